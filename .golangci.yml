@@ -76,11 +76,11 @@ linters:
         product:
           files: ["**/{spec,inventory,reconcile,reports}/**", "!$test"]
           deny:
-            - {pkg: unmoor.dev/unmoor/internal/sim, desc: &props only tests and the demo use the simulators}
-            - {pkg: unmoor.dev/unmoor/internal/stage, desc: *props}
-            - {pkg: unmoor.dev/unmoor/internal/lab, desc: *props}
+            - {pkg: unmoor.dev/unmoor/internal/testing/sim, desc: &props only tests and the demo use the simulators}
+            - {pkg: unmoor.dev/unmoor/internal/testing/stage, desc: *props}
+            - {pkg: unmoor.dev/unmoor/internal/testing/lab, desc: *props}
         oracle:
-          files: ["**/internal/stage/*.go", "!$test"]
+          files: ["**/internal/testing/stage/*.go", "!$test"]
           deny:
             - {pkg: unmoor.dev/unmoor/reconcile, desc: &oracle the oracle shares no logic with what it judges}
             - {pkg: unmoor.dev/unmoor/inventory/, desc: *oracle}
@@ -89,7 +89,7 @@ linters:
     presets: [std-error-handling] # Close and the like
     rules:
       - {text: comment on exported const .* should be of the form, linters: [revive]} # "Name: meaning" reads well in a list
-      - {path: '_test\.go|internal/gittest/', linters: [noctx]} # go test has a deadline of its own
+      - {path: '_test\.go|internal/testing/gittest/', linters: [noctx]} # go test has a deadline of its own
 
 issues:
   max-issues-per-linter: 0

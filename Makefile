@@ -12,8 +12,8 @@ LINT         := $(LINT_HOME)/bin/golangci-lint
 LABS := $(or $(TMPDIR),/tmp)/unmoor-lab
 export LAB_OPENSTACK_DIR ?= $(LABS)/openstack
 export LAB_HUB_DIR       ?= $(LABS)/hub
-OPENSTACK_LAB = LAB_DIR='$(LAB_OPENSTACK_DIR)' bash internal/lab/openstack.sh
-HUB_LAB       = LAB_DIR='$(LAB_HUB_DIR)' bash internal/lab/hub.sh
+OPENSTACK_LAB = LAB_DIR='$(LAB_OPENSTACK_DIR)' bash internal/testing/lab/openstack.sh
+HUB_LAB       = LAB_DIR='$(LAB_HUB_DIR)' bash internal/testing/lab/hub.sh
 # The packages that have tests with the build tag lab.
 LAB_PACKAGES ?= $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build lab\b' .)))
 
@@ -32,11 +32,11 @@ race:
 	go test -race -timeout 30m $(TESTFLAGS) ./...
 
 soak:
-	go test -timeout 0 ./internal/soak -cases 10000
-	go test -timeout 0 ./internal/e2e -run KilledAtAnyWrite -every-crash
+	go test -timeout 0 ./internal/testing/soak -cases 10000
+	go test -timeout 0 ./internal/testing/e2e -run KilledAtAnyWrite -every-crash
 
 bench:
-	go run ./internal/bench $(BENCHFLAGS)
+	go run ./internal/testing/bench $(BENCHFLAGS)
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
@@ -62,7 +62,7 @@ e2e-strict:
 	. '$(LAB_HUB_DIR)/hub.env'; trap "$(OPENSTACK_LAB) down" EXIT; \
 		LAB_PORT_BASE=25100 LAB_SERVICES='octavia nova cinder' LAB_PAGE_LIMIT=2 LAB_TOKEN_SECONDS=120 $(OPENSTACK_LAB) up && \
 		LAB_OPENSTACK_DIR='$(LAB_OPENSTACK_DIR)' go test -tags lab,strict -count 1 -parallel 1 -timeout 25m $(TESTFLAGS) \
-			-run 'RemovesThatClusterAndNothingElse|^TestDelayed' ./internal/e2e
+			-run 'RemovesThatClusterAndNothingElse|^TestDelayed' ./internal/testing/e2e
 
 # Starts whatever is not running, and leaves the rest as it is.
 labs:

@@ -16,10 +16,10 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	"unmoor.dev/unmoor/internal/connect"
-	"unmoor.dev/unmoor/internal/sim/cloud"
-	"unmoor.dev/unmoor/internal/sim/hub"
-	"unmoor.dev/unmoor/internal/stage"
-	"unmoor.dev/unmoor/internal/stage/hubstage"
+	"unmoor.dev/unmoor/internal/testing/sim/cloud"
+	"unmoor.dev/unmoor/internal/testing/sim/hub"
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/spec"
 )
 

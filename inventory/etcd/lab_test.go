@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"unmoor.dev/unmoor/internal/stage/etcdstage"
+	"unmoor.dev/unmoor/internal/testing/stage/etcdstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/etcd"
 	"unmoor.dev/unmoor/reconcile"

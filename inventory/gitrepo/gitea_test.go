@@ -8,7 +8,7 @@ import (
 
 	"code.gitea.io/sdk/gitea"
 
-	"unmoor.dev/unmoor/internal/lab"
+	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 )
 

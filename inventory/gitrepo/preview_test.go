@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"unmoor.dev/unmoor/internal/gittest"
+	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/spec"
 )

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"unmoor.dev/unmoor/internal/gittest"
+	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 )
 

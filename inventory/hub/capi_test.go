@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	simhub "unmoor.dev/unmoor/internal/sim/hub"
-	"unmoor.dev/unmoor/internal/stage/hubstage"
+	simhub "unmoor.dev/unmoor/internal/testing/sim/hub"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"unmoor.dev/unmoor/internal/sim/fault"
-	simhub "unmoor.dev/unmoor/internal/sim/hub"
-	"unmoor.dev/unmoor/internal/stage/hubstage"
+	"unmoor.dev/unmoor/internal/testing/sim/fault"
+	simhub "unmoor.dev/unmoor/internal/testing/sim/hub"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/hub"
 )

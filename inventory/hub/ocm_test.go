@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"unmoor.dev/unmoor/internal/stage/hubstage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 )
 

@@ -16,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
-	"unmoor.dev/unmoor/internal/sim/fault"
-	simhub "unmoor.dev/unmoor/internal/sim/hub"
-	"unmoor.dev/unmoor/internal/stage/hubstage"
+	"unmoor.dev/unmoor/internal/testing/sim/fault"
+	simhub "unmoor.dev/unmoor/internal/testing/sim/hub"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/hub"
 	"unmoor.dev/unmoor/reconcile"

@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	simhub "unmoor.dev/unmoor/internal/sim/hub"
-	"unmoor.dev/unmoor/internal/stage/hubstage"
+	simhub "unmoor.dev/unmoor/internal/testing/sim/hub"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/hub"
 )

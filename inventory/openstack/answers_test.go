@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"unmoor.dev/unmoor/internal/sim/fault"
+	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/openstack"
 )

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"unmoor.dev/unmoor/internal/sim/cloud"
-	"unmoor.dev/unmoor/internal/sim/fault"
+	"unmoor.dev/unmoor/internal/testing/sim/cloud"
+	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/openstack"
 )

@@ -14,9 +14,9 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
-	"unmoor.dev/unmoor/internal/sim/cloud"
-	"unmoor.dev/unmoor/internal/sim/fault"
-	"unmoor.dev/unmoor/internal/stage"
+	"unmoor.dev/unmoor/internal/testing/sim/cloud"
+	"unmoor.dev/unmoor/internal/testing/sim/fault"
+	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/openstack"
 )

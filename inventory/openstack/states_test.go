@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"unmoor.dev/unmoor/internal/sim/cloud"
-	"unmoor.dev/unmoor/internal/stage"
+	"unmoor.dev/unmoor/internal/testing/sim/cloud"
+	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 )
 

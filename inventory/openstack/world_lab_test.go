@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"unmoor.dev/unmoor/internal/lab"
+	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/inventory/openstack"
 )
 

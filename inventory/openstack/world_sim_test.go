@@ -5,7 +5,7 @@ package openstack_test
 import (
 	"testing"
 
-	"unmoor.dev/unmoor/internal/sim/cloud"
+	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 )
 
 // The scenarios run with pages of two, so that every listing is paged.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"unmoor.dev/unmoor/internal/gittest"
+	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/reports/journal"

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"unmoor.dev/unmoor/internal/gittest"
+	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/internal/sample"

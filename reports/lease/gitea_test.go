@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"unmoor.dev/unmoor/internal/lab"
+	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/lease"

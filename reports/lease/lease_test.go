@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"unmoor.dev/unmoor/internal/gittest"
+	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/lease"

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	sim "unmoor.dev/unmoor/internal/sim/forge"
+	sim "unmoor.dev/unmoor/internal/testing/sim/forge"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/forge"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"testing"
 
-	sim "unmoor.dev/unmoor/internal/sim/forge"
+	sim "unmoor.dev/unmoor/internal/testing/sim/forge"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/forge"

@@ -3,7 +3,7 @@ package review
 import (
 	"testing"
 
-	sim "unmoor.dev/unmoor/internal/sim/forge"
+	sim "unmoor.dev/unmoor/internal/testing/sim/forge"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/forge"

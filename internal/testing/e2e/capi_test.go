@@ -1,0 +1,131 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"unmoor.dev/unmoor/internal/testing/lab"
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/spec"
+)
+
+// capiCluster is a cluster of Cluster API's, in the cloud and on the hub.
+type capiCluster struct {
+	*stage.Cluster
+	world *World
+	tree  hubstage.CAPI
+	// service is a load balancer that the provider knows nothing of, and cannot finish past.
+	service stage.LoadBalancer
+	// While stuck is set, the provider fails to delete the first worker.
+	stuck atomic.Bool
+}
+
+// newCAPICluster stages the cloud's side. Change the tree, then call play.
+func (w *World) newCAPICluster(name string, layout stage.Layout) *capiCluster {
+	namespace := lab.Unique("fleet")
+	c := &capiCluster{Cluster: w.CAPO(namespace, name, layout), world: w, tree: hubstage.CAPI{Namespace: namespace, Name: name}}
+	for _, server := range c.ControlPlane {
+		c.tree.ControlPlane = append(c.tree.ControlPlane, hubstage.Machine{Name: server.Name, ServerID: server.ID})
+	}
+	for _, server := range c.Workers {
+		c.tree.Workers = append(c.tree.Workers, hubstage.Machine{Name: server.Name, ServerID: server.ID})
+	}
+	return c
+}
+
+var errProviderWaits = errors.New("it is still there")
+
+// play stages the hub's side and plays its controllers. The provider deletes only the servers.
+func (c *capiCluster) play(hasty bool) *capiCluster {
+	w := c.world
+	w.t.Helper()
+	gone := func(ctx context.Context, api stage.API, path ...string) error {
+		client := w.Client(api)
+		_, err := client.Get(ctx, client.ServiceURL(path...), new(struct{}), nil)
+		if gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
+			return nil
+		}
+		return errors.Join(errProviderWaits, err)
+	}
+	w.check(w.Hub.AddCAPI(w.t.Context(), c.tree))
+	w.check(w.Hub.PlayCAPI(c.tree, hubstage.Provider{
+		Hasty: hasty,
+		DeleteServer: func(ctx context.Context, m hubstage.Machine) error {
+			if c.stuck.Load() && m.ServerID == c.Workers[0].ID {
+				return errProviderWaits
+			}
+			nova := w.Client(stage.Nova)
+			_, _ = nova.Delete(ctx, nova.ServiceURL("servers", m.ServerID), nil) // the reading below tells
+			return gone(ctx, stage.Nova, "servers", m.ServerID)
+		},
+		DeleteInfrastructure: func(ctx context.Context) error {
+			if c.service.ID == "" {
+				return nil
+			}
+			return gone(ctx, stage.Octavia, "lbaas", "loadbalancers", c.service.ID)
+		},
+	}))
+	return c
+}
+
+func (c *capiCluster) declaration() spec.Cluster {
+	d := Declaration(c.Cluster)
+	d.Spec.OpenStack.ID = ""
+	d.Spec.Hub = &spec.Hub{Context: HubContext, CAPI: &spec.CAPI{Namespace: c.tree.Namespace, Name: c.Name}}
+	return d
+}
+
+func (c *capiCluster) key(kind hubstage.Kind, suffix string) hubstage.Key {
+	return hubstage.Key{Kind: kind, Namespace: c.tree.Namespace, Name: c.Name + suffix}
+}
+
+// expectTreeGone checks that the hub has only what the Cluster never owned.
+func (c *capiCluster) expectTreeGone() {
+	c.world.t.Helper()
+	c.world.expectOnHub(c.tree.Namespace, "Namespace "+c.tree.Namespace, c.key(hubstage.Secret, "-cloud-config").String())
+}
+
+func TestTheSweepWaitsForAMachineThatOutlivesItsCluster(t *testing.T) {
+	w := New(t)
+	c := w.newCAPICluster("prod", stage.Layout{ControlPlane: 1, Workers: 1})
+	c.service = c.Service(stage.Service{Name: "web"})
+	c.stuck.Store(true)
+	w.declareAndRemove(c.play(true).declaration())
+	before, worker := w.State(), c.Workers[0]
+
+	run := w.Start("apply")
+	w.awaitOnHub(c.tree.Namespace, "gone Cluster @/prod")
+	listings := func() int {
+		return len(slices.DeleteFunc(w.Requests(), func(r Request) bool { return !strings.HasSuffix(r.Path, "/routers") }))
+	}
+	// The second listing from now follows a plan that was made without the Cluster.
+	goal := listings() + 2
+	w.Eventually("unmoor has planned again", func() bool { return listings() >= goal })
+	report := run.interrupt().Expect(1, reconcile.Deleting, "prod").Cluster("prod")
+	if !slices.ContainsFunc(report.Resources, func(e reconcile.Entry) bool {
+		return e.Kind == inventory.CAPIObject && strings.HasSuffix(e.Name, worker.Name) && e.Outcome == reconcile.OutcomeUnfinished
+	}) {
+		t.Errorf("the report does not show the Machine as unfinished: %v", report.Resources)
+	}
+	for _, write := range w.Writes() {
+		if !strings.Contains(write.Path, c.service.ID) && !strings.Contains(write.Path, c.service.Address.ID) {
+			t.Errorf("while a Machine lingered, unmoor asked for %v", write)
+		}
+	}
+
+	c.stuck.Store(false)
+	w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	w.ExpectRemoved(before, "prod")
+	w.ExpectNoWritesTo(worker.Ref, c.ControlPlane[0].Ref)
+	c.expectTreeGone()
+}
