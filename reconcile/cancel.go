@@ -1,5 +1,8 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+import "unmoor.dev/unmoor/internal/words"
+
 import (
 	"fmt"
 
@@ -42,7 +45,7 @@ func (d *draft) planCancellation() *Plan {
 	}
 	d.record.Resources, d.record.Memory.Kept = entries, nil
 	lost := len(where(entries, func(e Entry) bool { return e.Outcome == OutcomeDeleted }))
-	summary = fmt.Sprintf("%s, so the teardown was stopped. It had already deleted %s.", d.target.cancelled, Count(lost, "resource"))
+	summary = fmt.Sprintf("%s, so the teardown was stopped. It had already deleted %s.", d.target.cancelled, words.Count(lost, "resource"))
 	switch {
 	case len(d.problems) > 0:
 		d.record.Problems = d.problems[:1]

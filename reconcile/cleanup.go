@@ -1,5 +1,7 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+
 import (
 	"slices"
 
@@ -17,7 +19,7 @@ func (pl *planner) allows(f Finding) (byToken, byPolicy bool) {
 		return false, false
 	}
 	ripe := pl.now.Sub(f.FirstSeen) >= drift.MinAge.Duration
-	return pl.approves(f.Token), f.Proposable && f.sighted && ripe && slices.Contains(drift.Delete, spec.LeftoverKind(f.Kind))
+	return pl.approves(f.Token), f.Proposable && f.Sighted && ripe && slices.Contains(drift.Delete, spec.LeftoverKind(f.Kind))
 }
 
 // due returns the findings in one system that may go now. The policy leaves what

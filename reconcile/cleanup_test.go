@@ -1,5 +1,7 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+
 import (
 	"context"
 	"log/slog"
@@ -169,7 +171,7 @@ func TestAFailedListingNeitherMakesNorDeletesAFinding(t *testing.T) {
 	y.cloud.unknown = map[inventory.Kind]error{inventory.LoadBalancer: context.DeadlineExceeded}
 	y.history.Fleet.Spec.Drift = spec.Drift{Delete: []spec.LeftoverKind{"floating-ip"}}
 	// The ledger is read from JSON, which has nothing of what a pass saw for itself.
-	y.ledger.Projects["project"].Findings[0].sighted = false
+	y.ledger.Projects["project"].Findings[0].Sighted = false
 	if report := y.apply(t); report.Failed() || !sameJSON(findings, report.Findings) {
 		t.Errorf("the policy acted, or the findings changed: %+v", report)
 	}

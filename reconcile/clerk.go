@@ -1,5 +1,8 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+import "unmoor.dev/unmoor/internal/words"
+
 import (
 	"bytes"
 	"context"
@@ -159,10 +162,10 @@ func summarise(u Update) string {
 		return some(news)
 	}
 	if n := len(u.Clusters) + len(u.Forget); n > 0 {
-		news = append(news, Count(n, "cluster"))
+		news = append(news, words.Count(n, "cluster"))
 	}
 	if n := len(u.Projects); n > 0 {
-		news = append(news, "the findings of "+Count(n, "system"))
+		news = append(news, "the findings of "+words.Count(n, "system"))
 	}
 	if len(news) == 0 {
 		return ""

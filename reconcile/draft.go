@@ -1,5 +1,8 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+import "unmoor.dev/unmoor/internal/words"
+
 import (
 	"fmt"
 	"maps"
@@ -130,14 +133,14 @@ func deletedSummary(r Removal) string {
 	if len(deleted)+unverified == 0 {
 		return "Nothing of it was left to delete."
 	}
-	summary := "Deleted " + Count(len(deleted), "resource")
+	summary := "Deleted " + words.Count(len(deleted), "resource")
 	for _, entry := range deleted {
 		if r.Node != nil && entry.Kind == inventory.Server {
 			summary = fmt.Sprintf("Deleted %s %s", r.Node.Role, r.Node.Name)
 			if len(entry.Addresses) > 0 {
 				summary += " at " + strings.Join(entry.Addresses, " and ")
 			}
-			summary += ": " + Count(len(deleted), "resource")
+			summary += ": " + words.Count(len(deleted), "resource")
 		}
 	}
 	if kept := len(r.Resources) - len(deleted) - unverified; kept > 0 {

@@ -1,5 +1,7 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+
 import (
 	"fmt"
 	"slices"
@@ -177,7 +179,7 @@ func describeSighting(s sighting) string {
 
 func (in *inspection) finding(t FindingType, r *inventory.Resource, reason string) Finding {
 	entry := entryFor(r, "", "")
-	f := Finding{Type: t, Ref: r.Ref, Name: entry.Name, Reason: reason, Where: in.address.String(), Addresses: entry.Addresses, Created: r.Created, sighted: true}
+	f := Finding{Type: t, Ref: r.Ref, Name: entry.Name, Reason: reason, Where: in.address.String(), Addresses: entry.Addresses, Created: r.Created, Sighted: true}
 	if t != Undeclared {
 		f.Size = r.Size
 	}

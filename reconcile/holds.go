@@ -1,5 +1,7 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+
 import (
 	"fmt"
 	"maps"
@@ -8,31 +10,6 @@ import (
 
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/spec"
-)
-
-// The kinds of hold. Each begins its tokens.
-const (
-	HoldProtected   HoldKind = "protected"
-	HoldCap         HoldKind = "many"
-	HoldSlip        HoldKind = "slip"
-	HoldSibling     HoldKind = "sibling"
-	HoldRewritten   HoldKind = "rewritten"
-	HoldRoot        HoldKind = "root"
-	HoldMoved       HoldKind = "moved"
-	HoldKeepsake    HoldKind = "keepsake"
-	HoldHost        HoldKind = "host"
-	HoldAgent       HoldKind = "agent"
-	HoldHook        HoldKind = "hook"
-	HoldProvider    HoldKind = "provider"
-	HoldPaused      HoldKind = "paused"
-	HoldRecreated   HoldKind = "recreated"
-	HoldCredentials HoldKind = "credentials"
-	HoldAmbiguous   HoldKind = "ambiguous"
-	HoldMinimum     HoldKind = "minimum"
-	HoldQuorum      HoldKind = "quorum"
-	HoldEtcd        HoldKind = "etcd"
-	HoldDrain       HoldKind = "drain"
-	HoldManaged     HoldKind = "managed"
 )
 
 // token is bound to the reason, the removal, its roots and anything else given.

@@ -16,7 +16,7 @@ func TestTheManualHasARowForEveryKindOfHold(t *testing.T) {
 		return string(text)
 	}
 	manual := read("../docs/safety.md")
-	kinds := regexp.MustCompile(`HoldKind = "(\w+)"`).FindAllStringSubmatch(read("holds.go"), -1)
+	kinds := regexp.MustCompile(`HoldKind = "(\w+)"`).FindAllStringSubmatch(read("record/hold.go"), -1)
 	if len(kinds) == 0 {
 		t.Fatal("holds.go no longer lists the kinds")
 	}

@@ -1,5 +1,8 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+import "unmoor.dev/unmoor/internal/words"
+
 import (
 	"context"
 	"errors"
@@ -151,7 +154,7 @@ func (d *Discovery) undeclared(p *picture, declared *ownership) []*candidate {
 			names = append(names, server.Label())
 		}
 		d.Notes = append(d.Notes, fmt.Sprintf("In %s, no provisioner's marker is on %s: %s. A home-made cluster is declared by hand, with provisioner: tags.",
-			p.address, Count(len(names), "server"), some(sortedSet(names))))
+			p.address, words.Count(len(names), "server"), some(sortedSet(names))))
 	}
 	return found
 }

@@ -1,5 +1,7 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+
 import (
 	"fmt"
 	"slices"
@@ -147,7 +149,7 @@ func (in *inspection) findLingering() {
 	}
 	for _, r := range where(lingering, judgeAlone(in.picture, append(all, lingering...)).going) {
 		in.leftover(r, in.rules.earlier[r.Ref].Reason)
-		_, in.findings[len(in.findings)-1].sighted = serviceOf(r)
+		_, in.findings[len(in.findings)-1].Sighted = serviceOf(r)
 	}
 }
 

@@ -1,5 +1,8 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+import "unmoor.dev/unmoor/internal/words"
+
 import (
 	"fmt"
 	"net/netip"
@@ -209,7 +212,7 @@ func (r *retirement) holdIfNeeded() {
 		minimum = 1
 	}
 	if len(remaining) < minimum {
-		r.refuse(HoldMinimum, fmt.Sprintf("It would leave %s, and the minimum is %d. Declare it again, or lower minimum.", Count(len(remaining), "live "+string(role)+" node"), minimum))
+		r.refuse(HoldMinimum, fmt.Sprintf("It would leave %s, and the minimum is %d. Declare it again, or lower minimum.", words.Count(len(remaining), "live "+string(role)+" node"), minimum))
 	}
 	if git := r.target.gitNode; !r.started() && c.OnRemove != spec.OnRemovePurge {
 		if unborn := where(git.Added, func(name string) bool { return !up(name) }); len(unborn) > 0 {

@@ -1,5 +1,7 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+
 import (
 	"fmt"
 	"slices"
@@ -55,16 +57,4 @@ func (p *picture) gaps(kinds []inventory.Kind) []string {
 		}
 	}
 	return gaps
-}
-
-func (a Address) String() string {
-	switch {
-	case a.Type == CloudSystem && a.Region != "":
-		return fmt.Sprintf("cloud %s in %s", a.Name, a.Region)
-	case a.Type == HubSystem && a.Name == "":
-		return "the hub"
-	case a.Type == NodesSystem:
-		return "context " + a.Name
-	}
-	return fmt.Sprintf("%s %s", a.Type, a.Name)
 }

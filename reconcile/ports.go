@@ -1,5 +1,7 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+
 import (
 	"context"
 	"errors"
@@ -68,12 +70,4 @@ type Lease interface {
 	// Held returns an error once the lease is lost or could have lapsed. It does no I/O.
 	Held() error
 	Release(ctx context.Context) error
-}
-
-// Event is one moment in a teardown, for showing progress.
-type Event struct {
-	Subject     string // as Removal.Subject
-	Message     string // such as "deleted server nodes-1"
-	Done, Total int    // resources
-	Finished    bool   // the last event of its subject
 }

@@ -1,5 +1,7 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+
 import (
 	"cmp"
 	"errors"
@@ -74,18 +76,6 @@ func (s *session) removals(earlier *Result) []Removal {
 	return removals
 }
 
-// Removals returns every removal in the report: of clusters, nodes and findings. A nil report has none.
-func (r *Report) Removals() []Removal {
-	if r == nil {
-		return nil
-	}
-	removals := slices.Clone(r.Cleanups)
-	for _, cluster := range r.Clusters {
-		removals = append(removals, cluster.Removals...)
-	}
-	return removals
-}
-
 func byUrgency(a, b Removal) int {
 	return cmp.Or(CompareUrgency(a.State, b.State), strings.Compare(a.Subject(), b.Subject()))
 }
@@ -139,18 +129,6 @@ func (s *session) problemsOf(res *resident) []string {
 		}
 	}
 	return problems
-}
-
-// Failed reports whether something failed or, after an apply, is unfinished.
-func (r *Report) Failed() bool {
-	return len(r.Problems) > 0 || slices.ContainsFunc(r.Removals(), func(removal Removal) bool {
-		return removal.State == Failed || r.Applied && removal.State == Deleting
-	})
-}
-
-// NeedsPerson reports whether something is held or blocked.
-func (r *Report) NeedsPerson() bool {
-	return slices.ContainsFunc(r.Removals(), func(removal Removal) bool { return removal.State == Held || removal.State == Blocked })
 }
 
 // TokensInUse returns the approved tokens that may still do something.

@@ -1,5 +1,7 @@
 package reconcile
 
+import . "unmoor.dev/unmoor/reconcile/record"
+
 import "hash/fnv"
 
 // Shard is one of Count parts of a fleet, counted from 0. The zero value is the whole fleet.

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"unmoor.dev/unmoor/inventory"
@@ -37,16 +36,4 @@ func capitalised(s string) string {
 		return string(s[0]-'a'+'A') + s[1:]
 	}
 	return s
-}
-
-// Count spells a number of things whose plural ends in s or es.
-func Count(n int, thing string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(thing, "s"):
-		thing += "es"
-	default:
-		thing += "s"
-	}
-	return strconv.Itoa(n) + " " + thing
 }

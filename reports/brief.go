@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // WriteBrief writes a report's removals as text that fits a terminal: without IDs, and with long names cut.
-func WriteBrief(w io.Writer, report *reconcile.Report, color bool) error {
+func WriteBrief(w io.Writer, report *record.Report, color bool) error {
 	const nameWidth = 36
 	t := text{out: &bytes.Buffer{}, palette: palette(color), now: report.Time}
 	for _, r := range report.Removals() {
@@ -26,7 +26,7 @@ func WriteBrief(w io.Writer, report *reconcile.Report, color bool) error {
 }
 
 // Totals returns the lines that close a report as text.
-func Totals(report *reconcile.Report) string {
+func Totals(report *record.Report) string {
 	return strings.Join(outlineOf(report).totals(report), "\n") + "\n"
 }
 

@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/internal/words"
 )
 
 // Checkup is the result of `unmoor doctor`.
@@ -46,6 +46,6 @@ func WriteCheckup(w io.Writer, c Checkup, format Format, color bool) error {
 			grade := t.paint(map[Grade]style{Pass: green, Warning: yellow, Failure: red}[check.Grade], pad(string(check.Grade), len(Warning)+2))
 			t.line(grade, pad(Plain(check.Subject), width), "  ", Plain(check.Message))
 		}
-		t.line("\n", t.paint(bold, fmt.Sprintf("%d passed, %s, %d failed. Nothing was changed.", c.Count(Pass), reconcile.Count(c.Count(Warning), "warning"), c.Count(Failure))))
+		t.line("\n", t.paint(bold, fmt.Sprintf("%d passed, %s, %d failed. Nothing was changed.", c.Count(Pass), words.Count(c.Count(Warning), "warning"), c.Count(Failure))))
 	})
 }

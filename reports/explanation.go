@@ -7,17 +7,18 @@ import (
 	"strings"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // WriteExplanation writes the answer to `unmoor explain`.
-func WriteExplanation(w io.Writer, x *reconcile.Explanation, format Format, color bool) error {
+func WriteExplanation(w io.Writer, x *record.Explanation, format Format, color bool) error {
 	return writeAnswer(w, x, format, color, func(t text) {
 		if x.IfRemoved != nil {
 			t.ifRemoved(*x.IfRemoved)
 			return
 		}
-		t.line(t.paint(bold, Plain(x.Query)), ": ", reconcile.Count(len(x.Live), "live resource"), ", ", reconcile.Count(len(x.Removals), "removal"))
+		t.line(t.paint(bold, Plain(x.Query)), ": ", words.Count(len(x.Live), "live resource"), ", ", words.Count(len(x.Removals), "removal"))
 		t.list(t.paint(red, "NOT SEARCHED"), x.Problems)
 		for _, r := range x.Live {
 			t.liveResource(r)
@@ -28,14 +29,14 @@ func WriteExplanation(w io.Writer, x *reconcile.Explanation, format Format, colo
 	})
 }
 
-func (t text) ifRemoved(r reconcile.Removal) {
+func (t text) ifRemoved(r record.Removal) {
 	t.line(t.paint(bold, Plain(r.Cluster)), " is declared in ", Plain(r.Declaration.Path), ". If it were removed now:")
 	switch wait := r.Due.Sub(r.FirstReported).Round(time.Second); {
-	case r.State == reconcile.Waiting && wait > 0:
+	case r.State == record.Waiting && wait > 0:
 		t.say("  ", fmt.Sprintf("The teardown would begin %s after the first pass that reports it.", Span(wait)))
-	case r.State == reconcile.Deleting:
+	case r.State == record.Deleting:
 		t.say("  ", "The teardown would begin with the next pass.")
-	case r.State != reconcile.Held:
+	case r.State != record.Held:
 		t.say("  ", r.Summary)
 	}
 	t.obstacles(r)
@@ -51,7 +52,7 @@ var tenureWords = map[string]string{
 	"retained": "Is tied to, but would outlive,",
 }
 
-func (t text) liveResource(r reconcile.LiveResource) {
+func (t text) liveResource(r record.LiveResource) {
 	t.line("\n", t.paint(green, "LIVE"), " ", Plain(string(r.Kind)), " ", t.paint(bold, Plain(r.Name)), t.paint(faint, "  ["+Plain(r.ID)+"]"))
 	t.say("  In ", strings.Join(append([]string{r.Where}, r.Addresses...), ", at "))
 	for _, o := range r.Owners {

@@ -4,8 +4,9 @@ import (
 	"strconv"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // Freed is what deleting gave back to the quota.
@@ -19,10 +20,10 @@ type Freed struct {
 }
 
 // FreedBy sums up the entries that were deleted.
-func FreedBy(entries []reconcile.Entry) Freed {
+func FreedBy(entries []record.Entry) Freed {
 	var total Freed
 	for _, e := range entries {
-		if e.Outcome != reconcile.OutcomeDeleted {
+		if e.Outcome != record.OutcomeDeleted {
 			continue
 		}
 		one := Freed{Resources: 1, Cores: e.Size.Cores, MemoryMB: e.Size.MemoryMB, StorageGB: e.Size.StorageGB}
@@ -51,7 +52,7 @@ func (f Freed) String() string { return strings.Join(f.Amounts(), ", ") }
 func (f Freed) Amounts() []string {
 	var parts []string
 	if f.Cores > 0 {
-		parts = append(parts, reconcile.Count(f.Cores, "core"))
+		parts = append(parts, words.Count(f.Cores, "core"))
 	}
 	if f.MemoryMB > 0 {
 		parts = append(parts, Memory(f.MemoryMB)+" memory")
@@ -60,10 +61,10 @@ func (f Freed) Amounts() []string {
 		parts = append(parts, Storage(f.StorageGB)+" storage")
 	}
 	if f.Addresses > 0 {
-		parts = append(parts, reconcile.Count(f.Addresses, "address"))
+		parts = append(parts, words.Count(f.Addresses, "address"))
 	}
 	if f.LoadBalancers > 0 {
-		parts = append(parts, reconcile.Count(f.LoadBalancers, "load balancer"))
+		parts = append(parts, words.Count(f.LoadBalancers, "load balancer"))
 	}
 	return parts
 }

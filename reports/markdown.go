@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -20,7 +20,7 @@ type markdown struct {
 
 // RemovalMarkdown returns what became of a removal and what a person must do
 // about it, with every resource that it holds, and no heading.
-func RemovalMarkdown(r reconcile.Removal) string {
+func RemovalMarkdown(r record.Removal) string {
 	m := markdown{out: &bytes.Buffer{}}
 	m.removal(r)
 	return m.out.String()
@@ -28,7 +28,7 @@ func RemovalMarkdown(r reconcile.Removal) string {
 
 // FindingsMarkdown returns a table of findings and the YAML that would adopt
 // each undeclared cluster, with no heading.
-func FindingsMarkdown(findings []reconcile.Finding) string {
+func FindingsMarkdown(findings []record.Finding) string {
 	m := markdown{out: &bytes.Buffer{}}
 	m.findings(findings)
 	return m.out.String()
@@ -72,7 +72,7 @@ func (m markdown) list(title string, items []string) {
 	m.out.WriteString("\n")
 }
 
-func (m markdown) report(report *reconcile.Report) {
+func (m markdown) report(report *record.Report) {
 	o := outlineOf(report)
 	m.paragraph("# " + heading(report) + " " + Code(report.Fleet))
 	m.paragraph("At " + Code(ShortHash(report.Commit.Hash)) + ", " + When(report.Time) + ".")
@@ -92,7 +92,7 @@ func (m markdown) report(report *reconcile.Report) {
 	m.list("## News", o.notes)
 }
 
-func (m markdown) removal(r reconcile.Removal) {
+func (m markdown) removal(r record.Removal) {
 	if lead := Lead(r); lead != "" {
 		m.paragraph(Prose(lead))
 	}
@@ -127,7 +127,7 @@ func (m markdown) removal(r reconcile.Removal) {
 	m.resources(r.Resources)
 }
 
-func (m markdown) resources(entries []reconcile.Entry) {
+func (m markdown) resources(entries []record.Entry) {
 	if len(entries) == 0 {
 		return
 	}
@@ -150,7 +150,7 @@ func handles(name, id string, addresses []string) string {
 	return strings.Join(spans, " ")
 }
 
-func (m markdown) findings(findings []reconcile.Finding) {
+func (m markdown) findings(findings []record.Finding) {
 	m.paragraph("Git does not explain these. List a token under `approve` to delete one, or under `drift.ignore` to silence it.")
 	m.out.WriteString(Header("Finding", "Resource", "Evidence", "Where, size and age", "Token"))
 	for _, f := range findings {

@@ -5,38 +5,39 @@ import (
 	"slices"
 	"strings"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // outline is a report in the order in which people read it.
 type outline struct {
-	removals []reconcile.Removal // the most urgent first
+	removals []record.Removal // the most urgent first
 	notes    []string
 	declared int
 }
 
-func outlineOf(report *reconcile.Report) outline {
+func outlineOf(report *record.Report) outline {
 	var o outline
 	for _, c := range report.Clusters {
 		for _, note := range c.Notes {
 			o.notes = append(o.notes, c.Name+": "+note)
 		}
-		if c.State == reconcile.Declared || slices.ContainsFunc(c.Removals, func(r reconcile.Removal) bool { return r.Node != nil }) {
+		if c.State == record.Declared || slices.ContainsFunc(c.Removals, func(r record.Removal) bool { return r.Node != nil }) {
 			o.declared++
 		}
 		o.removals = append(o.removals, c.Removals...)
-		if len(c.Removals) == 0 && c.State != reconcile.Declared {
-			o.removals = append(o.removals, reconcile.Removal{Cluster: c.Name, State: c.State, Summary: c.Summary, Holds: c.Holds, Resources: c.Resources})
+		if len(c.Removals) == 0 && c.State != record.Declared {
+			o.removals = append(o.removals, record.Removal{Cluster: c.Name, State: c.State, Summary: c.Summary, Holds: c.Holds, Resources: c.Resources})
 		}
 	}
 	o.removals = append(o.removals, report.Cleanups...)
-	slices.SortStableFunc(o.removals, func(a, b reconcile.Removal) int { return reconcile.CompareUrgency(a.State, b.State) })
+	slices.SortStableFunc(o.removals, func(a, b record.Removal) int { return record.CompareUrgency(a.State, b.State) })
 	return o
 }
 
 const suspendedNotice = "The fleet is suspended: nothing is changed, and grace periods start over afterwards."
 
-func heading(report *reconcile.Report) string {
+func heading(report *record.Report) string {
 	if report.Applied {
 		return "Report for fleet"
 	}
@@ -44,31 +45,31 @@ func heading(report *reconcile.Report) string {
 }
 
 // totals returns the closing sentences, which hold no outside text.
-func (o outline) totals(report *reconcile.Report) []string {
-	var entries []reconcile.Entry
-	states := map[reconcile.State]int{}
+func (o outline) totals(report *record.Report) []string {
+	var entries []record.Entry
+	states := map[record.State]int{}
 	for _, r := range o.removals {
 		entries = append(entries, r.Resources...)
 		states[r.State]++
 	}
 	var byState []string
-	for _, state := range reconcile.States() {
+	for _, state := range record.States() {
 		if n := states[state]; n > 0 {
 			byState = append(byState, fmt.Sprintf("%d %s", n, stateWord(state, report.Applied)))
 		}
 	}
-	first := reconcile.Count(o.declared, "cluster") + " declared. "
+	first := words.Count(o.declared, "cluster") + " declared. "
 	switch {
 	case len(byState) > 0:
-		first += reconcile.Count(len(o.removals), "removal") + ": " + strings.Join(byState, ", ") + "."
+		first += words.Count(len(o.removals), "removal") + ": " + strings.Join(byState, ", ") + "."
 	default:
 		first += "Nothing to remove."
 	}
 	if n := len(report.Findings); n > 0 {
-		first += " " + reconcile.Count(n, "finding") + "."
+		first += " " + words.Count(n, "finding") + "."
 	}
 	if n := len(report.Problems); n > 0 {
-		first += " " + reconcile.Count(n, "problem") + "."
+		first += " " + words.Count(n, "problem") + "."
 	}
 	lines := []string{first}
 	if len(entries) > 0 {

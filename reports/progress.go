@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 const (
@@ -24,8 +24,8 @@ type Progress struct {
 	palette
 
 	mu    sync.Mutex
-	live  []reconcile.Event // the last event of each unfinished subject, oldest subject first
-	drawn int               // how many lines above the cursor are to be redrawn
+	live  []record.Event // the last event of each unfinished subject, oldest subject first
+	drawn int            // how many lines above the cursor are to be redrawn
 }
 
 // NewProgress draws on w, a terminal. One that does not tell its size counts as 80 by 24.
@@ -34,10 +34,10 @@ func NewProgress(w io.Writer, color bool) *Progress {
 }
 
 // Event updates the line of the event's subject.
-func (p *Progress) Event(e reconcile.Event) {
+func (p *Progress) Event(e record.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	at := slices.IndexFunc(p.live, func(other reconcile.Event) bool { return other.Subject == e.Subject })
+	at := slices.IndexFunc(p.live, func(other record.Event) bool { return other.Subject == e.Subject })
 	if at < 0 {
 		at, p.live = len(p.live), append(p.live, e)
 	}
@@ -106,7 +106,7 @@ func (p *Progress) redraw(above string) error {
 	return err
 }
 
-func subjectWidth(events []reconcile.Event, columns int) int {
+func subjectWidth(events []record.Event, columns int) int {
 	widest := 0
 	for _, e := range events {
 		widest = max(widest, cells(e.Subject))
@@ -114,7 +114,7 @@ func subjectWidth(events []reconcile.Event, columns int) int {
 	return min(widest, columns/3)
 }
 
-func (p *Progress) line(e reconcile.Event, subjects, columns int) string {
+func (p *Progress) line(e record.Event, subjects, columns int) string {
 	filled := 0
 	if e.Total > 0 {
 		filled = min(max(barCells*e.Done/e.Total, 0), barCells)

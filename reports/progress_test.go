@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/internal/sample"
 )
@@ -36,16 +36,16 @@ func (s *screen) Write(frame []byte) (int, error) {
 func TestProgressRedrawsInPlaceBelowWhatIsFinishedOrLogged(t *testing.T) {
 	var s screen
 	p := reports.NewProgress(&s, true)
-	p.Event(reconcile.Event{Subject: "aa", Message: "planning"})
-	p.Event(reconcile.Event{Subject: "b", Message: "deleted port p", Done: 1, Total: 4})
+	p.Event(record.Event{Subject: "aa", Message: "planning"})
+	p.Event(record.Event{Subject: "b", Message: "deleted port p", Done: 1, Total: 4})
 	if _, err := fmt.Fprintln(p, "a warning"); err != nil {
 		t.Fatal(err)
 	}
-	p.Event(reconcile.Event{Subject: "aa", Message: "deleted", Done: 2, Total: 2, Finished: true})
-	p.Event(reconcile.Event{Subject: "b", Message: "deleted server s", Done: 2, Total: 4})
+	p.Event(record.Event{Subject: "aa", Message: "deleted", Done: 2, Total: 2, Finished: true})
+	p.Event(record.Event{Subject: "b", Message: "deleted server s", Done: 2, Total: 4})
 	p.Stop()
 	s.lines = append(s.lines, "the report")
-	p.Event(reconcile.Event{Subject: "c", Message: "planning"})
+	p.Event(record.Event{Subject: "c", Message: "planning"})
 	want := []string{
 		"a warning",
 		"aa  [################]   2/2   deleted",
@@ -64,7 +64,7 @@ func TestProgressFitsTheTerminalWhateverItIsTold(t *testing.T) {
 	var events sync.WaitGroup
 	for i := range 100 {
 		events.Go(func() {
-			p.Event(reconcile.Event{Subject: fmt.Sprint(i, sample.Hostile), Message: "\x1b[2J\n" + strings.Repeat("界", 90), Done: i - 9, Total: 50})
+			p.Event(record.Event{Subject: fmt.Sprint(i, sample.Hostile), Message: "\x1b[2J\n" + strings.Repeat("界", 90), Done: i - 9, Total: 50})
 		})
 	}
 	events.Wait()

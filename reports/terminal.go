@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // palette colours text, or leaves it alone.
@@ -31,13 +31,13 @@ func (p palette) paint(st style, s string) string {
 	return "\x1b[" + string(st) + "m" + s + "\x1b[0m"
 }
 
-func styleOf(state reconcile.State) style {
+func styleOf(state record.State) style {
 	switch state {
-	case reconcile.Failed, reconcile.Deleting:
+	case record.Failed, record.Deleting:
 		return red
-	case reconcile.Held, reconcile.Blocked:
+	case record.Held, record.Blocked:
 		return yellow
-	case reconcile.Deleted:
+	case record.Deleted:
 		return green
 	}
 	return cyan

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -38,7 +38,7 @@ func (t text) block(indent, lines string) {
 	}
 }
 
-func (t text) report(report *reconcile.Report) {
+func (t text) report(report *record.Report) {
 	o := outlineOf(report)
 	t.line(t.paint(bold, heading(report)+" "+Plain(report.Fleet)), " at ", Plain(ShortHash(report.Commit.Hash)), ", ", When(report.Time))
 	if report.Suspended {
@@ -66,7 +66,7 @@ func (t text) list(title string, items []string) {
 	}
 }
 
-func (t text) removal(r reconcile.Removal, applied bool) {
+func (t text) removal(r record.Removal, applied bool) {
 	state := strings.ToUpper(Plain(stateWord(r.State, applied)))
 	t.line("\n", t.paint(styleOf(r.State), state), " ", t.paint(bold, Plain(Title(r))))
 	t.say("  ", Lead(r))
@@ -78,7 +78,7 @@ func (t text) removal(r reconcile.Removal, applied bool) {
 	t.resources(r.Resources)
 }
 
-func (t text) obstacles(r reconcile.Removal) {
+func (t text) obstacles(r record.Removal) {
 	for _, problem := range r.Problems {
 		t.say("  "+t.paint(red, "Problem: "), problem)
 	}
@@ -91,7 +91,7 @@ func (t text) obstacles(r reconcile.Removal) {
 	}
 }
 
-func (t text) resources(entries []reconcile.Entry) {
+func (t text) resources(entries []record.Entry) {
 	if len(entries) == 0 {
 		return
 	}
@@ -101,14 +101,14 @@ func (t text) resources(entries []reconcile.Entry) {
 		kindWidth = max(kindWidth, len(e.Kind))
 		nameWidth = min(max(nameWidth, cells(e.Label())), widestName)
 		// Until something has happened, the outcomes only repeat the actions.
-		if e.Outcome != reconcile.OutcomePending && e.Outcome != reconcile.OutcomeKept {
+		if e.Outcome != record.OutcomePending && e.Outcome != record.OutcomeKept {
 			outcomeWidth = max(outcomeWidth, len(e.Outcome)+2, len("detached")+2)
 		}
 	}
 	t.line()
 	for _, e := range Ordered(entries) {
 		actionStyle, outcomeStyle, outcome, id := green, faint, "", ""
-		if e.Action == reconcile.ActionDelete {
+		if e.Action == record.ActionDelete {
 			actionStyle = red
 		}
 		if Troubled(e) {
@@ -126,7 +126,7 @@ func (t text) resources(entries []reconcile.Entry) {
 	t.say("  ", Tally(entries))
 }
 
-func (t text) findings(findings []reconcile.Finding) {
+func (t text) findings(findings []record.Finding) {
 	if len(findings) == 0 {
 		return
 	}

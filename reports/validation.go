@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -21,7 +21,7 @@ func WriteValidation(w io.Writer, v Validation, format Format) error {
 	v.Errors, v.Warnings = orEmpty(v.Errors), orEmpty(v.Warnings)
 	return writeAnswer(w, v, format, false, func(t text) {
 		if len(v.Errors) == 0 {
-			t.say("", fmt.Sprintf("Fleet %s is valid, with %s.", v.Fleet, reconcile.Count(v.Declared, "cluster")))
+			t.say("", fmt.Sprintf("Fleet %s is valid, with %s.", v.Fleet, words.Count(v.Declared, "cluster")))
 		}
 	})
 }

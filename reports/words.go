@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -41,7 +41,7 @@ func Span(d time.Duration) string {
 func ShortHash(hash string) string { return hash[:min(len(hash), 7)] }
 
 // Title says in words what a removal removes. Like every name, it is not escaped.
-func Title(r reconcile.Removal) string {
+func Title(r record.Removal) string {
 	switch {
 	case r.Node != nil:
 		return strings.TrimSpace(fmt.Sprintf("%s node %s of %s", r.Node.Role, r.Node.Name, r.Cluster))
@@ -52,23 +52,23 @@ func Title(r reconcile.Removal) string {
 }
 
 // findingSort says what a finding is. An undeclared cluster is more than the resource that stands for it.
-func findingSort(f reconcile.Finding) string {
-	if f.Type == reconcile.Undeclared || f.Type == reconcile.StaleMember {
+func findingSort(f record.Finding) string {
+	if f.Type == record.Undeclared || f.Type == record.StaleMember {
 		return string(f.Type)
 	}
 	return string(f.Type) + " " + string(f.Kind)
 }
 
 // NeedsPerson reports whether a removal in this state is stuck until someone acts.
-func NeedsPerson(s reconcile.State) bool {
-	return s == reconcile.Held || s == reconcile.Blocked || s == reconcile.Failed
+func NeedsPerson(s record.State) bool {
+	return s == record.Held || s == record.Blocked || s == record.Failed
 }
 
 // A word with a dash in it is a string to every YAML parser; 12e45678 is not.
 var bareToken = regexp.MustCompile(`^[a-z][a-z0-9.]*-[a-z0-9.-]+$`)
 
 // Approval returns the lines of unmoor.yaml that lift those holds, or "" if no token can.
-func Approval(holds []reconcile.Hold) string {
+func Approval(holds []record.Hold) string {
 	var lines []string
 	for _, hold := range holds {
 		token := hold.Token
@@ -87,7 +87,7 @@ func Approval(holds []reconcile.Hold) string {
 
 // FindingFacts says where a finding is, and how large and old it was at that time.
 // With a zero time it gives dates instead of ages.
-func FindingFacts(f reconcile.Finding, now time.Time) string {
+func FindingFacts(f record.Finding, now time.Time) string {
 	since := func(what string, t time.Time) string {
 		switch {
 		case t.IsZero():
@@ -104,7 +104,7 @@ func FindingFacts(f reconcile.Finding, now time.Time) string {
 }
 
 // Adoption returns the YAML that would adopt an undeclared cluster, or "" for any other finding.
-func Adoption(f reconcile.Finding) string {
+func Adoption(f record.Finding) string {
 	if f.Adopt == nil {
 		return ""
 	}
@@ -112,7 +112,7 @@ func Adoption(f reconcile.Finding) string {
 }
 
 // Lead is a removal's summary, without the problem or hold that is listed below it anyway.
-func Lead(r reconcile.Removal) string {
+func Lead(r record.Removal) string {
 	if len(r.Holds) > 0 && r.Summary == "Held: "+r.Holds[0].Reason {
 		return ""
 	}
@@ -125,8 +125,8 @@ func Lead(r reconcile.Removal) string {
 }
 
 // stateWord keeps a plan from saying that it is deleting.
-func stateWord(state reconcile.State, applied bool) string {
-	if state == reconcile.Deleting && !applied {
+func stateWord(state record.State, applied bool) string {
+	if state == record.Deleting && !applied {
 		return "due"
 	}
 	return string(state)
@@ -134,7 +134,7 @@ func stateWord(state reconcile.State, applied bool) string {
 
 // Timing says when a removal is due, began or ended, or gives "". With a zero
 // now it leaves out how far off that is.
-func Timing(r reconcile.Removal, now time.Time) string {
+func Timing(r record.Removal, now time.Time) string {
 	switch {
 	case r.State.Closed() && r.Finished.IsZero():
 		return ""
@@ -148,7 +148,7 @@ func Timing(r reconcile.Removal, now time.Time) string {
 		return ""
 	}
 	due := "Due "
-	if r.State == reconcile.Held {
+	if r.State == record.Held {
 		due = "Once the hold is lifted, due "
 	}
 	switch {

@@ -10,7 +10,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // Format is a way to write a report.
@@ -32,7 +32,7 @@ func ParseFormat(name string) (Format, error) {
 }
 
 // Write writes a report. Color matters only to Text.
-func Write(w io.Writer, report *reconcile.Report, format Format, color bool) error {
+func Write(w io.Writer, report *record.Report, format Format, color bool) error {
 	var out bytes.Buffer
 	var err error
 	switch format {
@@ -51,10 +51,10 @@ func Write(w io.Writer, report *reconcile.Report, format Format, color bool) err
 	return err
 }
 
-func writeJSON(out *bytes.Buffer, report *reconcile.Report) error {
+func writeJSON(out *bytes.Buffer, report *record.Report) error {
 	whole := *report
 	whole.Findings, whole.Cleanups, whole.Problems = orEmpty(whole.Findings), orEmpty(whole.Cleanups), orEmpty(whole.Problems)
-	whole.Clusters = make([]reconcile.ClusterReport, len(report.Clusters))
+	whole.Clusters = make([]record.ClusterReport, len(report.Clusters))
 	for i, c := range report.Clusters {
 		c.Holds, c.Resources = orEmpty(c.Holds), orEmpty(c.Resources)
 		whole.Clusters[i] = c

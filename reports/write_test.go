@@ -21,7 +21,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/spec"
@@ -29,24 +29,24 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-func reportOf(removals ...reconcile.Removal) *reconcile.Report {
-	report := &reconcile.Report{Fleet: "east", Commit: sample.Commit("Tip", sample.Now), Time: sample.Now, Applied: true}
+func reportOf(removals ...record.Removal) *record.Report {
+	report := &record.Report{Fleet: "east", Commit: sample.Commit("Tip", sample.Now), Time: sample.Now, Applied: true}
 	for _, r := range removals {
-		report.Clusters = append(report.Clusters, reconcile.ClusterReport{
-			Name: r.Cluster, State: r.State, Summary: r.Summary, Holds: r.Holds, Resources: r.Resources, Removals: []reconcile.Removal{r},
+		report.Clusters = append(report.Clusters, record.ClusterReport{
+			Name: r.Cluster, State: r.State, Summary: r.Summary, Holds: r.Holds, Resources: r.Resources, Removals: []record.Removal{r},
 		})
 	}
 	return report
 }
 
 // brief keeps a few resources of different kinds, so that a golden file can be read.
-func brief(r reconcile.Removal) reconcile.Removal {
+func brief(r record.Removal) record.Removal {
 	n := len(r.Resources)
-	r.Resources = []reconcile.Entry{r.Resources[8], r.Resources[17], r.Resources[n-6], r.Resources[n-2]}
+	r.Resources = []record.Entry{r.Resources[8], r.Resources[17], r.Resources[n-6], r.Resources[n-2]}
 	return r
 }
 
-func busyReport() *reconcile.Report {
+func busyReport() *record.Report {
 	node := brief(sample.Waiting("edge.example", 0, sample.Now.Add(-10*time.Minute)))
 	node.Node, node.Resources = &spec.Node{Name: "control-plane-1", Role: spec.ControlPlane}, node.Resources[1:2]
 	report := reportOf(
@@ -54,20 +54,20 @@ func busyReport() *reconcile.Report {
 		brief(sample.Blocked("y.example", sample.Now.Add(-61*time.Minute))), brief(sample.Held("z.example", sample.Now)),
 	)
 	report.Clusters = append(report.Clusters,
-		reconcile.ClusterReport{Name: "quiet.example", State: reconcile.Declared},
-		reconcile.ClusterReport{Name: "grown.example", State: reconcile.Declared, Notes: []string{"node gw-2 has come up"}})
+		record.ClusterReport{Name: "quiet.example", State: record.Declared},
+		record.ClusterReport{Name: "grown.example", State: record.Declared, Notes: []string{"node gw-2 has come up"}})
 	report.Findings, report.Problems = sample.Findings(sample.Now), []string{"cloud west: listing servers: 503"}
 	return report
 }
 
-func hostileReport() *reconcile.Report {
+func hostileReport() *record.Report {
 	report := reportOf(sample.HostileRemoval())
 	report.Fleet, report.Problems, report.Clusters[0].Notes = sample.Hostile, []string{sample.Hostile}, []string{sample.Hostile}
-	report.Findings = []reconcile.Finding{sample.HostileFinding()}
+	report.Findings = []record.Finding{sample.HostileFinding()}
 	return report
 }
 
-func written(t *testing.T, report *reconcile.Report, format reports.Format, color bool) string {
+func written(t *testing.T, report *record.Report, format reports.Format, color bool) string {
 	t.Helper()
 	var out strings.Builder
 	if err := reports.Write(&out, report, format, color); err != nil {
@@ -78,7 +78,7 @@ func written(t *testing.T, report *reconcile.Report, format reports.Format, colo
 
 func TestReportsReadAsTheGoldenFiles(t *testing.T) {
 	plan := reportOf(brief(sample.Waiting("a.example", 0, sample.Now.Add(-2*time.Hour))))
-	plan.Applied, plan.Clusters[0].Removals[0].State, plan.Clusters[0].Removals[0].Summary = false, reconcile.Deleting, "The next apply deletes it."
+	plan.Applied, plan.Clusters[0].Removals[0].State, plan.Clusters[0].Removals[0].Summary = false, record.Deleting, "The next apply deletes it."
 	suspended := reportOf()
 	suspended.Suspended = true
 	for name, got := range map[string]string{
@@ -128,7 +128,7 @@ func TestNoFormatLetsANameControlTheTerminal(t *testing.T) {
 
 func TestJSONKeepsTheContractAndEveryName(t *testing.T) {
 	var empty map[string]json.RawMessage
-	out := written(t, &reconcile.Report{Clusters: []reconcile.ClusterReport{{Name: "a"}}}, reports.JSON, false)
+	out := written(t, &record.Report{Clusters: []record.ClusterReport{{Name: "a"}}}, reports.JSON, false)
 	if err := json.Unmarshal([]byte(out), &empty); err != nil || strings.Contains(out, "null") || string(empty["findings"]) != "[]" {
 		t.Errorf("empty lists must be []: %v\n%s", err, out)
 	}
@@ -217,9 +217,9 @@ func TestProseKeepsOrdinaryWords(t *testing.T) {
 
 func TestApprovalLinesGiveBackTheExactTokens(t *testing.T) {
 	tokens := []string{"protected-1a2b", "12e45678", "00000010", "no", "2026-01-01"}
-	holds := []reconcile.Hold{{Reason: "no token lifts this"}, {Token: tokens[0]}}
+	holds := []record.Hold{{Reason: "no token lifts this"}, {Token: tokens[0]}}
 	for _, token := range tokens {
-		holds = append(holds, reconcile.Hold{Token: token})
+		holds = append(holds, record.Hold{Token: token})
 	}
 	var got struct{ Spec struct{ Approve []string } }
 	if err := yaml.UnmarshalStrict([]byte(reports.Approval(holds)), &got); err != nil {

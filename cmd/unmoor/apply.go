@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
 	"unmoor.dev/unmoor/reports/review"
 	"unmoor.dev/unmoor/spec"
@@ -81,7 +82,7 @@ func (w *workspace) postOutcomes(ctx context.Context, f *forge.Forge, result *re
 	if len(changed) == 0 {
 		return err
 	}
-	return cmp.Or(err, w.journal.Save(ctx, reconcile.Update{
+	return cmp.Or(err, w.journal.Save(ctx, record.Update{
 		Time: time.Now().UTC(), Fleet: fleet, Commit: result.History.Tip, Summary: "Link removals to their requests", Removals: changed,
 	}))
 }

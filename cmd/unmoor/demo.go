@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unmoor.dev/unmoor/internal/demo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/review"
 )
@@ -109,7 +109,7 @@ func (a *app) demo(ctx context.Context, dir string) error {
 	pass := w.pass()
 	if a.live == nil {
 		steps := log.New(a.stderr, "  ", 0)
-		pass.Progress = func(e reconcile.Event) { steps.Printf("%2d/%d  %s", e.Done, e.Total, e.Message) }
+		pass.Progress = func(e record.Event) { steps.Printf("%2d/%d  %s", e.Done, e.Total, e.Message) }
 	}
 	result, err := pass.Apply(ctx)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 )
 
@@ -29,7 +29,7 @@ or when and by which commit it was deleted. It writes nothing.`,
 				return err
 			}
 			defer w.close()
-			x, err := w.pass().Explain(cmd.Context(), args[0], func(ctx context.Context, text string) ([]reconcile.Removal, error) {
+			x, err := w.pass().Explain(cmd.Context(), args[0], func(ctx context.Context, text string) ([]record.Removal, error) {
 				return w.journal.Find(ctx, text)
 			})
 			if err != nil {

@@ -13,6 +13,7 @@ import (
 	"unmoor.dev/unmoor/internal/connect"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
 )
@@ -32,12 +33,12 @@ It only reads the cloud and the hub, and commits nothing.`,
 			if len(clouds) == 0 && (len(hubs) == 0 || region != "") {
 				return usagef("say where to look: --cloud with an entry of clouds.yaml, --context with a hub's kubeconfig context, or both")
 			}
-			var addresses []reconcile.Address
+			var addresses []record.Address
 			for _, name := range clouds {
-				addresses = append(addresses, reconcile.Address{Type: reconcile.CloudSystem, Name: name, Region: region})
+				addresses = append(addresses, record.Address{Type: record.CloudSystem, Name: name, Region: region})
 			}
 			for _, name := range hubs {
-				addresses = append(addresses, reconcile.Address{Type: reconcile.HubSystem, Name: name})
+				addresses = append(addresses, record.Address{Type: record.HubSystem, Name: name})
 			}
 			return a.importFrom(cmd.Context(), addresses)
 		},
@@ -48,7 +49,7 @@ It only reads the cloud and the hub, and commits nothing.`,
 	return cmd
 }
 
-func (a *app) importFrom(ctx context.Context, addresses []reconcile.Address) error {
+func (a *app) importFrom(ctx context.Context, addresses []record.Address) error {
 	home, err := a.home()
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
 )
@@ -78,7 +79,7 @@ func printMistakes(w io.Writer, mistakes spec.Errors, prefix string) {
 }
 
 // exitFor is the error, if any, that a report ends a command with.
-func exitFor(report *reconcile.Report, holdsCount bool) error {
+func exitFor(report *record.Report, holdsCount bool) error {
 	switch {
 	case report.Failed():
 		return exitCode(exitFailed)

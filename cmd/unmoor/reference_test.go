@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
 )
@@ -61,8 +61,8 @@ func TestTheReferenceHasEachFlagWithItsCommands(t *testing.T) {
 func TestTheReferenceHasEachFieldOfTheJSON(t *testing.T) {
 	want := map[string]string{}
 	for _, object := range []any{
-		reconcile.Report{}, reconcile.ClusterReport{}, reconcile.Hold{}, reconcile.Entry{}, reconcile.Finding{}, reconcile.Removal{}, spec.Commit{},
-		reconcile.Explanation{}, reconcile.LiveResource{}, reconcile.Owner{}, reconcile.User{},
+		record.Report{}, record.ClusterReport{}, record.Hold{}, record.Entry{}, record.Finding{}, record.Removal{}, spec.Commit{},
+		record.Explanation{}, record.LiveResource{}, record.Owner{}, record.User{},
 		reports.Checkup{}, reports.Check{}, reports.Changes{}, reports.FileChange{}, reports.Validation{}, spec.Error{},
 	} {
 		var names []string

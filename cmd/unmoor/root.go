@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 )
 
@@ -103,7 +103,7 @@ func isTerminal(w io.Writer) bool {
 
 func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
 
-func (a *app) progress(e reconcile.Event) {
+func (a *app) progress(e record.Event) {
 	if a.live != nil {
 		a.live.Event(e)
 		return
@@ -111,7 +111,7 @@ func (a *app) progress(e reconcile.Event) {
 	a.log.Info(e.Message, "subject", e.Subject, "done", e.Done, "total", e.Total)
 }
 
-func (a *app) write(report *reconcile.Report) error {
+func (a *app) write(report *record.Report) error {
 	if a.live != nil {
 		a.live.Stop()
 	}

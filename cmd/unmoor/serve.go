@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/metrics"
 )
 
@@ -63,7 +64,7 @@ func (a *app) serve(ctx context.Context, listen string) error {
 	return nil
 }
 
-func (a *app) logPass(report *reconcile.Report, took time.Duration) {
+func (a *app) logPass(report *record.Report, took time.Duration) {
 	for _, problem := range report.Problems {
 		a.log.Error(problem)
 	}

@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/inventory/hub"
 	"unmoor.dev/unmoor/inventory/openstack"
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/forge"
 	"unmoor.dev/unmoor/spec"
@@ -71,7 +73,7 @@ func (d *Doctor) readFleet(ctx context.Context) (_ spec.Fleet, _ []spec.Declarat
 	history, err := d.Source.History(ctx)
 	if err == nil {
 		d.note(reports.Pass, subject, "%s, branch %s at %s: fleet %s, with %s.", d.Watched, d.Source.Branch(),
-			reports.ShortHash(history.Tip.Hash), history.Fleet.Metadata.Name, reconcile.Count(len(history.Declared), "cluster"))
+			reports.ShortHash(history.Tip.Hash), history.Fleet.Metadata.Name, words.Count(len(history.Declared), "cluster"))
 		return history.Fleet, history.Declared, true
 	}
 	for line := range strings.Lines(err.Error()) {
@@ -129,10 +131,10 @@ func (d *Doctor) checkSystem(ctx context.Context, s reconcile.Examined) {
 	}
 	var err error
 	switch {
-	case s.Address.Type == reconcile.HubSystem:
+	case s.Address.Type == record.HubSystem:
 		err = d.checkHub(ctx, s.Address)
 	case len(s.Gaps) > 0:
-	case s.Address.Type == reconcile.CloudSystem:
+	case s.Address.Type == record.CloudSystem:
 		err = d.checkCloud(ctx, s.Address)
 	default:
 		d.note(reports.Pass, subject, "It can be listed.")
@@ -142,7 +144,7 @@ func (d *Doctor) checkSystem(ctx context.Context, s reconcile.Examined) {
 	}
 }
 
-func (d *Doctor) checkCloud(ctx context.Context, address reconcile.Address) error {
+func (d *Doctor) checkCloud(ctx context.Context, address record.Address) error {
 	system, err := d.Connector.Cloud(ctx, address.Name, address.Region)
 	project, ok := system.(*openstack.Project)
 	if !ok {
@@ -164,7 +166,7 @@ func (d *Doctor) checkCloud(ctx context.Context, address reconcile.Address) erro
 	return nil
 }
 
-func (d *Doctor) checkHub(ctx context.Context, address reconcile.Address) error {
+func (d *Doctor) checkHub(ctx context.Context, address record.Address) error {
 	system, err := d.Connector.Hub(ctx, address.Name)
 	h, ok := system.(*hub.Hub)
 	if !ok {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports"
@@ -42,7 +43,7 @@ func (h Home) Import(fleet spec.Fleet, found *reconcile.Discovery) (reports.Chan
 	} else if action == reports.Created {
 		changes.Files = append(changes.Files, reports.FileChange{Path: path.Join(h.Dir, schemaFile), Action: action})
 	}
-	changes.Notes = append(changes.Notes, fmt.Sprintf("Declared %s, protected by onRemove: hold. Read the files, then commit and push them.", reconcile.Count(created, "cluster")))
+	changes.Notes = append(changes.Notes, fmt.Sprintf("Declared %s, protected by onRemove: hold. Read the files, then commit and push them.", words.Count(created, "cluster")))
 	return changes, h.checkRead(changes.Files)
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"unmoor.dev/unmoor/inventory/gitrepo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/site"
 )
@@ -39,7 +39,7 @@ func put[T any](e edit, name string, record T) (T, error) {
 }
 
 // apply returns an update applied, and the commit that makes it so.
-func (j *Journal) apply(before *contents, u reconcile.Update) (edit, gitrepo.Change, error) {
+func (j *Journal) apply(before *contents, u record.Update) (edit, gitrepo.Change, error) {
 	e := edit{before.clone(), site.Files{}, map[string]view{}}
 	changed, err := e.putRemovals(u.Removals, j.views)
 	if err = errors.Join(err, e.putRecords(u), e.putManifest(u, !before.manifest.Time.Equal(j.lastPass))); err != nil {
@@ -76,7 +76,7 @@ func (j *Journal) apply(before *contents, u reconcile.Update) (edit, gitrepo.Cha
 	return e, change, nil
 }
 
-func (e edit) putRecords(u reconcile.Update) (err error) {
+func (e edit) putRecords(u record.Update) (err error) {
 	for _, name := range u.Forget {
 		delete(e.clusters, name)
 		e.files[clusterPath(name)] = nil
@@ -95,8 +95,8 @@ func (e edit) putRecords(u reconcile.Update) (err error) {
 }
 
 // putRemovals returns the removals as they are stored now, by ID.
-func (e edit) putRemovals(removals []reconcile.Removal, views map[string]view) (map[string]reconcile.Removal, error) {
-	changed := make(map[string]reconcile.Removal, len(removals))
+func (e edit) putRemovals(removals []record.Removal, views map[string]view) (map[string]record.Removal, error) {
+	changed := make(map[string]record.Removal, len(removals))
 	for _, r := range removals {
 		if r.ID == "" {
 			return nil, fmt.Errorf("the removal of %q has no ID", r.Subject())
@@ -129,7 +129,7 @@ func (e edit) putRemovals(removals []reconcile.Removal, views map[string]view) (
 }
 
 // putIndex rewrites a shard's index of closed removals, if the shard has news.
-func (e edit) putIndex(shard string, ids []string, changed map[string]reconcile.Removal) (err error) {
+func (e edit) putIndex(shard string, ids []string, changed map[string]record.Removal) (err error) {
 	if !touches(changed, ids) {
 		return nil
 	}
@@ -147,7 +147,7 @@ func (e edit) putIndex(shard string, ids []string, changed map[string]reconcile.
 }
 
 // putManifest records the pass, unless a later one overtook it.
-func (e edit) putManifest(u reconcile.Update, raced bool) (err error) {
+func (e edit) putManifest(u record.Update, raced bool) (err error) {
 	m := manifest{Pass: e.manifest.Pass, Dir: e.dir, Site: site.Version()}
 	if !raced || !m.Time.After(u.Time) {
 		m.Pass = site.Pass{Fleet: e.owner.fleet, Time: u.Time.UTC(), Commit: u.Commit, Schedule: u.Fleet.Spec.Schedule, Suspended: u.Fleet.Spec.Suspend}
@@ -174,7 +174,7 @@ func (e edit) addListing(files site.Files) error {
 // A forge acts on "fixes #1" and "@name" in a commit's message.
 var inertSubject = strings.NewReplacer("#", "_", "@", "_", "://", "_")
 
-func message(u reconcile.Update) string {
+func message(u record.Update) string {
 	const longestSubject = 120
 	subject := cmp.Or(strings.TrimSpace(reports.Plain(u.Summary)), "Record a pass")
 	return reports.Clip(inertSubject.Replace(subject), longestSubject) + " [skip ci]"

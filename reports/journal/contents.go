@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/site"
 )
 
@@ -18,16 +18,16 @@ import (
 type contents struct {
 	home
 	manifest  manifest
-	clusters  map[string]reconcile.ClusterRecord
-	projects  map[string]reconcile.ProjectRecord
+	clusters  map[string]record.ClusterRecord
+	projects  map[string]record.ProjectRecord
 	summaries map[string]site.Summary
 }
 
-func clusterKey(c reconcile.ClusterRecord) string { return c.Declaration.Name() }
-func projectKey(p reconcile.ProjectRecord) string { return p.Identity }
+func clusterKey(c record.ClusterRecord) string { return c.Declaration.Name() }
+func projectKey(p record.ProjectRecord) string { return p.Identity }
 
 // readContents also returns the open removals, whole.
-func readContents(h home) (*contents, []reconcile.Removal, error) {
+func readContents(h home) (*contents, []record.Removal, error) {
 	c := &contents{home: h, summaries: map[string]site.Summary{}}
 	m, err := readManifest(h.tree, h.folder)
 	if err != nil {
@@ -44,7 +44,7 @@ func readContents(h home) (*contents, []reconcile.Removal, error) {
 	if c.projects, err = readAll(h, projectsFolder, projectKey); err != nil {
 		return nil, nil, err
 	}
-	var unclosed []reconcile.Removal
+	var unclosed []record.Removal
 	for n := range site.Shards {
 		more, err := c.readShard(site.ShardName(n))
 		if err != nil {
@@ -57,7 +57,7 @@ func readContents(h home) (*contents, []reconcile.Removal, error) {
 
 // readShard takes closed removals from the shard's index, and the rest from
 // their own files. So a lost index costs time, and nothing else.
-func (c *contents) readShard(shard string) (unclosed []reconcile.Removal, err error) {
+func (c *contents) readShard(shard string) (unclosed []record.Removal, err error) {
 	paths, err := c.recordsIn(removalsFolder + "/" + shard)
 	if err != nil || len(paths) == 0 {
 		return nil, err
@@ -77,7 +77,7 @@ func (c *contents) readShard(shard string) (unclosed []reconcile.Removal, err er
 			c.summaries[s.ID] = s
 			continue
 		}
-		r, err := read[reconcile.Removal](c.home, name)
+		r, err := read[record.Removal](c.home, name)
 		if err != nil {
 			return nil, err
 		}
@@ -94,12 +94,12 @@ func (c *contents) readShard(shard string) (unclosed []reconcile.Removal, err er
 
 // stored returns a removal as whole as the branch has it, or nil. Of a closed
 // one whose own file is damaged, the summary is left.
-func (c *contents) stored(id string) (*reconcile.Removal, error) {
+func (c *contents) stored(id string) (*record.Removal, error) {
 	s, ok := c.summaries[id]
 	if !ok {
 		return nil, nil
 	}
-	r, err := read[reconcile.Removal](c.home, removalPath(id))
+	r, err := read[record.Removal](c.home, removalPath(id))
 	return cmp.Or(r, &s.Removal), err
 }
 
@@ -128,7 +128,7 @@ func (c *contents) clone() *contents {
 // makePages hands over, a batch at a time and the fleet's own first, the pages
 // that differ from those made from before, in which the changed removals were
 // otherwise. With no before, it makes them all.
-func (c *contents) makePages(before *contents, changed map[string]reconcile.Removal, take func(site.Files) error) error {
+func (c *contents) makePages(before *contents, changed map[string]record.Removal, take func(site.Files) error) error {
 	var earlier *site.Fleet
 	if before != nil {
 		earlier = before.fleet()
@@ -161,9 +161,9 @@ func (c *contents) makePages(before *contents, changed map[string]reconcile.Remo
 }
 
 // shardPages returns a shard's search index, and the pages of its changed removals or of all.
-func (c *contents) shardPages(shard string, ids []string, changed map[string]reconcile.Removal, all bool) (site.Files, error) {
+func (c *contents) shardPages(shard string, ids []string, changed map[string]record.Removal, all bool) (site.Files, error) {
 	files := site.Files{}
-	removals := make([]reconcile.Removal, len(ids))
+	removals := make([]record.Removal, len(ids))
 	for i, id := range ids {
 		r, isNews := changed[id]
 		if !isNews {
@@ -183,7 +183,7 @@ func (c *contents) shardPages(shard string, ids []string, changed map[string]rec
 	return files, files.AddSearch(shard, removals)
 }
 
-func touches(changed map[string]reconcile.Removal, ids []string) bool {
+func touches(changed map[string]record.Removal, ids []string) bool {
 	return slices.ContainsFunc(ids, func(id string) bool {
 		_, ok := changed[id]
 		return ok

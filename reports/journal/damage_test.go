@@ -11,7 +11,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory/gitrepo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/reports/journal"
 	"unmoor.dev/unmoor/reports/site"
@@ -53,7 +53,7 @@ func put(t *testing.T, url string, files map[string][]byte) {
 	byHand(t, url, func(func(string) []byte) gitrepo.Change { return gitrepo.Change{Write: files} })
 }
 
-func recordOf(r reconcile.Removal) string { return "ledger/" + site.RemovalPath(r.ID) + ".json" }
+func recordOf(r record.Removal) string { return "ledger/" + site.RemovalPath(r.ID) + ".json" }
 
 func TestWhatWasEditedByHandIsLeftOutWithAWarning(t *testing.T) {
 	var log bytes.Buffer
@@ -76,7 +76,7 @@ func TestWhatWasEditedByHandIsLeftOutWithAWarning(t *testing.T) {
 	})
 
 	j := run(t, remote.Dir)
-	same(t, ledgerOf(reconcile.Update{Clusters: u.Clusters[1:], Projects: u.Projects, Removals: u.Removals[2:]}), load(t, j))
+	same(t, ledgerOf(record.Update{Clusters: u.Clusters[1:], Projects: u.Projects, Removals: u.Removals[2:]}), load(t, j))
 	for _, name := range []string{recordOf(held), recordOf(blocked), "analytics.example.json", "copy.json", "ledger.json"} {
 		if !strings.Contains(log.String(), name) {
 			t.Errorf("no warning names %s:\n%s", name, &log)
@@ -95,7 +95,7 @@ func TestRecordsCopiedFromAnotherFleetCountForNothing(t *testing.T) {
 	byHand(t, remote.Dir, func(read func(string) []byte) gitrepo.Change {
 		return gitrepo.Change{Write: map[string][]byte{"fleets/west/" + recordOf(waiting): read(recordOf(waiting)), "fleets/west/ledger.json": read("ledger.json")}}
 	})
-	same(t, ledgerOf(reconcile.Update{}), load(t, journal.New(openRepo(t, remote.Dir), branch, "", "west")))
+	same(t, ledgerOf(record.Update{}), load(t, journal.New(openRepo(t, remote.Dir), branch, "", "west")))
 }
 
 func TestADeletedBranchStartsAfresh(t *testing.T) {
@@ -106,7 +106,7 @@ func TestADeletedBranchStartsAfresh(t *testing.T) {
 	remote.Git("branch", "-D", branch)
 	b := sample.Waiting("b", 0, sample.Now)
 	save(t, j, b)
-	same(t, ledgerOf(reconcile.Update{Time: sample.Now, Removals: []reconcile.Removal{b}}), load(t, j))
+	same(t, ledgerOf(record.Update{Time: sample.Now, Removals: []record.Removal{b}}), load(t, j))
 	checkExport(t, remote, j)
 }
 
@@ -186,7 +186,7 @@ func TestAVersion1LedgerOpensWhole(t *testing.T) {
 	same(t, sample.Now, ledger.LastPass)
 
 	// Whatever today's types fail to read is missing when they are written again.
-	u := reconcile.Update{Time: ledger.LastPass}
+	u := record.Update{Time: ledger.LastPass}
 	for _, c := range ledger.Clusters {
 		u.Clusters = append(u.Clusters, c)
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/reports/journal"
 	"unmoor.dev/unmoor/reports/site"
@@ -59,8 +59,8 @@ func checkExport(t *testing.T, remote *gittest.Repo, j *journal.Journal) {
 
 // past returns n closed removals, a minute apart. Those in the given shard have
 // 47 resources, and the others, which are not read to add to it, have one.
-func past(n int, fullShard string) []reconcile.Removal {
-	removals := make([]reconcile.Removal, n)
+func past(n int, fullShard string) []record.Removal {
+	removals := make([]record.Removal, n)
 	for i := range removals {
 		r := sample.Deleted(fmt.Sprint("old-", i), 2, sample.Now.Add(time.Duration(i-n-90)*time.Minute))
 		if site.Shard(r.ID) != fullShard {
@@ -82,7 +82,7 @@ func TestOneMoreReportTouchesOnlyWhatChanged(t *testing.T) {
 
 	r := sample.Deleted("new", 0, sample.Now.In(time.FixedZone("", 3600)))
 	r.Resources[0].Name = "not UTF-8: \xff"
-	u = reconcile.Update{Time: sample.Now.Add(time.Hour), Fleet: u.Fleet, Removals: []reconcile.Removal{r}}
+	u = record.Update{Time: sample.Now.Add(time.Hour), Fleet: u.Fleet, Removals: []record.Removal{r}}
 	saveUpdate(t, j, u)
 	page, shard := site.RemovalPath(r.ID), site.Shard(r.ID)
 	same(t, []string{
@@ -138,7 +138,7 @@ func TestExportSaysWhenThereIsNoLedgerAndOverwritesNothingForeign(t *testing.T) 
 func BenchmarkOneMoreReport(b *testing.B) {
 	const shard = "00"
 	remote := gittest.NewBare(b)
-	u := reconcile.Update{Time: sample.Now, Removals: past(5000, shard)}
+	u := record.Update{Time: sample.Now, Removals: past(5000, shard)}
 	for i := range 1000 {
 		u.Clusters = append(u.Clusters, sample.Cluster(fmt.Sprint("live-", i)))
 	}

@@ -10,7 +10,7 @@ import (
 	"path"
 	"slices"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // ErrNoRemoval means that the ledger has no removal with that ID.
@@ -18,26 +18,26 @@ var ErrNoRemoval = errors.New("no such removal")
 
 // Removal returns one removal with its Resources and Steps, from the branch as
 // it was last loaded or saved.
-func (j *Journal) Removal(ctx context.Context, id string) (reconcile.Removal, error) {
+func (j *Journal) Removal(ctx context.Context, id string) (record.Removal, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	c, err := j.current(ctx)
 	if err != nil {
-		return reconcile.Removal{}, err
+		return record.Removal{}, err
 	}
 	r, err := c.stored(id)
 	if err == nil && r == nil {
 		err = fmt.Errorf("%w: %q", ErrNoRemoval, id)
 	}
 	if err != nil {
-		return reconcile.Removal{}, j.failed(err)
+		return record.Removal{}, j.failed(err)
 	}
 	return *r, nil
 }
 
 // Find returns the whole removals that hold exactly that ID, name or address,
 // the last reported first, from the branch as it was last loaded or saved.
-func (j *Journal) Find(ctx context.Context, text string) ([]reconcile.Removal, error) {
+func (j *Journal) Find(ctx context.Context, text string) ([]record.Removal, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	c, err := j.current(ctx)
@@ -49,7 +49,7 @@ func (j *Journal) Find(ctx context.Context, text string) ([]reconcile.Removal, e
 	if err != nil {
 		return nil, err
 	}
-	var found []reconcile.Removal
+	var found []record.Removal
 	for id := range c.summaries {
 		file, err := c.Read(path.Join(c.folder, removalPath(id)))
 		if err = cmp.Or(ctx.Err(), err); err != nil {
@@ -58,15 +58,15 @@ func (j *Journal) Find(ctx context.Context, text string) ([]reconcile.Removal, e
 		if !bytes.Contains(file, quoted) {
 			continue
 		}
-		r, err := open[reconcile.Removal](c.home, removalPath(id), file)
+		r, err := open[record.Removal](c.home, removalPath(id), file)
 		if err != nil {
 			return nil, j.failed(err)
 		}
-		if r != nil && (r.AnswersTo(text) || slices.ContainsFunc(r.Resources, func(e reconcile.Entry) bool { return e.AnswersTo(text) })) {
+		if r != nil && (r.AnswersTo(text) || slices.ContainsFunc(r.Resources, func(e record.Entry) bool { return e.AnswersTo(text) })) {
 			found = append(found, *r)
 		}
 	}
-	slices.SortFunc(found, func(a, b reconcile.Removal) int {
+	slices.SortFunc(found, func(a, b record.Removal) int {
 		return cmp.Or(b.FirstReported.Compare(a.FirstReported), cmp.Compare(a.ID, b.ID))
 	})
 	return found, nil

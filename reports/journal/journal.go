@@ -16,6 +16,7 @@ import (
 
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/site"
 )
 
@@ -36,7 +37,7 @@ type Journal struct {
 	contents *contents
 	// parsed is the commit that the last fetch read, and unclosed its open removals. A push ends that.
 	parsed   string
-	unclosed []reconcile.Removal
+	unclosed []record.Removal
 	// What the first Load told the caller, and what the caller has saved since.
 	loaded   bool
 	views    map[string]view
@@ -55,7 +56,7 @@ func New(repo *gitrepo.Repo, branch, dir, fleetName string) *Journal {
 func (j *Journal) ref() string { return "refs/heads/" + j.branch }
 
 // fetch reads the branch afresh, and returns the open removals.
-func (j *Journal) fetch(ctx context.Context) ([]reconcile.Removal, error) {
+func (j *Journal) fetch(ctx context.Context) ([]record.Removal, error) {
 	j.snapshot = nil
 	snapshot, err := j.repo.Fetch(ctx, j.ref())
 	if err != nil {
@@ -93,7 +94,7 @@ func (j *Journal) failed(err error) error {
 
 // Load fetches the ledger. Closed removals come without their Resources and
 // Steps. A record that is damaged is left out, with a warning in the log.
-func (j *Journal) Load(ctx context.Context) (*reconcile.Ledger, error) {
+func (j *Journal) Load(ctx context.Context) (*record.Ledger, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	unclosed, err := j.fetch(ctx)
@@ -101,11 +102,11 @@ func (j *Journal) Load(ctx context.Context) (*reconcile.Ledger, error) {
 		return nil, err
 	}
 	c := j.contents
-	ledger := &reconcile.Ledger{
+	ledger := &record.Ledger{
 		LastPass: c.manifest.Time,
 		Clusters: maps.Clone(c.clusters),
 		Projects: maps.Clone(c.projects),
-		Removals: make(map[string]reconcile.Removal, len(c.summaries)),
+		Removals: make(map[string]record.Removal, len(c.summaries)),
 	}
 	for id, s := range c.summaries {
 		ledger.Removals[id] = s.Removal
@@ -126,7 +127,7 @@ func (j *Journal) Load(ctx context.Context) (*reconcile.Ledger, error) {
 
 // Save commits an update and the pages that it changes. It fetches only when
 // another run has pushed first, and then merges with what that run recorded.
-func (j *Journal) Save(ctx context.Context, u reconcile.Update) error {
+func (j *Journal) Save(ctx context.Context, u record.Update) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	pause := &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 1, Multiplier: 2, MaxInterval: time.Second}
@@ -140,7 +141,7 @@ func (j *Journal) Save(ctx context.Context, u reconcile.Update) error {
 	return err
 }
 
-func (j *Journal) push(ctx context.Context, u reconcile.Update) error {
+func (j *Journal) push(ctx context.Context, u record.Update) error {
 	before, err := j.current(ctx)
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory/gitrepo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/reports/journal"
 )
@@ -39,7 +39,7 @@ func run(t testing.TB, url string) *journal.Journal {
 	return journal.New(openRepo(t, url), branch, "", "east")
 }
 
-func load(t testing.TB, j *journal.Journal) *reconcile.Ledger {
+func load(t testing.TB, j *journal.Journal) *record.Ledger {
 	t.Helper()
 	ledger, err := j.Load(t.Context())
 	if err != nil {
@@ -48,19 +48,19 @@ func load(t testing.TB, j *journal.Journal) *reconcile.Ledger {
 	return ledger
 }
 
-func saveUpdate(t testing.TB, j *journal.Journal, u reconcile.Update) {
+func saveUpdate(t testing.TB, j *journal.Journal, u record.Update) {
 	t.Helper()
 	if err := j.Save(t.Context(), u); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func save(t testing.TB, j *journal.Journal, removals ...reconcile.Removal) {
+func save(t testing.TB, j *journal.Journal, removals ...record.Removal) {
 	t.Helper()
-	saveUpdate(t, j, reconcile.Update{Time: sample.Now, Removals: removals})
+	saveUpdate(t, j, record.Update{Time: sample.Now, Removals: removals})
 }
 
-func whole(t *testing.T, url, id string) reconcile.Removal {
+func whole(t *testing.T, url, id string) record.Removal {
 	t.Helper()
 	r, err := run(t, url).Removal(t.Context(), id)
 	if err != nil {
@@ -71,16 +71,16 @@ func whole(t *testing.T, url, id string) reconcile.Removal {
 
 func same[T any](t *testing.T, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}), cmpopts.IgnoreUnexported(reconcile.Finding{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}), cmpopts.IgnoreUnexported(record.Finding{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
 // ledgerOf is what Load gives after just that update.
-func ledgerOf(u reconcile.Update) *reconcile.Ledger {
-	ledger := &reconcile.Ledger{
-		LastPass: u.Time, Clusters: map[string]reconcile.ClusterRecord{},
-		Removals: map[string]reconcile.Removal{}, Projects: map[string]reconcile.ProjectRecord{},
+func ledgerOf(u record.Update) *record.Ledger {
+	ledger := &record.Ledger{
+		LastPass: u.Time, Clusters: map[string]record.ClusterRecord{},
+		Removals: map[string]record.Removal{}, Projects: map[string]record.ProjectRecord{},
 	}
 	for _, c := range u.Clusters {
 		ledger.Clusters[c.Declaration.Name()] = c
@@ -101,7 +101,7 @@ func TestAnotherRunLoadsWhatWasSaved(t *testing.T) {
 	t.Parallel()
 	remote := gittest.NewBare(t)
 	j := run(t, remote.Dir)
-	same(t, ledgerOf(reconcile.Update{}), load(t, j))
+	same(t, ledgerOf(record.Update{}), load(t, j))
 
 	u := sample.Update(sample.Now)
 	u.Removals = append(u.Removals, sample.HostileRemoval())
@@ -109,7 +109,7 @@ func TestAnotherRunLoadsWhatWasSaved(t *testing.T) {
 	saveUpdate(t, j, u)
 	same(t, ledgerOf(u), load(t, run(t, remote.Dir)))
 
-	saveUpdate(t, j, reconcile.Update{Time: u.Time, Summary: "fixes #1 @all\n\x1b", Forget: []string{u.Clusters[0].Declaration.Name(), "never-seen"}})
+	saveUpdate(t, j, record.Update{Time: u.Time, Summary: "fixes #1 @all\n\x1b", Forget: []string{u.Clusters[0].Declaration.Name(), "never-seen"}})
 	u.Clusters = u.Clusters[1:]
 	same(t, ledgerOf(u), load(t, run(t, remote.Dir)))
 	same(t, "fixes _1 _all \ufffd [skip ci]\nRecord the fleet [skip ci]", remote.Git("log", "--format=%s", branch))
@@ -157,9 +157,9 @@ func TestEightRunsAtOnceLoseNoEntry(t *testing.T) {
 			name := fmt.Sprint("own-", i)
 			own, shared := sample.Deleted(name, 0, sample.Now), sample.Waiting("shared", 0, sample.Now.Add(time.Duration(i)*time.Minute))
 			own.Resources, own.Steps, shared.Resources = own.Resources[:1], nil, shared.Resources[i:i+1]
-			if err := j.Save(t.Context(), reconcile.Update{
-				Time: sample.Now.Add(time.Duration(i) * time.Second), Clusters: []reconcile.ClusterRecord{sample.Cluster(name)},
-				Removals: []reconcile.Removal{own, shared},
+			if err := j.Save(t.Context(), record.Update{
+				Time: sample.Now.Add(time.Duration(i) * time.Second), Clusters: []record.ClusterRecord{sample.Cluster(name)},
+				Removals: []record.Removal{own, shared},
 			}); err != nil {
 				t.Error(err)
 			}
@@ -181,7 +181,7 @@ func TestARejectedPushIsAnErrorAndLeavesNoTrace(t *testing.T) {
 	remote := gittest.NewBare(t)
 	remote.Hook("pre-receive", "echo protected >&2; exit 1")
 	j := run(t, remote.Serve("").URL)
-	err := j.Save(t.Context(), reconcile.Update{Time: sample.Now, Removals: []reconcile.Removal{sample.Waiting("a", 0, sample.Now)}})
+	err := j.Save(t.Context(), record.Update{Time: sample.Now, Removals: []record.Removal{sample.Waiting("a", 0, sample.Now)}})
 	if !errors.Is(err, gitrepo.ErrRejected) {
 		t.Fatalf("got %v", err)
 	}
@@ -212,9 +212,9 @@ func TestFleetsOnOneBranchNeverSeeEachOther(t *testing.T) {
 		journals[i] = journal.New(repo, branch, fleet[0], fleet[1])
 		load(t, journals[i]) // so that two of them believe the top folder to be free
 	}
-	record := func(i int) reconcile.Update {
+	record := func(i int) record.Update {
 		r := sample.Waiting("prod", 0, sample.Now.Add(time.Duration(i)*time.Hour))
-		return reconcile.Update{Time: r.FirstReported, Removals: []reconcile.Removal{r}, Clusters: []reconcile.ClusterRecord{sample.Cluster(fmt.Sprint("c", i))}}
+		return record.Update{Time: r.FirstReported, Removals: []record.Removal{r}, Clusters: []record.ClusterRecord{sample.Cluster(fmt.Sprint("c", i))}}
 	}
 	for i, j := range journals {
 		saveUpdate(t, j, record(i))
@@ -250,7 +250,7 @@ func TestFindAnswersWhoDeletedThis(t *testing.T) {
 	hostile.Resources = hostile.Resources[:1]
 	save(t, run(t, remote.Dir), older, newer, hostile)
 	j := run(t, remote.Dir)
-	for text, want := range map[string][]reconcile.Removal{
+	for text, want := range map[string][]record.Removal{
 		"10.0.32.10": {newer, older}, "nodes-1": {newer}, older.Resources[4].ID: {older}, "a": {older}, sample.Hostile: {hostile},
 		"10.0.32.1": nil, "deleted": nil, "": nil,
 	} {
@@ -258,7 +258,7 @@ func TestFindAnswersWhoDeletedThis(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if !slices.EqualFunc(want, got, func(a, b reconcile.Removal) bool { return cmp.Equal(a, b) }) {
+		if !slices.EqualFunc(want, got, func(a, b record.Removal) bool { return cmp.Equal(a, b) }) {
 			t.Errorf("%q found %d removals, want %d", text, len(got), len(want))
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // view is what this run knows of a removal. It tells a change that the run
@@ -24,7 +24,7 @@ type view struct {
 	digest [sha256.Size]byte
 }
 
-func loadedView(r reconcile.Removal) view {
+func loadedView(r record.Removal) view {
 	v := view{loaded: true, closed: r.State.Closed(), firstReported: r.FirstReported, due: r.Due}
 	if !v.closed {
 		v.digest = digest(r)
@@ -32,7 +32,7 @@ func loadedView(r reconcile.Removal) view {
 	return v
 }
 
-func digest(r reconcile.Removal) [sha256.Size]byte {
+func digest(r record.Removal) [sha256.Size]byte {
 	data, _ := json.Marshal(r) // what cannot be encoded is refused when it is sealed
 	return sha256.Sum256(data)
 }
@@ -40,7 +40,7 @@ func digest(r reconcile.Removal) [sha256.Size]byte {
 // merge returns what the branch should hold, given what it holds and what this
 // run saves. Alone means that no other run wrote meanwhile, so that this one had
 // the last word on all but the past.
-func merge(stored, ours reconcile.Removal, v view) (merged reconcile.Removal, alone bool) {
+func merge(stored, ours record.Removal, v view) (merged record.Removal, alone bool) {
 	merged, alone = ours, digest(stored) == v.digest
 	if overruled(stored, ours, v, alone) {
 		merged = stored
@@ -56,7 +56,7 @@ func merge(stored, ours reconcile.Removal, v view) (merged reconcile.Removal, al
 
 	// A plan that nobody has acted on is only a forecast, and the next replaces it.
 	forecast := alone && stored.Started.IsZero() && !stored.State.Closed()
-	merged.Resources = mergeEntries(stored.Resources, ours.Resources, func(old reconcile.Entry, now *reconcile.Entry) bool {
+	merged.Resources = mergeEntries(stored.Resources, ours.Resources, func(old record.Entry, now *record.Entry) bool {
 		if now == nil {
 			return !forecast || carriedOut(old)
 		}
@@ -66,7 +66,7 @@ func merge(stored, ours reconcile.Removal, v view) (merged reconcile.Removal, al
 }
 
 // overruled reports whether the stored state is later news than this run's.
-func overruled(stored, ours reconcile.Removal, v view, alone bool) bool {
+func overruled(stored, ours record.Removal, v view, alone bool) bool {
 	switch {
 	case v.closed:
 		return false
@@ -77,12 +77,12 @@ func overruled(stored, ours reconcile.Removal, v view, alone bool) bool {
 		return true
 	}
 	// Both closed it. Whatever else was decided, what was deleted was deleted.
-	return !alone && (stored.State == reconcile.Deleted || ours.State != reconcile.Deleted)
+	return !alone && (stored.State == record.Deleted || ours.State != record.Deleted)
 }
 
 // mergeClock lets the earliest of first reports win. A run that moves a clock
 // which it had loaded means to, as after a suspension.
-func mergeClock(stored, ours reconcile.Removal, v view) (firstReported, due time.Time) {
+func mergeClock(stored, ours record.Removal, v view) (firstReported, due time.Time) {
 	theirs := ours.FirstReported.Equal(v.firstReported) && ours.Due.Equal(v.due)
 	if sameReport := !ours.Memory.Noticed.IsZero() && ours.Memory.Noticed.Equal(stored.Memory.Noticed); !v.loaded && !sameReport {
 		theirs = !earliest(stored.FirstReported, ours.FirstReported).Equal(ours.FirstReported)
@@ -100,7 +100,7 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
-func mergeMemory(stored, ours reconcile.Memory) reconcile.Memory {
+func mergeMemory(stored, ours record.Memory) record.Memory {
 	merged := ours
 	merged.Protected = stored.Protected || ours.Protected
 	merged.Noticed = earliest(stored.Noticed, ours.Noticed)
@@ -122,7 +122,7 @@ func mergeMemory(stored, ours reconcile.Memory) reconcile.Memory {
 func itself[T any](value T) T { return value }
 
 // mergePlacement keeps what a run that came late could no longer see.
-func mergePlacement(stored, ours reconcile.Placement) reconcile.Placement {
+func mergePlacement(stored, ours record.Placement) record.Placement {
 	merged := ours
 	merged.Project, merged.Hub, merged.CAPI = cmp.Or(ours.Project, stored.Project), cmp.Or(ours.Hub, stored.Hub), cmp.Or(ours.CAPI, stored.CAPI)
 	if len(ours.Roots) == 0 {
@@ -132,21 +132,21 @@ func mergePlacement(stored, ours reconcile.Placement) reconcile.Placement {
 }
 
 // mergeRequest never forgets that a request was told the outcome, or it would be told twice.
-func mergeRequest(stored, ours *reconcile.Request, alone bool) *reconcile.Request {
+func mergeRequest(stored, ours *record.Request, alone bool) *record.Request {
 	if ours == nil || (stored != nil && !alone && stored.Told != "" && (ours.Told == "" || stored.Told.Closed() && !ours.Told.Closed())) {
 		return stored
 	}
 	return ours
 }
 
-func mergeSteps(stored, ours []reconcile.StepTime) []reconcile.StepTime {
+func mergeSteps(stored, ours []record.StepTime) []record.StepTime {
 	type key struct {
 		inventory.Ref
 		verb    inventory.Verb
 		started time.Time
 	}
-	steps := union(ours, stored, func(s reconcile.StepTime) key { return key{s.Ref, s.Verb, s.Started.UTC()} })
-	slices.SortStableFunc(steps, func(a, b reconcile.StepTime) int { return a.Started.Compare(b.Started) })
+	steps := union(ours, stored, func(s record.StepTime) key { return key{s.Ref, s.Verb, s.Started.UTC()} })
+	slices.SortStableFunc(steps, func(a, b record.StepTime) int { return a.Started.Compare(b.Started) })
 	return steps
 }
 
@@ -166,7 +166,7 @@ func union[T any, K comparable](first, second []T, key func(T) K) []T {
 }
 
 // mergeEntries returns ours, with each stored entry that stands. Now is ours of the same resource, or nil.
-func mergeEntries(stored, ours []reconcile.Entry, stands func(old reconcile.Entry, now *reconcile.Entry) bool) []reconcile.Entry {
+func mergeEntries(stored, ours []record.Entry, stands func(old record.Entry, now *record.Entry) bool) []record.Entry {
 	merged := slices.Clone(ours)
 	places := make(map[inventory.Ref]int, len(ours))
 	for i, e := range ours {
@@ -184,6 +184,6 @@ func mergeEntries(stored, ours []reconcile.Entry, stands func(old reconcile.Entr
 	return merged
 }
 
-func carriedOut(e reconcile.Entry) bool {
-	return e.Outcome == reconcile.OutcomeDeleted || e.Outcome == reconcile.OutcomeDetached || e.Outcome == reconcile.OutcomeUntagged
+func carriedOut(e record.Entry) bool {
+	return e.Outcome == record.OutcomeDeleted || e.Outcome == record.OutcomeDetached || e.Outcome == record.OutcomeUntagged
 }

@@ -8,13 +8,13 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/reports/journal"
 )
 
 // twoRuns returns two runs that have both loaded a ledger with those removals.
-func twoRuns(t *testing.T, removals ...reconcile.Removal) (url string, a, b *journal.Journal) {
+func twoRuns(t *testing.T, removals ...record.Removal) (url string, a, b *journal.Journal) {
 	t.Helper()
 	t.Parallel()
 	url = gittest.NewBare(t).Dir
@@ -26,9 +26,9 @@ func twoRuns(t *testing.T, removals ...reconcile.Removal) (url string, a, b *jou
 }
 
 // finished is a deleted removal with its steps in the order in which the ledger merges them.
-func finished() reconcile.Removal {
+func finished() record.Removal {
 	r := sample.Deleted("a", 0, sample.Now)
-	slices.SortStableFunc(r.Steps, func(a, b reconcile.StepTime) int { return a.Started.Compare(b.Started) })
+	slices.SortStableFunc(r.Steps, func(a, b record.StepTime) int { return a.Started.Compare(b.Started) })
 	return r
 }
 
@@ -37,8 +37,8 @@ func TestAStaleRunNeverReopensARemoval(t *testing.T) {
 	url, a, stale := twoRuns(t, waiting)
 	save(t, a, finished())
 	cancelled := waiting
-	cancelled.State = reconcile.Cancelled
-	for _, late := range []reconcile.Removal{waiting, waiting, cancelled} {
+	cancelled.State = record.Cancelled
+	for _, late := range []record.Removal{waiting, waiting, cancelled} {
 		save(t, stale, late)
 		same(t, finished(), whole(t, url, waiting.ID))
 		load(t, stale) // as under another project's lease
@@ -48,7 +48,7 @@ func TestAStaleRunNeverReopensARemoval(t *testing.T) {
 func TestARunThatSawARemovalClosedMayReopenIt(t *testing.T) {
 	waiting := sample.Waiting("a", 0, sample.Now.Add(time.Hour))
 	cancelled := waiting
-	cancelled.State, cancelled.FirstReported, cancelled.Finished = reconcile.Cancelled, sample.Now, sample.Now
+	cancelled.State, cancelled.FirstReported, cancelled.Finished = record.Cancelled, sample.Now, sample.Now
 	url, a, _ := twoRuns(t, cancelled)
 	save(t, a, waiting)
 	same(t, waiting, load(t, run(t, url)).Removals[waiting.ID])
@@ -56,12 +56,12 @@ func TestARunThatSawARemovalClosedMayReopenIt(t *testing.T) {
 
 func TestAStaleRunDoesNotUndoATeardownUnderWay(t *testing.T) {
 	waiting := sample.Waiting("a", 0, sample.Now)
-	waiting.Memory.Agent = reconcile.AgentUnknown
+	waiting.Memory.Agent = record.AgentUnknown
 	url, a, stale := twoRuns(t, waiting)
 	underWay := finished()
-	underWay.State, underWay.Finished = reconcile.Deleting, time.Time{}
+	underWay.State, underWay.Finished = record.Deleting, time.Time{}
 	save(t, a, underWay)
-	waiting.Memory.Agent, waiting.Resources = reconcile.AgentDead, waiting.Resources[5:]
+	waiting.Memory.Agent, waiting.Resources = record.AgentDead, waiting.Resources[5:]
 	save(t, stale, waiting)
 	got := whole(t, url, waiting.ID)
 	got.Resources = slices.Concat(got.Resources[len(got.Resources)-5:], got.Resources[:len(got.Resources)-5])
@@ -72,9 +72,9 @@ func TestARunThatMissedTheStartOfATeardownCannotCloseIt(t *testing.T) {
 	late := sample.Waiting("a", 0, sample.Now)
 	url, a, stale := twoRuns(t, late)
 	underWay := finished()
-	underWay.State, underWay.Finished, underWay.Memory.Doubted = reconcile.Deleting, time.Time{}, []string{"a-namesake"}
+	underWay.State, underWay.Finished, underWay.Memory.Doubted = record.Deleting, time.Time{}, []string{"a-namesake"}
 	save(t, a, underWay)
-	late.State, late.Summary, late.Resources = reconcile.Deleted, "Nothing of it was left to delete.", nil
+	late.State, late.Summary, late.Resources = record.Deleted, "Nothing of it was left to delete.", nil
 	save(t, stale, late)
 	same(t, underWay, whole(t, url, late.ID))
 }
@@ -83,7 +83,7 @@ func TestWhatTwoRunsDidIsAllOnRecord(t *testing.T) {
 	url, a, b := twoRuns(t, sample.Waiting("a", 0, sample.Now))
 	all := finished()
 	first, second := all, all
-	first.State, first.Resources, first.Steps = reconcile.Failed, all.Resources[9:], all.Steps[9:]
+	first.State, first.Resources, first.Steps = record.Failed, all.Resources[9:], all.Steps[9:]
 	second.Resources, second.Steps = all.Resources[:9], all.Steps[:9]
 	addresses := []inventory.Address{{IP: netip.MustParseAddr("10.0.0.1")}, {IP: netip.MustParseAddr("10.0.0.2")}}
 	first.Memory.Addresses, second.Memory.Addresses, all.Memory.Addresses = addresses[:1], addresses[1:], addresses
@@ -126,13 +126,13 @@ func TestSavingASummaryKeepsItsResourcesAndSteps(t *testing.T) {
 	want.Request = nil
 	url, a, stale := twoRuns(t, want)
 	summary := load(t, a).Removals[want.ID]
-	want.Request = &reconcile.Request{Number: 7, Told: reconcile.Deleted}
+	want.Request = &record.Request{Number: 7, Told: record.Deleted}
 	save(t, stale, summary)
 	summary.Request = want.Request
 	save(t, a, summary)
 	same(t, want, whole(t, url, want.ID))
 
-	summary.Request = &reconcile.Request{Number: 7}
+	summary.Request = &record.Request{Number: 7}
 	save(t, stale, summary)
 	same(t, want, whole(t, url, want.ID))
 }
@@ -141,7 +141,7 @@ func TestTheRunThatClosedARemovalCanAddItsRequest(t *testing.T) {
 	url, a, _ := twoRuns(t, sample.Waiting("a", 0, sample.Now))
 	want := finished()
 	closed := want
-	closed.Request = &reconcile.Request{Number: want.Request.Number, Told: reconcile.Held}
+	closed.Request = &record.Request{Number: want.Request.Number, Told: record.Held}
 	save(t, a, closed)
 	closed.Request, closed.Resources, closed.Steps = want.Request, nil, nil
 	save(t, a, closed)
@@ -151,9 +151,9 @@ func TestTheRunThatClosedARemovalCanAddItsRequest(t *testing.T) {
 func TestALoneRunCanSayThatSomethingDeletedCameBack(t *testing.T) {
 	url, a, _ := twoRuns(t, sample.Waiting("a", 0, sample.Now))
 	r := sample.Deleted("a", 0, sample.Now)
-	r.State = reconcile.Deleting
+	r.State = record.Deleting
 	save(t, a, r)
-	r.State, r.Resources[0].Outcome = reconcile.Held, reconcile.OutcomeUnfinished
+	r.State, r.Resources[0].Outcome = record.Held, record.OutcomeUnfinished
 	save(t, a, r)
 	same(t, r.Resources, whole(t, url, r.ID).Resources)
 }

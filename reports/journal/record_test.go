@@ -7,12 +7,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/reports/site"
 )
 
-func seedRemoval() reconcile.Removal {
+func seedRemoval() record.Removal {
 	r := sample.Deleted("a", 0, sample.Now)
 	r.Resources, r.Steps = r.Resources[2:7], r.Steps[2:5]
 	return r
@@ -29,7 +29,7 @@ func FuzzAnEditedRecordIsNeverTrusted(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, edited []byte) {
-		got, err := unseal[reconcile.Removal]("east", "a.json", edited)
+		got, err := unseal[record.Removal]("east", "a.json", edited)
 		if err == nil && !cmp.Equal(want, got) {
 			t.Fatalf("trusted: %s", cmp.Diff(want, got))
 		}
@@ -41,19 +41,19 @@ func FuzzAnEditedRecordIsNeverTrusted(f *testing.F) {
 
 // The checksum is no secret, so whatever decodes must also merge and render.
 func FuzzAnyRecordWithAGoodChecksumRenders(f *testing.F) {
-	record, err := json.Marshal(seedRemoval())
+	data, err := json.Marshal(seedRemoval())
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Add(record)
+	f.Add(data)
 	f.Add([]byte(`{"state":"deleted","node":{},"finding":{},"request":{},"steps":[{"started":"0001-01-01T00:00:01Z","finished":"9999-01-01T00:00:00Z"}]}`))
 	f.Add([]byte(`{"resources":[{"kind":"a","after":[{"kind":"b"}]},{"kind":"b","after":[{"kind":"a"},{"kind":"b"}]}]}`))
-	f.Fuzz(func(t *testing.T, record []byte) {
-		file, err := seal("east", "a.json", json.RawMessage(record))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file, err := seal("east", "a.json", json.RawMessage(data))
 		if err != nil {
 			return
 		}
-		r, err := unseal[reconcile.Removal]("east", "a.json", file)
+		r, err := unseal[record.Removal]("east", "a.json", file)
 		if err != nil {
 			return
 		}

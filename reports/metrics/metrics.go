@@ -15,13 +15,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 var (
 	// No cluster is ever cancelled: only a removal is.
-	states       = slices.DeleteFunc(reconcile.States(), func(s reconcile.State) bool { return s == reconcile.Cancelled })
-	findingTypes = []reconcile.FindingType{reconcile.Leftover, reconcile.Undeclared, reconcile.Missing, reconcile.StaleMember}
+	states       = slices.DeleteFunc(record.States(), func(s record.State) bool { return s == record.Cancelled })
+	findingTypes = []record.FindingType{record.Leftover, record.Undeclared, record.Missing, record.StaleMember}
 )
 
 // Monitor counts passes and requests. It is safe for concurrent use.
@@ -59,12 +59,12 @@ func (m *Monitor) Request(service, method string, status int, took time.Duration
 }
 
 // Pass takes the report of a pass that began at that time. Complete is false if it ended in an error.
-func (m *Monitor) Pass(report *reconcile.Report, began time.Time, complete bool) {
+func (m *Monitor) Pass(report *record.Report, began time.Time, complete bool) {
 	m.ready.Store(true)
 	if complete && len(report.Problems) == 0 {
 		m.lastSuccess.SetToCurrentTime()
 	}
-	byState, byType := map[reconcile.State]float64{}, map[reconcile.FindingType]float64{}
+	byState, byType := map[record.State]float64{}, map[record.FindingType]float64{}
 	for _, cluster := range report.Clusters {
 		byState[cluster.State]++
 	}

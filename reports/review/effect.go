@@ -3,32 +3,32 @@ package review
 import (
 	"slices"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
 // effect is what merging a request changes, apart from what would happen anyway.
 type effect struct {
 	// own is the removals that it starts or alters, as they will be.
-	own []reconcile.Removal
+	own []record.Removal
 	// before is every open removal without the request, by ID.
-	before    map[string]reconcile.Removal
-	cancelled []reconcile.Removal
-	pending   []reconcile.Removal
+	before    map[string]record.Removal
+	cancelled []record.Removal
+	pending   []record.Removal
 	edits     []edit
 	// problems is what could be planned without the request and cannot with it. The rest are standing.
 	problems, standing []string
 }
 
 func (p Preview) effect() effect {
-	e := effect{before: map[string]reconcile.Removal{}, edits: edits(p.BaseHistory, p.MergedHistory)}
+	e := effect{before: map[string]record.Removal{}, edits: edits(p.BaseHistory, p.MergedHistory)}
 	base := p.Base.Removals()
 	for _, r := range base {
 		e.before[r.ID] = r
 	}
 	goesOn := map[string]bool{}
 	for _, r := range p.Merged.Removals() {
-		if r.State == reconcile.Cancelled {
+		if r.State == record.Cancelled {
 			continue
 		}
 		goesOn[r.ID] = true
@@ -51,12 +51,12 @@ func (p Preview) effect() effect {
 // alters reports whether the request changes a removal that was pending without it.
 // The two plans are made moments apart on a live cloud, so a difference counts
 // only where the request has changed something that could explain it.
-func (p Preview) alters(was, is reconcile.Removal, edits []edit) bool {
+func (p Preview) alters(was, is record.Removal, edits []edit) bool {
 	if !slices.EqualFunc(was.Holds, is.Holds, sameHold) {
 		return true
 	}
 	old, now := fleetOf(p.BaseHistory).Spec, fleetOf(p.MergedHistory).Spec
-	if was.State == reconcile.Waiting || is.State == reconcile.Waiting {
+	if was.State == record.Waiting || is.State == record.Waiting {
 		if old.Suspend != now.Suspend || old.GracePeriod != now.GracePeriod {
 			return true
 		}
@@ -64,7 +64,7 @@ func (p Preview) alters(was, is reconcile.Removal, edits []edit) bool {
 	if len(edits) == 0 {
 		return false
 	}
-	underWay := func(s reconcile.State) bool { return s == reconcile.Waiting || s == reconcile.Deleting }
+	underWay := func(s record.State) bool { return s == record.Waiting || s == record.Deleting }
 	if was.State != is.State && (!underWay(was.State) || !underWay(is.State)) {
 		return true
 	}
@@ -75,7 +75,7 @@ func (p Preview) alters(was, is reconcile.Removal, edits []edit) bool {
 	return slices.ContainsFunc(entries(is), func(e entry) bool { return fates[e.ID] != e.fate() })
 }
 
-func sameHold(a, b reconcile.Hold) bool { return a.Kind == b.Kind && a.Token == b.Token }
+func sameHold(a, b record.Hold) bool { return a.Kind == b.Kind && a.Token == b.Token }
 
 func fleetOf(h *spec.History) spec.Fleet {
 	if h == nil {
@@ -85,13 +85,13 @@ func fleetOf(h *spec.History) spec.Fleet {
 }
 
 // problems is what failed in a plan, other than a removal.
-func problems(r *reconcile.Report) []string {
+func problems(r *record.Report) []string {
 	if r == nil {
 		return nil
 	}
 	all := slices.Clone(r.Problems)
 	for _, c := range r.Clusters {
-		if c.State == reconcile.Failed && len(c.Removals) == 0 {
+		if c.State == record.Failed && len(c.Removals) == 0 {
 			all = append(all, c.Name+": "+c.Summary)
 		}
 	}
@@ -112,9 +112,9 @@ func splitProblems(base, merged []string) (caused, standing []string) {
 }
 
 // blocked reports whether a stranger keeps part of it, or will once it is due.
-func blocked(r reconcile.Removal) bool {
-	return r.State == reconcile.Blocked ||
-		slices.ContainsFunc(r.Resources, func(e reconcile.Entry) bool { return e.Outcome == reconcile.OutcomeBlocked })
+func blocked(r record.Removal) bool {
+	return r.State == record.Blocked ||
+		slices.ContainsFunc(r.Resources, func(e record.Entry) bool { return e.Outcome == record.OutcomeBlocked })
 }
 
 // troubles counts the holds, blocks and failures that would not be there without the request.
@@ -122,11 +122,11 @@ func (e effect) troubles() (held, stuck, failed int) {
 	failed = len(e.problems)
 	for _, r := range e.own {
 		was := e.before[r.ID]
-		isNew := func(h reconcile.Hold) bool {
-			return !slices.ContainsFunc(was.Holds, func(old reconcile.Hold) bool { return sameHold(old, h) })
+		isNew := func(h record.Hold) bool {
+			return !slices.ContainsFunc(was.Holds, func(old record.Hold) bool { return sameHold(old, h) })
 		}
 		switch {
-		case r.State == reconcile.Failed && was.State != reconcile.Failed:
+		case r.State == record.Failed && was.State != record.Failed:
 			failed++
 		case slices.ContainsFunc(r.Holds, isNew):
 			held++

@@ -12,7 +12,7 @@ import (
 
 	sim "unmoor.dev/unmoor/internal/testing/sim/forge"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
 	"unmoor.dev/unmoor/spec"
 )
@@ -39,42 +39,42 @@ func contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func resource(kind inventory.Kind, name string, action reconcile.Action) reconcile.Entry {
-	return reconcile.Entry{Ref: inventory.Ref{Kind: kind, ID: "id-" + name}, Name: name, Action: action, Why: "it has the marker", Outcome: reconcile.OutcomePending}
+func resource(kind inventory.Kind, name string, action record.Action) record.Entry {
+	return record.Entry{Ref: inventory.Ref{Kind: kind, ID: "id-" + name}, Name: name, Action: action, Why: "it has the marker", Outcome: record.OutcomePending}
 }
 
-func removal(name string, state reconcile.State, tokens ...string) reconcile.Removal {
-	r := reconcile.Removal{ID: name + "-1", Cluster: name, State: state, Summary: "It is " + string(state) + ".", Resources: []reconcile.Entry{
-		resource(inventory.Server, name+"-node", reconcile.ActionDelete),
-		resource(inventory.FloatingIP, name+"-api", reconcile.ActionDelete),
-		resource(inventory.Volume, name+"-data", reconcile.ActionKeep),
+func removal(name string, state record.State, tokens ...string) record.Removal {
+	r := record.Removal{ID: name + "-1", Cluster: name, State: state, Summary: "It is " + string(state) + ".", Resources: []record.Entry{
+		resource(inventory.Server, name+"-node", record.ActionDelete),
+		resource(inventory.FloatingIP, name+"-api", record.ActionDelete),
+		resource(inventory.Volume, name+"-data", record.ActionKeep),
 	}}
 	r.Resources[0].Size = inventory.Size{Cores: 4, MemoryMB: 8192}
 	r.Resources[1].Addresses = []string{"203.0.113.7"}
 	r.Resources[2].Size.StorageGB, r.Resources[2].Why = 50, "it holds data"
 	for _, token := range tokens {
-		r.Holds = append(r.Holds, reconcile.Hold{Kind: "protected", Reason: "it is protected", Token: token})
+		r.Holds = append(r.Holds, record.Hold{Kind: "protected", Reason: "it is protected", Token: token})
 	}
 	return r
 }
 
 // finished returns a removal as it is once its plan has been carried out.
-func finished(r reconcile.Removal, commit string) reconcile.Removal {
-	r.State, r.Summary, r.Commit.Hash = reconcile.Deleted, "Nothing of it is left.", commit
-	r.Resources = append([]reconcile.Entry{}, r.Resources...)
+func finished(r record.Removal, commit string) record.Removal {
+	r.State, r.Summary, r.Commit.Hash = record.Deleted, "Nothing of it is left.", commit
+	r.Resources = append([]record.Entry{}, r.Resources...)
 	for i, e := range r.Resources {
-		r.Resources[i].Outcome = reconcile.OutcomeKept
-		if e.Action == reconcile.ActionDelete {
-			r.Resources[i].Outcome = reconcile.OutcomeDeleted
+		r.Resources[i].Outcome = record.OutcomeKept
+		if e.Action == record.ActionDelete {
+			r.Resources[i].Outcome = record.OutcomeDeleted
 		}
 	}
 	return r
 }
 
-func report(removals ...reconcile.Removal) *reconcile.Report {
-	r := &reconcile.Report{Fleet: "east", Time: time.Now()}
+func report(removals ...record.Removal) *record.Report {
+	r := &record.Report{Fleet: "east", Time: time.Now()}
 	for _, one := range removals {
-		r.Clusters = append(r.Clusters, reconcile.ClusterReport{Name: one.Cluster, State: one.State, Removals: []reconcile.Removal{one}})
+		r.Clusters = append(r.Clusters, record.ClusterReport{Name: one.Cluster, State: one.State, Removals: []record.Removal{one}})
 	}
 	return r
 }
@@ -91,13 +91,13 @@ func history(declared ...string) *spec.History {
 }
 
 // removing is the preview of a request that makes these removals.
-func removing(removals ...reconcile.Removal) Preview {
-	names := rowsOf(removals, func(r reconcile.Removal) string { return r.Cluster })
+func removing(removals ...record.Removal) Preview {
+	names := rowsOf(removals, func(r record.Removal) string { return r.Cluster })
 	return Preview{Base: report(), Merged: report(removals...), BaseHistory: history(names...), MergedHistory: history(), Head: "abc"}
 }
 
-func leftover(n int) reconcile.Finding {
-	return reconcile.Finding{Type: reconcile.Leftover, Ref: inventory.Ref{Kind: inventory.LoadBalancer, ID: fmt.Sprint("lb-", n)},
+func leftover(n int) record.Finding {
+	return record.Finding{Type: record.Leftover, Ref: inventory.Ref{Kind: inventory.LoadBalancer, ID: fmt.Sprint("lb-", n)},
 		Name: hostile, Reason: "its members have gone", Token: fmt.Sprint("token-", n), Proposable: true}
 }
 

@@ -15,7 +15,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/inventory/gitrepo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
 )
 
@@ -84,7 +84,7 @@ func TestOnGiteaThePlanAndTheOutcomeReachTheRequest(t *testing.T) {
 		})
 		l.forge.Number = request.Number
 
-		r := removal(name, reconcile.Waiting)
+		r := removal(name, record.Waiting)
 		for _, p := range []Preview{hostilePreview(), removing(r), removing(r)} {
 			p.Head = head
 			check(t, p.Post(t.Context(), l.forge, noEnv, quiet))
@@ -97,7 +97,7 @@ func TestOnGiteaThePlanAndTheOutcomeReachTheRequest(t *testing.T) {
 		l.merge(request.Number, style)
 		commit := l.git("log", "--first-parent", "-1", "--format=%H", "--", name)
 		for range 2 { // as if the first pass's note had been lost
-			changed, err := Outcomes{Forge: l.forge, Fleet: "east"}.Post(t.Context(), []reconcile.Removal{finished(removal("a", ""), direct), finished(r, commit)})
+			changed, err := Outcomes{Forge: l.forge, Fleet: "east"}.Post(t.Context(), []record.Removal{finished(removal("a", ""), direct), finished(r, commit)})
 			if err != nil || len(changed) != 2 || changed[0].Request.Number != 0 || changed[1].Request.Number != request.Number {
 				t.Fatalf("%s: got %+v, %v", style, changed, err)
 			}

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/forge"
 )
@@ -21,29 +22,29 @@ type Outcomes struct {
 	// Link returns the address of a removal's report, or "" if it has none. It may be nil.
 	Link func(id string) string
 	// Load returns the whole of a closed removal that came without its resources. It may be nil.
-	Load func(ctx context.Context, id string) (reconcile.Removal, error)
+	Load func(ctx context.Context, id string) (record.Removal, error)
 }
 
 // told is the hidden record in an outcome.
 type told struct {
-	State reconcile.State `json:"state"`
+	State record.State `json:"state"`
 }
 
 // Post finds the request of each removal, and comments there once the removal is closed,
 // held, blocked or failed. Of two removals with one ID the later counts, so give the
 // ledger's before the pass's. It returns those whose Request changed, to be saved,
 // even with an error; what failed is tried again by the next call.
-func (o Outcomes) Post(ctx context.Context, removals []reconcile.Removal) ([]reconcile.Removal, error) {
+func (o Outcomes) Post(ctx context.Context, removals []record.Removal) ([]record.Removal, error) {
 	if o.Forge == nil {
 		return nil, nil
 	}
-	latest := map[string]reconcile.Removal{}
+	latest := map[string]record.Removal{}
 	for _, r := range removals {
 		r.Request = cmp.Or(r.Request, latest[r.ID].Request)
 		latest[r.ID] = r
 	}
 	pass := outcomePass{Outcomes: o, requests: map[string]forge.Request{}, threads: map[int]*forge.Thread{}}
-	var changed []reconcile.Removal
+	var changed []record.Removal
 	var errs []error
 	for _, id := range slices.Sorted(maps.Keys(latest)) {
 		r := latest[id]
@@ -67,7 +68,7 @@ func (o Outcomes) Post(ctx context.Context, removals []reconcile.Removal) ([]rec
 	return changed, errors.Join(errs...)
 }
 
-func hasNews(r reconcile.Removal) bool {
+func hasNews(r record.Removal) bool {
 	worthTelling := r.State.Closed() || reports.NeedsPerson(r.State)
 	return worthTelling && r.Request.Number != 0 && r.Request.Told != r.State
 }
@@ -80,7 +81,7 @@ type outcomePass struct {
 }
 
 // tell replaces r.Request for each thing that it learns or does.
-func (p outcomePass) tell(ctx context.Context, r *reconcile.Removal) (err error) {
+func (p outcomePass) tell(ctx context.Context, r *record.Removal) (err error) {
 	if p.Load != nil && r.State.Closed() && r.Resources == nil {
 		whole, err := p.Load(ctx, r.ID)
 		if err != nil {
@@ -96,7 +97,7 @@ func (p outcomePass) tell(ctx context.Context, r *reconcile.Removal) (err error)
 			}
 			p.requests[r.Commit.Hash] = found
 		}
-		r.Request = &reconcile.Request{Number: found.Number, URL: found.URL}
+		r.Request = &record.Request{Number: found.Number, URL: found.URL}
 	}
 	if !hasNews(*r) {
 		return nil
@@ -115,11 +116,11 @@ func (p outcomePass) tell(ctx context.Context, r *reconcile.Removal) (err error)
 			return err
 		}
 	}
-	r.Request = &reconcile.Request{Number: r.Request.Number, URL: r.Request.URL, Told: r.State}
+	r.Request = &record.Request{Number: r.Request.Number, URL: r.Request.URL, Told: r.State}
 	return nil
 }
 
-func (o Outcomes) document(r reconcile.Removal, plan map[fingerprint]bool) document {
+func (o Outcomes) document(r record.Removal, plan map[fingerprint]bool) document {
 	var d document
 	d.text("### unmoor outcome for %s: %s is %s", code(o.Fleet), code(r.Subject()), r.State)
 	line := prose(reports.Lead(r))
@@ -138,13 +139,13 @@ func (o Outcomes) document(r reconcile.Removal, plan map[fingerprint]bool) docum
 	}
 
 	all := entries(r)
-	ended := func(outcomes ...reconcile.Outcome) []entry {
+	ended := func(outcomes ...record.Outcome) []entry {
 		return where(all, func(e entry) bool { return slices.Contains(outcomes, e.Outcome) })
 	}
 	row := func(e entry) string { return item("%s (%s): %s", e.label(), e.Outcome, prose(cmp.Or(e.Detail, e.Why))) }
-	d.totals("Deleted", ended(reconcile.OutcomeDeleted))
-	d.brief("Not deleted", rowsOf(ended(reconcile.OutcomeBlocked, reconcile.OutcomeFailed, reconcile.OutcomeUnfinished, reconcile.OutcomeUnverified), row))
-	d.brief("Kept", rowsOf(ended(reconcile.OutcomeKept, reconcile.OutcomeDetached, reconcile.OutcomeUntagged), row))
+	d.totals("Deleted", ended(record.OutcomeDeleted))
+	d.brief("Not deleted", rowsOf(ended(record.OutcomeBlocked, record.OutcomeFailed, record.OutcomeUnfinished, record.OutcomeUnverified), row))
+	d.brief("Kept", rowsOf(ended(record.OutcomeKept, record.OutcomeDetached, record.OutcomeUntagged), row))
 	if len(all) > 0 {
 		d.differences(all, plan)
 	}
@@ -178,7 +179,7 @@ func (d *document) differences(all []entry, plan map[fingerprint]bool) {
 		}
 	}
 	if len(plan) > 0 {
-		rows = append(rows, item("%s of the plan had gone by then, or no longer belonged to it.", reconcile.Count(len(plan), "resource")))
+		rows = append(rows, item("%s of the plan had gone by then, or no longer belonged to it.", words.Count(len(plan), "resource")))
 	}
 	if len(rows) == 0 {
 		d.text("These are the resources and actions of the reviewed plan.")

@@ -6,13 +6,13 @@ import (
 
 	sim "unmoor.dev/unmoor/internal/testing/sim/forge"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
 )
 
 func TestTheOutcomeIsPostedOnceAndSaysWhatDiffers(t *testing.T) {
 	onEachForge(t, func(t *testing.T, s *sim.Server, f *forge.Forge) {
-		r := removal("prod", reconcile.Waiting)
+		r := removal("prod", record.Waiting)
 		check(t, removing(r).Post(t.Context(), f, noEnv, quiet))
 		s.With(func(s *sim.State) { s.Requests[0].Merged = []string{"c1"} })
 		o := Outcomes{Forge: f, Fleet: "east", Link: func(id string) string { return "https://me:secret@site.example/(" + id + ")" }}
@@ -20,7 +20,7 @@ func TestTheOutcomeIsPostedOnceAndSaysWhatDiffers(t *testing.T) {
 		pass := func() (comments []sim.Comment, calls, writes int) {
 			t.Helper()
 			s.With(func(s *sim.State) { s.Calls, s.Writes = 0, 0 })
-			changed, err := o.Post(t.Context(), []reconcile.Removal{r})
+			changed, err := o.Post(t.Context(), []record.Removal{r})
 			check(t, err)
 			for _, c := range changed {
 				r.Request = c.Request
@@ -33,11 +33,11 @@ func TestTheOutcomeIsPostedOnceAndSaysWhatDiffers(t *testing.T) {
 		if _, _, writes := pass(); writes != 0 || r.Request.Number != 1 || r.Request.Told != "" {
 			t.Fatalf("while waiting: %d writes, %+v", writes, r.Request)
 		}
-		r.State, r.Holds = reconcile.Held, []reconcile.Hold{{Reason: "a root is doubled", Token: "hold-1"}}
+		r.State, r.Holds = record.Held, []record.Hold{{Reason: "a root is doubled", Token: "hold-1"}}
 		comments, _, _ := pass()
 		contains(t, comments[1].Body, "`prod` is held", "    - hold-1", "of the reviewed plan", "(https://site.example/%28prod-1%29)")
 
-		r.Holds, r.Resources[0], r.Resources[2].Action = nil, resource(inventory.Port, "late", reconcile.ActionDelete), reconcile.ActionDelete
+		r.Holds, r.Resources[0], r.Resources[2].Action = nil, resource(inventory.Port, "late", record.ActionDelete), record.ActionDelete
 		r = finished(r, "c1")
 		comments, _, _ = pass()
 		contains(t, comments[1].Body, "`prod` is deleted", "Deleted 3 resources", "`late` (deleted) was not in the plan", "50 GB (deleted) was to be kept", "1 resource of the plan had gone")
@@ -45,7 +45,7 @@ func TestTheOutcomeIsPostedOnceAndSaysWhatDiffers(t *testing.T) {
 			t.Errorf("a settled removal cost %d calls", calls)
 		}
 		r.Request, r.Resources = nil, nil
-		if comments, _, writes := pass(); writes != 0 || len(comments) != 2 || r.Request.Told != reconcile.Deleted {
+		if comments, _, writes := pass(); writes != 0 || len(comments) != 2 || r.Request.Told != record.Deleted {
 			t.Errorf("after the note was lost: %d writes, %d comments, %+v", writes, len(comments), r.Request)
 		}
 	})
@@ -54,16 +54,16 @@ func TestTheOutcomeIsPostedOnceAndSaysWhatDiffers(t *testing.T) {
 func TestAnOutcomeFollowsAnOutageAndTrustsNoStrangersRecord(t *testing.T) {
 	onEachForge(t, func(t *testing.T, s *sim.Server, f *forge.Forge) {
 		whole, direct, lost := finished(removal("prod", ""), "c1"), finished(removal("dev", ""), "c2"), finished(removal("a", ""), "c3")
-		lost.Request = &reconcile.Request{Number: 99}
+		lost.Request = &record.Request{Number: 99}
 		brief := whole
 		brief.Resources = nil
 		s.With(func(s *sim.State) {
-			forged := planMarker("east") + "\n" + hide(record([]reconcile.Removal{whole}, unlimited))
+			forged := planMarker("east") + "\n" + hide(reviewedOf([]record.Removal{whole}, unlimited))
 			s.Requests[0].Merged, s.Requests[0].Comments = []string{"c1"}, []sim.Comment{{ID: 2, Author: "stranger", Body: forged}}
 			s.Outage = 4
 		})
-		o := Outcomes{Forge: f, Fleet: "east", Load: func(context.Context, string) (reconcile.Removal, error) { return whole, nil }}
-		all := []reconcile.Removal{lost, direct, brief}
+		o := Outcomes{Forge: f, Fleet: "east", Load: func(context.Context, string) (record.Removal, error) { return whole, nil }}
+		all := []record.Removal{lost, direct, brief}
 		if changed, err := o.Post(t.Context(), all); err == nil || changed != nil {
 			t.Fatalf("in an outage: got %v, %v", changed, err)
 		}

@@ -47,7 +47,7 @@ func (p Preview) comment(ctx context.Context, f *forge.Forge, e effect, d docume
 	if err != nil {
 		return err
 	}
-	return put(ctx, f, thread, planMarker(p.fleet()), hide(record(e.own, f.Limit()/3)), d)
+	return put(ctx, f, thread, planMarker(p.fleet()), hide(reviewedOf(e.own, f.Limit()/3)), d)
 }
 
 // put posts a document below its hidden lines, cut to what the forge takes.

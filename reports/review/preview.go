@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
 )
@@ -14,7 +15,7 @@ import (
 // Preview is the plan of the watched branch as it is, and as it would be after a merge.
 // Base and BaseHistory are nil when the branch has no valid fleet yet.
 type Preview struct {
-	Base, Merged               *reconcile.Report
+	Base, Merged               *record.Report
 	BaseHistory, MergedHistory *spec.History
 	// Head is the hash of the request's last commit, which gets the status.
 	Head string
@@ -49,7 +50,7 @@ func (p Preview) verdict(e effect) Verdict {
 	for _, r := range e.own {
 		was, known := e.before[r.ID]
 		switch {
-		case r.State == reconcile.Released:
+		case r.State == record.Released:
 			released++
 		case known && (len(r.Holds) > 0 || len(was.Holds) == 0):
 			altered++
@@ -65,7 +66,7 @@ func (p Preview) verdict(e effect) Verdict {
 	var parts []string
 	add := func(n int, format, noun string) {
 		if n > 0 {
-			parts = append(parts, fmt.Sprintf(format, reconcile.Count(n, noun)))
+			parts = append(parts, fmt.Sprintf(format, words.Count(n, noun)))
 		}
 	}
 	add(clusters, "removes %s", "cluster")
@@ -94,7 +95,7 @@ func (p Preview) document(e effect) document {
 		return d
 	}
 
-	fates := rowsOf(e.own, func(r reconcile.Removal) string { return item("%s %s", subject(r), p.fate(e, r)) })
+	fates := rowsOf(e.own, func(r record.Removal) string { return item("%s %s", subject(r), p.fate(e, r)) })
 	fates = append(fates, rowsOf(e.cancelled, cancellation)...)
 	if len(fates) > 0 {
 		d = append(d, section{rows: fates})
@@ -103,7 +104,7 @@ func (p Preview) document(e effect) document {
 	d.list("Problems", append(rowsOf(e.problems, problem), removalProblems(e.own...)...))
 
 	// What an earlier pass has already done is not this request's doing.
-	all := where(entries(e.own...), func(e entry) bool { return e.Outcome != reconcile.OutcomeDeleted })
+	all := where(entries(e.own...), func(e entry) bool { return e.Outcome != record.OutcomeDeleted })
 	d.totals("Deletes", where(all, entry.goes))
 	d.brief("Irreversible: data and addresses", rowsOf(where(all, entry.irreversible), func(e entry) string { return item("%s", e.label()) }))
 	d.brief("Kept", rowsOf(where(all, func(e entry) bool { return !e.goes() }), func(e entry) string {
@@ -129,7 +130,7 @@ func (p Preview) document(e effect) document {
 	return d
 }
 
-func subject(r reconcile.Removal) string {
+func subject(r record.Removal) string {
 	switch {
 	case r.Node != nil:
 		return "Node " + code(r.Subject())
@@ -140,22 +141,22 @@ func subject(r reconcile.Removal) string {
 }
 
 // fate says what happens to a removal and when. A removal's own Summary may name a time of day.
-func (p Preview) fate(e effect, r reconcile.Removal) string {
+func (p Preview) fate(e effect, r record.Removal) string {
 	was, known := e.before[r.ID]
 	grace := reports.Span(fleetOf(p.MergedHistory).Spec.GracePeriod.Duration)
 	var text string
 	switch {
-	case r.State == reconcile.Held:
+	case r.State == record.Held:
 		return "is **held**: nothing of it is deleted until a person acts."
-	case r.State == reconcile.Failed:
+	case r.State == record.Failed:
 		return "**could not be planned**."
-	case r.State == reconcile.Released:
+	case r.State == record.Released:
 		return "is released, and nothing of it is deleted. " + prose(r.Summary)
-	case r.State == reconcile.Deleted:
+	case r.State == record.Deleted:
 		return "has nothing left to delete."
 	case p.Merged.Suspended:
 		text = "is only reported while the fleet is suspended. It is **deleted** once that and the grace period have ended."
-	case r.State != reconcile.Waiting:
+	case r.State != record.Waiting:
 		text = "is **deleted by the first pass after the merge**."
 	case known && !p.Base.Suspended:
 		text = fmt.Sprintf("is **deleted %s after it was first reported**.", grace)
@@ -171,8 +172,8 @@ func (p Preview) fate(e effect, r reconcile.Removal) string {
 	return text
 }
 
-func cancellation(r reconcile.Removal) string {
-	gone := slices.ContainsFunc(r.Resources, func(e reconcile.Entry) bool { return e.Outcome == reconcile.OutcomeDeleted })
+func cancellation(r record.Removal) string {
+	gone := slices.ContainsFunc(r.Resources, func(e record.Entry) bool { return e.Outcome == record.OutcomeDeleted })
 	if gone || !r.Started.IsZero() {
 		return item("%s is no longer removed. **Its teardown has begun**, and what is gone does not come back.", subject(r))
 	}
@@ -180,18 +181,18 @@ func cancellation(r reconcile.Removal) string {
 }
 
 // pending does not tell waiting from deleting, which only the clock decides.
-func pending(r reconcile.Removal) string {
-	if r.State == reconcile.Waiting || r.State == reconcile.Deleting {
+func pending(r record.Removal) string {
+	if r.State == record.Waiting || r.State == record.Deleting {
 		return item("%s", subject(r))
 	}
 	return item("%s (%s)", subject(r), r.State)
 }
 
-func removalProblems(removals ...reconcile.Removal) []string {
+func removalProblems(removals ...record.Removal) []string {
 	var rows []string
 	for _, r := range removals {
 		problems := r.Problems
-		if len(problems) == 0 && r.State == reconcile.Failed {
+		if len(problems) == 0 && r.State == record.Failed {
 			problems = []string{r.Summary}
 		}
 		for _, problem := range problems {

@@ -14,15 +14,15 @@ import (
 
 	sim "unmoor.dev/unmoor/internal/testing/sim/forge"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
 	"unmoor.dev/unmoor/spec"
 )
 
 func TestThePlanReadsVerdictFirst(t *testing.T) {
-	old := removal("old", reconcile.Held, "t-old")
+	old := removal("old", record.Held, "t-old")
 	p := Preview{
-		Base: report(old), Merged: report(old, removal("dev", reconcile.Waiting), removal("prod", reconcile.Held, "1234e56")),
+		Base: report(old), Merged: report(old, removal("dev", record.Waiting), removal("prod", record.Held, "1234e56")),
 		BaseHistory: history("dev", "prod", "stage"), MergedHistory: history("stage", "new"),
 	}
 	p.MergedHistory.Declared[0].Cluster.Spec.OpenStack.Volumes = spec.Delete
@@ -34,16 +34,16 @@ func TestThePlanReadsVerdictFirst(t *testing.T) {
 }
 
 func TestTheVerdictJudgesOnlyWhatTheRequestCauses(t *testing.T) {
-	waiting, due, held := removal("a", reconcile.Waiting), removal("a", reconcile.Deleting), removal("a", reconcile.Held, "hold-1")
-	stuck := removal("a", reconcile.Waiting)
-	stuck.Resources[0].Outcome = reconcile.OutcomeBlocked
+	waiting, due, held := removal("a", record.Waiting), removal("a", record.Deleting), removal("a", record.Held, "hold-1")
+	stuck := removal("a", record.Waiting)
+	stuck.Resources[0].Outcome = record.OutcomeBlocked
 	node, finding := waiting, due
 	node.Node, finding.Finding = &spec.Node{Name: "gw-1"}, new(leftover(1))
 	broken := report()
 	broken.Problems = []string{"the cloud is down"}
 	approve := func(s *spec.FleetSpec) { s.Approve = []string{"hold-1"} }
 	for name, c := range map[string]struct {
-		base, merged *reconcile.Report
+		base, merged *record.Report
 		edit         func(*spec.FleetSpec)
 		want         Verdict
 		says         string
@@ -51,20 +51,20 @@ func TestTheVerdictJudgesOnlyWhatTheRequestCauses(t *testing.T) {
 		"nothing":           {report(), report(), nil, Verdict{false, "Deletes nothing"}, "`east`"},
 		"a first fleet":     {nil, report(), nil, Verdict{false, "Deletes nothing"}, "`east`"},
 		"a node":            {report(), report(node), nil, Verdict{false, "Removes 1 node"}, "Node `a/gw-1` is **deleted 1h after the merge**"},
-		"a finding":         {report(), &reconcile.Report{Cleanups: []reconcile.Removal{finding}}, approve, Verdict{false, "Deletes 1 finding"}, "first pass after"},
+		"a finding":         {report(), &record.Report{Cleanups: []record.Removal{finding}}, approve, Verdict{false, "Deletes 1 finding"}, "first pass after"},
 		"a hold":            {report(), report(held), nil, Verdict{true, "Removes 1 cluster, 1 removal held for approval"}, "    - hold-1\n"},
 		"a block to come":   {report(), report(stuck), nil, Verdict{true, "Removes 1 cluster, 1 removal blocked"}, "(blocked)"},
 		"an old hold":       {report(held), report(held), nil, Verdict{false, "Deletes nothing"}, "Cluster `a` (held)"},
 		"the clock":         {report(waiting), report(due), approve, Verdict{false, "Deletes nothing"}, "Already pending"},
 		"only a token":      {report(held), report(due), approve, Verdict{false, "Removes 1 cluster"}, "lifts its hold"},
-		"one token of two":  {report(removal("a", reconcile.Held, "hold-1", "hold-2")), report(held), approve, Verdict{false, "Changes 1 pending removal"}, "**held**"},
+		"one token of two":  {report(removal("a", record.Held, "hold-1", "hold-2")), report(held), approve, Verdict{false, "Changes 1 pending removal"}, "**held**"},
 		"a lower cap":       {report(waiting), report(held), approve, Verdict{true, "Changes 1 pending removal, 1 removal held for approval"}, "**held**"},
 		"a shorter grace":   {report(waiting), report(waiting), func(s *spec.FleetSpec) { s.GracePeriod.Duration = 10 * time.Minute }, Verdict{false, "Changes 1 pending removal"}, "10m after it was first"},
-		"a cancellation":    {report(waiting), report(removal("a", reconcile.Cancelled)), nil, Verdict{false, "Deletes nothing, cancels 1 pending removal"}, "no longer removed"},
-		"a rename":          {report(), report(removal("a", reconcile.Released)), nil, Verdict{false, "Deletes nothing, releases 1 cluster"}, "is released"},
+		"a cancellation":    {report(waiting), report(removal("a", record.Cancelled)), nil, Verdict{false, "Deletes nothing, cancels 1 pending removal"}, "no longer removed"},
+		"a rename":          {report(), report(removal("a", record.Released)), nil, Verdict{false, "Deletes nothing, releases 1 cluster"}, "is released"},
 		"a new failure":     {report(), broken, nil, Verdict{true, "1 failure in planning"}, "the cloud is down"},
 		"an older failure":  {broken, broken, nil, Verdict{false, "Deletes nothing"}, "Failing with or without"},
-		"a failing removal": {report(), report(removal("a", reconcile.Failed)), nil, Verdict{true, "Removes 1 cluster, 1 failure in planning"}, "It is failed."},
+		"a failing removal": {report(), report(removal("a", record.Failed)), nil, Verdict{true, "Removes 1 cluster, 1 failure in planning"}, "It is failed."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := Preview{Base: c.base, Merged: c.merged, BaseHistory: history(), MergedHistory: history()}
@@ -85,7 +85,7 @@ func TestTheVerdictJudgesOnlyWhatTheRequestCauses(t *testing.T) {
 func TestAnUnchangedPlanMakesNoEditAndAChangedOneNoSecondComment(t *testing.T) {
 	onEachForge(t, func(t *testing.T, s *sim.Server, f *forge.Forge) {
 		for i := range 3 {
-			r := removal("prod", reconcile.Waiting)
+			r := removal("prod", record.Waiting)
 			r.Due, r.Summary, r.Commit.Hash = time.Now(), fmt.Sprint("It waits until ", i), fmt.Sprint(i)
 			if i == 1 {
 				slices.Reverse(r.Resources)
@@ -109,9 +109,9 @@ func TestAnUnchangedPlanMakesNoEditAndAChangedOneNoSecondComment(t *testing.T) {
 }
 
 func TestALongPlanIsCutCleanlyWithItsTotals(t *testing.T) {
-	r := removal("prod", reconcile.Held, "hold-1")
+	r := removal("prod", record.Held, "hold-1")
 	for i := range 6000 {
-		r.Resources = append(r.Resources, resource(inventory.Volume, fmt.Sprint(strings.Repeat("é", 20), i), reconcile.ActionDelete))
+		r.Resources = append(r.Resources, resource(inventory.Volume, fmt.Sprint(strings.Repeat("é", 20), i), record.ActionDelete))
 	}
 	onEachForge(t, func(t *testing.T, s *sim.Server, f *forge.Forge) {
 		check(t, removing(r).Post(t.Context(), f, noEnv, quiet))
@@ -129,7 +129,7 @@ func TestATokenThatMayNotCommentStillGetsTheJobSummary(t *testing.T) {
 	onEachForge(t, func(t *testing.T, s *sim.Server, _ *forge.Forge) {
 		f, err := forge.Detect(forge.Options{Kind: s.Kind, RepoURL: s.RepoURL(), Token: sim.ReadToken, Number: 1}, noEnv)
 		check(t, err)
-		path, p := filepath.Join(t.TempDir(), "summary"), removing(removal("prod", reconcile.Waiting))
+		path, p := filepath.Join(t.TempDir(), "summary"), removing(removal("prod", record.Waiting))
 		check(t, p.Post(t.Context(), f, func(string) string { return path }, quiet))
 		if got, err := os.ReadFile(path); err != nil || string(got) != p.Markdown() {
 			t.Errorf("got %q, %v", got, err)
@@ -139,7 +139,7 @@ func TestATokenThatMayNotCommentStillGetsTheJobSummary(t *testing.T) {
 
 // hostilePreview has hostile text in every place that outside text can reach.
 func hostilePreview() Preview {
-	r := removal(hostile, reconcile.Held, hostile)
+	r := removal(hostile, record.Held, hostile)
 	r.ID, r.Holds[0].Reason, r.Problems = hostile, hostile, []string{hostile}
 	for i := range r.Resources {
 		r.Resources[i].Why, r.Resources[i].Addresses = hostile, []string{hostile}

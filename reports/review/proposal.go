@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory/gitrepo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/forge"
 )
@@ -40,7 +41,7 @@ const mostTokens, mostEarlier = 500, 1500
 // Submit opens, updates or withdraws the request, so that it offers the report's proposable
 // findings, but for those that a closed request has offered. Spent tokens are dropped
 // along the way, and open no request alone. It returns the open request, if there is one.
-func (p Proposal) Submit(ctx context.Context, report *reconcile.Report) (forge.Request, error) {
+func (p Proposal) Submit(ctx context.Context, report *record.Report) (forge.Request, error) {
 	if p.Forge == nil {
 		return forge.Request{}, errors.New("--propose needs a forge: give --forge and UNMOOR_TOKEN")
 	}
@@ -81,14 +82,14 @@ func (p Proposal) Submit(ctx context.Context, report *reconcile.Report) (forge.R
 		return forge.Request{}, p.Forge.EditRequest(ctx, request)
 	}
 
-	next.Tokens = slices.Compact(slices.Sorted(slices.Values(rowsOf(findings, func(f reconcile.Finding) string { return f.Token }))))
+	next.Tokens = slices.Compact(slices.Sorted(slices.Values(rowsOf(findings, func(f record.Finding) string { return f.Token }))))
 	spent := slices.DeleteFunc(approved, func(token string) bool { return !whole || p.InUse[token] })
 	if file, err = editApprove(file, next.Tokens, spent); err != nil {
 		return forge.Request{}, fmt.Errorf("edit %s: %w", p.Path, err)
 	}
 	digest := sha256.Sum256(file)
 	next.File = digest[:12]
-	title := "Approve deleting " + reconcile.Count(len(findings), "leftover")
+	title := "Approve deleting " + words.Count(len(findings), "leftover")
 	if !request.Open || !slices.Equal(next.File, last.File) {
 		change := gitrepo.Change{Message: title, Write: map[string][]byte{p.Path: file}}
 		if err := p.Repo.Branch(ctx, "refs/heads/"+branch, tip, change); err != nil {
@@ -108,13 +109,13 @@ func (p Proposal) Submit(ctx context.Context, report *reconcile.Report) (forge.R
 	return request, p.Forge.EditRequest(ctx, request)
 }
 
-func proposable(all []reconcile.Finding, except []string) []reconcile.Finding {
+func proposable(all []record.Finding, except []string) []record.Finding {
 	skip := map[string]bool{"": true}
 	for _, token := range except {
 		skip[token] = true
 	}
-	findings := slices.DeleteFunc(slices.Clone(all), func(f reconcile.Finding) bool { return !f.Proposable || skip[f.Token] })
-	slices.SortFunc(findings, func(a, b reconcile.Finding) int { return a.Compare(b.Ref) })
+	findings := slices.DeleteFunc(slices.Clone(all), func(f record.Finding) bool { return !f.Proposable || skip[f.Token] })
+	slices.SortFunc(findings, func(a, b record.Finding) int { return a.Compare(b.Ref) })
 	return findings[:min(len(findings), mostTokens)]
 }
 
@@ -131,16 +132,16 @@ func approvedIn(file []byte) []string {
 	return tokens
 }
 
-func description(fleet string, findings []reconcile.Finding, spent []string) document {
+func description(fleet string, findings []record.Finding, spent []string) document {
 	var d document
 	d.text("unmoor found %s in %s that Git does not explain. **Merging this request approves deleting them.** "+
-		"Close it to keep them: they will not be offered again.", reconcile.Count(len(findings), "leftover"), code(fleet))
+		"Close it to keep them: they will not be offered again.", words.Count(len(findings), "leftover"), code(fleet))
 	var all []entry
 	var rows []string
 	for _, f := range findings {
-		e := entry{Entry: reconcile.Entry{Ref: f.Ref, Name: f.Name, Addresses: f.Addresses, Size: f.Size}}
+		e := entry{Entry: record.Entry{Ref: f.Ref, Name: f.Name, Addresses: f.Addresses, Size: f.Size}}
 		row := e.label() + ", ID " + code(f.ID)
-		if facts := reports.FindingFacts(reconcile.Finding{Where: f.Where, Created: f.Created}, time.Time{}); facts != "" {
+		if facts := reports.FindingFacts(record.Finding{Where: f.Where, Created: f.Created}, time.Time{}); facts != "" {
 			row += " (" + prose(facts) + ")"
 		}
 		all, rows = append(all, e), append(rows, item("%s: %s (token %s)", row, prose(f.Reason), code(f.Token)))

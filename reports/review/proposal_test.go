@@ -5,15 +5,15 @@ import (
 
 	sim "unmoor.dev/unmoor/internal/testing/sim/forge"
 	"unmoor.dev/unmoor/inventory/gitrepo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
 	"unmoor.dev/unmoor/spec"
 )
 
 const proposalBranch = "unmoor/propose/east"
 
-func found(tip string, leftovers ...int) *reconcile.Report {
-	r := &reconcile.Report{Fleet: "east", Commit: spec.Commit{Hash: tip}, Findings: []reconcile.Finding{{Type: reconcile.Undeclared, Token: "live"}}}
+func found(tip string, leftovers ...int) *record.Report {
+	r := &record.Report{Fleet: "east", Commit: spec.Commit{Hash: tip}, Findings: []record.Finding{{Type: record.Undeclared, Token: "live"}}}
 	for _, n := range leftovers {
 		r.Findings = append(r.Findings, leftover(n))
 	}
@@ -28,7 +28,7 @@ func TestOneProposalFollowsTheFindingsAndRespectsARefusal(t *testing.T) {
 		check(t, err)
 		defer repo.Close()
 		p := Proposal{Forge: f, Repo: repo, Branch: "main", Path: "unmoor.yaml", InUse: map[string]bool{"used": true}}
-		step := func(what string, r *reconcile.Report, number, writes int, list string) {
+		step := func(what string, r *record.Report, number, writes int, list string) {
 			t.Helper()
 			s.With(func(s *sim.State) { s.Writes = 0 })
 			request, err := p.Submit(t.Context(), r)

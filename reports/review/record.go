@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // hide returns a line that a forge stores and does not show. JSON escapes ">", so nothing in it can end the comment.
@@ -39,8 +39,8 @@ func (e entry) fingerprint() fingerprint {
 	return fingerprint(sum[:fingerprintSize])
 }
 
-// record keeps as many whole plans as fit in about limit bytes.
-func record(removals []reconcile.Removal, limit int) reviewed {
+// reviewedOf keeps as many whole plans as fit in about limit bytes.
+func reviewedOf(removals []record.Removal, limit int) reviewed {
 	plans := reviewed{}
 	for _, r := range removals {
 		plan := []byte{}

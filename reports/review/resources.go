@@ -7,20 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
 )
 
 // entry is a resource with the subject of its removal.
 type entry struct {
-	reconcile.Entry
+	record.Entry
 	subject string
 }
 
 // entries lists the resources of removals, in an order that does not depend on the cloud's.
-func entries(removals ...reconcile.Removal) []entry {
+func entries(removals ...record.Removal) []entry {
 	var all []entry
 	for _, r := range removals {
 		start := len(all)
@@ -54,7 +55,7 @@ func (e entry) label() string {
 
 // goes reports whether it is deleted now, and not only once a stranger has left.
 func (e entry) goes() bool {
-	return e.Action == reconcile.ActionDelete && e.Outcome != reconcile.OutcomeBlocked
+	return e.Action == record.ActionDelete && e.Outcome != record.OutcomeBlocked
 }
 
 // irreversible reports whether it takes data or an address that no rebuild brings back.
@@ -63,7 +64,7 @@ func (e entry) irreversible() bool {
 }
 
 func (e entry) fate() string {
-	if e.Outcome == reconcile.OutcomeBlocked {
+	if e.Outcome == record.OutcomeBlocked {
 		return "blocked"
 	}
 	return string(e.Action)
@@ -92,8 +93,8 @@ func (d *document) totals(verb string, all []entry) {
 		byKind[e.Kind]++
 		size = size.Plus(e.Size)
 	}
-	kinds := rowsOf(slices.Sorted(maps.Keys(byKind)), func(k inventory.Kind) string { return prose(reconcile.Count(byKind[k], string(k))) })
-	line := fmt.Sprintf("**%s %s:** %s.", verb, reconcile.Count(len(all), "resource"), strings.Join(kinds, ", "))
+	kinds := rowsOf(slices.Sorted(maps.Keys(byKind)), func(k inventory.Kind) string { return prose(words.Count(byKind[k], string(k))) })
+	line := fmt.Sprintf("**%s %s:** %s.", verb, words.Count(len(all), "resource"), strings.Join(kinds, ", "))
 	if freed := reports.Size(size); freed != "" {
 		line += " That frees " + freed + "."
 	}
@@ -101,9 +102,9 @@ func (d *document) totals(verb string, all []entry) {
 }
 
 // holds adds why removals are held, and the lines that approve them.
-func (d *document) holds(removals ...reconcile.Removal) {
+func (d *document) holds(removals ...record.Removal) {
 	var reasons []string
-	var holds []reconcile.Hold
+	var holds []record.Hold
 	for _, r := range removals {
 		for _, h := range r.Holds {
 			reason := code(r.Subject()) + ": " + prose(h.Reason)

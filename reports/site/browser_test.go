@@ -21,7 +21,7 @@ import (
 	"github.com/go-rod/rod/lib/launcher"
 	"github.com/go-rod/rod/lib/proto"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/internal/sample"
 )
 
@@ -49,7 +49,7 @@ func startBrowser(t *testing.T) *rod.Browser {
 	return browser
 }
 
-func writeSite(t *testing.T, u reconcile.Update) string {
+func writeSite(t *testing.T, u record.Update) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range build(t, u) {
@@ -130,7 +130,7 @@ func TestTheSiteInABrowser(t *testing.T) {
 
 	t.Run("warns once the job has gone quiet", func(t *testing.T) {
 		for age, want := range map[time.Duration][]string{24 * time.Hour: {}, 27 * time.Hour: {"The job has gone quiet"}} {
-			p := openTab(t, browser, "file://"+writeSite(t, reconcile.Update{Time: time.Now().Add(-age)})+"/")
+			p := openTab(t, browser, "file://"+writeSite(t, record.Update{Time: time.Now().Add(-age)})+"/")
 			p.visit("index.html")
 			same(t, want, p.shown("[role=alert]"))
 			same(t, []string{fmt.Sprintf("(%.0f hours ago)", age.Hours())}, p.shown(".lede .age"))
@@ -151,7 +151,7 @@ func TestTheSiteInABrowser(t *testing.T) {
 	}
 }
 
-func checkFilters(p tab, deleted reconcile.Removal) {
+func checkFilters(p tab, deleted record.Removal) {
 	p.visit("index.html")
 	p.MustElement("#clusters input").MustInput("EDGE kops")
 	same(p.t, []string{"edge-1.example", "edge-2.example"}, p.shown("#clusters tbody th"))
@@ -165,7 +165,7 @@ func checkFilters(p tab, deleted reconcile.Removal) {
 	same(p.t, []string{"port-nodes-1"}, p.shown("#resources tbody th"))
 }
 
-func checkSearch(p tab, deleted reconcile.Removal) {
+func checkSearch(p tab, deleted record.Removal) {
 	address := deleted.Resources[8].Addresses[0]
 	same(p.t, []string{"prod.example"}, p.search(address))
 	same(p.t, []string{fmt.Sprintf("floating-ip %s, %s: deleted", address, deleted.Resources[8].ID)}, p.shown("#results li"))

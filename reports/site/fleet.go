@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
 )
@@ -39,20 +39,20 @@ func (p Pass) quietAfter() time.Time {
 // Fleet is all that the pages about a whole fleet are made from, in any order.
 type Fleet struct {
 	Pass
-	Clusters []reconcile.ClusterRecord
-	Projects []reconcile.ProjectRecord
+	Clusters []record.ClusterRecord
+	Projects []record.ProjectRecord
 	Removals []Summary
 }
 
 // Summary is a removal without its Resources and Steps, and what they came to.
 type Summary struct {
-	reconcile.Removal
+	record.Removal
 	Freed reports.Freed `json:"freed,omitzero"`
 	Tally string        `json:"tally,omitempty"`
 }
 
 // Summarize makes a removal's Summary.
-func Summarize(r reconcile.Removal) Summary {
+func Summarize(r record.Removal) Summary {
 	s := Summary{Removal: r, Freed: reports.FreedBy(r.Resources), Tally: reports.Tally(r.Resources)}
 	s.Resources, s.Steps = nil, nil
 	return s
@@ -67,18 +67,18 @@ func (f *Fleet) open() []Summary {
 		}
 	}
 	slices.SortFunc(open, func(a, b Summary) int {
-		return cmp.Or(reconcile.CompareUrgency(a.State, b.State), a.Due.Compare(b.Due), cmp.Compare(a.Subject(), b.Subject()), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(record.CompareUrgency(a.State, b.State), a.Due.Compare(b.Due), cmp.Compare(a.Subject(), b.Subject()), cmp.Compare(a.ID, b.ID))
 	})
 	return open
 }
 
 // findings returns the open findings, those seen longest first.
-func (f *Fleet) findings() []reconcile.Finding {
-	findings := []reconcile.Finding{}
+func (f *Fleet) findings() []record.Finding {
+	findings := []record.Finding{}
 	for _, project := range f.sortedProjects() {
 		findings = append(findings, project.Findings...)
 	}
-	slices.SortStableFunc(findings, func(a, b reconcile.Finding) int { return a.FirstSeen.Compare(b.FirstSeen) })
+	slices.SortStableFunc(findings, func(a, b record.Finding) int { return a.FirstSeen.Compare(b.FirstSeen) })
 	return findings
 }
 
@@ -93,18 +93,18 @@ func (f *Fleet) problems() []string {
 	return problems
 }
 
-func (f *Fleet) sortedProjects() []reconcile.ProjectRecord {
-	return slices.SortedFunc(slices.Values(f.Projects), func(a, b reconcile.ProjectRecord) int { return cmp.Compare(a.Identity, b.Identity) })
+func (f *Fleet) sortedProjects() []record.ProjectRecord {
+	return slices.SortedFunc(slices.Values(f.Projects), func(a, b record.ProjectRecord) int { return cmp.Compare(a.Identity, b.Identity) })
 }
 
-func describeAddress(a reconcile.Address) string {
+func describeAddress(a record.Address) string {
 	return join(" ", string(a.Type), a.Name, a.Region)
 }
 
 // clusterRow is a cluster that is declared, or whose removal is open.
 type clusterRow struct {
 	Name        string           `json:"name"`
-	State       reconcile.State  `json:"state"`
+	State       record.State     `json:"state"`
 	Provisioner spec.Provisioner `json:"provisioner,omitempty"`
 	Cloud       string           `json:"cloud,omitempty"`
 	Hub         string           `json:"hub,omitempty"`
@@ -139,7 +139,7 @@ func (f *Fleet) clusters(open []Summary) []clusterRow {
 
 func declared(name string, d spec.Declaration) clusterRow {
 	body := d.Cluster.Spec
-	row := clusterRow{Name: name, State: reconcile.Declared, OnRemove: body.OnRemove, Path: d.Path}
+	row := clusterRow{Name: name, State: record.Declared, OnRemove: body.OnRemove, Path: d.Path}
 	if cloud := body.OpenStack; cloud != nil {
 		row.Provisioner, row.Cloud = cloud.Provisioner, join(" / ", cloud.Cloud, cloud.Region)
 	}
@@ -155,14 +155,14 @@ func declared(name string, d spec.Declaration) clusterRow {
 
 // pastRow is a closed removal in the history.
 type pastRow struct {
-	ID       string          `json:"id"`
-	Title    string          `json:"title"`
-	State    reconcile.State `json:"state"`
-	Finished time.Time       `json:"finished"`
-	Author   string          `json:"author,omitempty"`
-	Commit   string          `json:"commit,omitempty"`
-	Tally    string          `json:"tally,omitempty"`
-	Freed    reports.Freed   `json:"freed"`
+	ID       string        `json:"id"`
+	Title    string        `json:"title"`
+	State    record.State  `json:"state"`
+	Finished time.Time     `json:"finished"`
+	Author   string        `json:"author,omitempty"`
+	Commit   string        `json:"commit,omitempty"`
+	Tally    string        `json:"tally,omitempty"`
+	Freed    reports.Freed `json:"freed"`
 }
 
 // history returns the closed removals, oldest first.
@@ -177,6 +177,6 @@ func (f *Fleet) history() []pastRow {
 	return rows
 }
 
-func lastChange(r *reconcile.Removal) time.Time {
+func lastChange(r *record.Removal) time.Time {
 	return cmp.Or(r.Finished.UTC(), r.Started.UTC(), r.FirstReported.UTC(), r.Memory.Noticed.UTC())
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 )
 
@@ -61,7 +61,7 @@ type route struct {
 	cascade bool
 }
 
-func newGraph(entries []reconcile.Entry) *graph {
+func newGraph(entries []record.Entry) *graph {
 	rows, routes := arrangeRows(groupEntries(entries))
 	if len(routes) == 0 {
 		return nil

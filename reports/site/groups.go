@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 )
 
@@ -31,11 +31,11 @@ type arrow struct {
 
 // groupEntries returns a graph without cycles or arrows that a longer way
 // implies, or nil if it is too large to draw. What is simply kept is left out.
-func groupEntries(entries []reconcile.Entry) []*group {
-	entries = slices.DeleteFunc(reports.Ordered(entries), func(e reconcile.Entry) bool {
-		return e.Action == reconcile.ActionKeep && !reports.Troubled(e)
+func groupEntries(entries []record.Entry) []*group {
+	entries = slices.DeleteFunc(reports.Ordered(entries), func(e record.Entry) bool {
+		return e.Action == record.ActionKeep && !reports.Troubled(e)
 	})
-	byRef := make(map[inventory.Ref]reconcile.Entry, len(entries))
+	byRef := make(map[inventory.Ref]record.Entry, len(entries))
 	for _, e := range entries {
 		byRef[e.Ref] = e
 	}
@@ -77,7 +77,7 @@ func groupEntries(entries []reconcile.Entry) []*group {
 	return groups
 }
 
-func precursors(e reconcile.Entry) []inventory.Ref {
+func precursors(e record.Entry) []inventory.Ref {
 	if e.With != (inventory.Ref{}) {
 		return []inventory.Ref{e.With}
 	}
@@ -86,10 +86,10 @@ func precursors(e reconcile.Entry) []inventory.Ref {
 
 // depthsOf counts the longest chain before each entry. Links within a kind do
 // not count, and a cycle is cut where it is first met.
-func depthsOf(entries []reconcile.Entry, byRef map[inventory.Ref]reconcile.Entry) map[inventory.Ref]int {
+func depthsOf(entries []record.Entry, byRef map[inventory.Ref]record.Entry) map[inventory.Ref]int {
 	depths := make(map[inventory.Ref]int, len(entries))
-	var measure func(e reconcile.Entry) int
-	measure = func(e reconcile.Entry) int {
+	var measure func(e record.Entry) int
+	measure = func(e record.Entry) int {
 		if depth, ok := depths[e.Ref]; ok {
 			return depth
 		}

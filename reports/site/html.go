@@ -12,7 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 )
 
@@ -52,9 +53,9 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"adoption":    reports.Adoption,
 		"approval":    reports.Approval,
-		"count":       reconcile.Count,
+		"count":       words.Count,
 		"historyPath": historyPath,
-		"label":       reconcile.Entry.Label,
+		"label":       record.Entry.Label,
 		"lead":        reports.Lead,
 		"memory":      reports.Memory,
 		"removalPath": RemovalPath,
@@ -116,23 +117,23 @@ func tone(word string) string {
 
 // removalView is a removal arranged for its page.
 type removalView struct {
-	reconcile.Removal
+	record.Removal
 	File        string // its own name, less the ending
 	Tally       string
 	Freed       reports.Freed
 	Timeline    *timeline
 	Graph       *graph
-	Going, Kept []reconcile.Entry
+	Going, Kept []record.Entry
 	Standings   []string // of those going
 }
 
-func newRemovalView(r reconcile.Removal) removalView {
+func newRemovalView(r record.Removal) removalView {
 	v := removalView{
 		Removal: r, File: FileName(r.ID), Tally: reports.Tally(r.Resources), Freed: reports.FreedBy(r.Resources),
 		Timeline: newTimeline(r.Steps), Graph: newGraph(r.Resources),
 	}
 	for _, e := range reports.Ordered(r.Resources) {
-		if e.Action != reconcile.ActionDelete {
+		if e.Action != record.ActionDelete {
 			v.Kept = append(v.Kept, e)
 			continue
 		}

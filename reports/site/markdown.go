@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 )
 
@@ -81,7 +81,7 @@ func historyMarkdown(p historyPage) []byte {
 	return fmt.Appendf(nil, "# History of %s, page %d\n\n%s", link(p.Fleet, "../README.md"), p.Number, pastTable("../", p.Rows))
 }
 
-func removalMarkdown(fleet string, r reconcile.Removal) []byte {
+func removalMarkdown(fleet string, r record.Removal) []byte {
 	return fmt.Appendf(nil, "# %s: %s\n\n%sFleet %s\n", reports.Prose(reports.Title(r)), reports.Prose(string(r.State)),
 		reports.RemovalMarkdown(r), link(fleet, rootOf(RemovalPath(r.ID))+"README.md"))
 }

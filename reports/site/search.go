@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 )
 
@@ -27,7 +27,7 @@ const findingsIndex = "findings"
 func searchPath(shard string) string { return "search/" + shard + ".js" }
 
 // AddSearch adds the search index of a shard, given every removal in it, by ID.
-func (files Files) AddSearch(shard string, removals []reconcile.Removal) error {
+func (files Files) AddSearch(shard string, removals []record.Removal) error {
 	records := make([]searchRecord, len(removals))
 	for i, r := range removals {
 		records[i] = searchRecord{RemovalPath(r.ID) + ".html", reports.Title(r), string(r.State), r.Commit.Author, r.Commit.Hash, lastChange(&r), [][]string{}}
@@ -39,7 +39,7 @@ func (files Files) AddSearch(shard string, removals []reconcile.Removal) error {
 }
 
 // addFindingsSearch adds the search index of the open findings.
-func (files Files) addFindingsSearch(findings []reconcile.Finding) error {
+func (files Files) addFindingsSearch(findings []record.Finding) error {
 	record := searchRecord{Page: "drift.html", Title: "Open findings", Things: [][]string{}}
 	for _, f := range findings {
 		record.Things = append(record.Things, append([]string{string(f.Kind), string(f.Type), f.Name, f.ID}, f.Addresses...))

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 )
 
@@ -23,14 +23,14 @@ type overview struct {
 	NeedsPerson, Waiting []Summary
 	Problems             []string
 	Clusters             []clusterRow
-	Findings             []reconcile.Finding
+	Findings             []record.Finding
 	Freed                reports.Freed
 	History              []pastRow // oldest first
 	Recent               []pastRow // newest first
 	Pages                []historyPage
 	Months               []month // newest first
 	Gauges               []gauge
-	States               []reconcile.State // that any cluster is in
+	States               []record.State // that any cluster is in
 	QuietAfter           time.Time
 }
 
@@ -84,7 +84,7 @@ func arrange(f *Fleet) *overview {
 			o.States = append(o.States, c.State)
 		}
 	}
-	slices.SortFunc(o.States, reconcile.CompareUrgency)
+	slices.SortFunc(o.States, record.CompareUrgency)
 	return o
 }
 
@@ -126,19 +126,19 @@ func (files Files) AddFleet(f, before *Fleet) error {
 func (files Files) addFleetJSON(o *overview) error {
 	return files.addJSON("fleet.json", struct {
 		Pass
-		QuietAfter   time.Time           `json:"quietAfter"`
-		Clusters     []clusterRow        `json:"clusters"`
-		Open         []Summary           `json:"open"`
-		Findings     []reconcile.Finding `json:"findings"`
-		Problems     []string            `json:"problems"`
-		Freed        reports.Freed       `json:"freed"`
-		Months       []month             `json:"months"`
-		HistoryPages int                 `json:"historyPages"`
+		QuietAfter   time.Time        `json:"quietAfter"`
+		Clusters     []clusterRow     `json:"clusters"`
+		Open         []Summary        `json:"open"`
+		Findings     []record.Finding `json:"findings"`
+		Problems     []string         `json:"problems"`
+		Freed        reports.Freed    `json:"freed"`
+		Months       []month          `json:"months"`
+		HistoryPages int              `json:"historyPages"`
 	}{o.Pass, o.QuietAfter, o.Clusters, append(append([]Summary{}, o.NeedsPerson...), o.Waiting...), o.Findings, o.Problems, o.Freed, o.Months, len(o.Pages)})
 }
 
 // AddRemoval adds the pages of one removal.
-func (files Files) AddRemoval(fleet string, r reconcile.Removal) error {
+func (files Files) AddRemoval(fleet string, r record.Removal) error {
 	path := RemovalPath(r.ID)
 	files[path+".md"] = removalMarkdown(fleet, r)
 	return errors.Join(files.addJSON(path+".json", r),

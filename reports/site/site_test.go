@@ -16,13 +16,13 @@ import (
 	"pgregory.net/rapid"
 
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/internal/sample"
 )
 
 // withHistory adds n removals that closed over the year before the update.
-func withHistory(u reconcile.Update, n, workers int) reconcile.Update {
+func withHistory(u record.Update, n, workers int) record.Update {
 	for i := range n {
 		ago := time.Duration((i*i+n)*330*24/(n*n+n)) * time.Hour
 		u.Removals = append(u.Removals, sample.Deleted(fmt.Sprintf("preview-%d.example", 900-i), i%(workers+1), u.Time.Add(-ago)))
@@ -30,16 +30,16 @@ func withHistory(u reconcile.Update, n, workers int) reconcile.Update {
 	return u
 }
 
-func withHostile(u reconcile.Update) reconcile.Update {
+func withHostile(u record.Update) record.Update {
 	closed := sample.HostileRemoval()
-	closed.ID, closed.State = closed.ID+"closed", reconcile.Deleted
+	closed.ID, closed.State = closed.ID+"closed", record.Deleted
 	u.Removals = append(u.Removals, sample.HostileRemoval(), closed)
 	u.Clusters = append(u.Clusters, sample.Cluster(sample.Hostile))
-	u.Projects = append(u.Projects, reconcile.ProjectRecord{Findings: []reconcile.Finding{sample.HostileFinding()}, Problems: []string{sample.Hostile}})
+	u.Projects = append(u.Projects, record.ProjectRecord{Findings: []record.Finding{sample.HostileFinding()}, Problems: []string{sample.Hostile}})
 	return u
 }
 
-func fleetOf(u reconcile.Update) *Fleet {
+func fleetOf(u record.Update) *Fleet {
 	f := &Fleet{Pass: Pass{Fleet: "east", Time: u.Time, Commit: u.Commit, Schedule: u.Fleet.Spec.Schedule}, Clusters: u.Clusters, Projects: u.Projects}
 	for _, r := range u.Removals {
 		f.Removals = append(f.Removals, Summarize(r))
@@ -47,9 +47,9 @@ func fleetOf(u reconcile.Update) *Fleet {
 	return f
 }
 
-func build(t *testing.T, u reconcile.Update) Files {
+func build(t *testing.T, u record.Update) Files {
 	t.Helper()
-	files, shards := Files{}, map[string][]reconcile.Removal{}
+	files, shards := Files{}, map[string][]record.Removal{}
 	for _, r := range u.Removals {
 		shards[Shard(r.ID)] = append(shards[Shard(r.ID)], r)
 		must(t, files.AddRemoval("east", r))
@@ -76,10 +76,10 @@ func same[T any](t *testing.T, want, got T) {
 }
 
 // twoPages is a fleet whose history has just spilled onto a second page.
-func twoPages() reconcile.Update {
+func twoPages() record.Update {
 	u := sample.Update(sample.Now)
 	for i := range historyPageSize {
-		u.Removals = append(u.Removals, reconcile.Removal{ID: fmt.Sprint("old-", i), Cluster: "old", State: reconcile.Released, Finished: sample.Now.AddDate(-1, 0, i)})
+		u.Removals = append(u.Removals, record.Removal{ID: fmt.Sprint("old-", i), Cluster: "old", State: record.Released, Finished: sample.Now.AddDate(-1, 0, i)})
 	}
 	return u
 }
@@ -192,11 +192,11 @@ func TestQuietAllowsForTheSchedule(t *testing.T) {
 }
 
 func TestTheTimelineShowsWhatSetThePaceAndSkipsPauses(t *testing.T) {
-	step := func(kind inventory.Kind, name string, from, to int) reconcile.StepTime {
+	step := func(kind inventory.Kind, name string, from, to int) record.StepTime {
 		at := func(s int) time.Time { return sample.Now.Add(time.Duration(s) * time.Second) }
-		return reconcile.StepTime{Ref: inventory.Ref{Kind: kind}, Name: name, Verb: inventory.Delete, Started: at(from), Finished: at(to)}
+		return record.StepTime{Ref: inventory.Ref{Kind: kind}, Name: name, Verb: inventory.Delete, Started: at(from), Finished: at(to)}
 	}
-	got := newTimeline([]reconcile.StepTime{
+	got := newTimeline([]record.StepTime{
 		step(inventory.Subnet, "net", 3608, 3610), step(inventory.Server, "slow", 0, 8), step(inventory.Server, "quick", 1, 3),
 	})
 	same(t, []time.Duration{10 * time.Second, time.Hour, 8 * time.Second}, []time.Duration{got.Working, got.Paused, got.Lanes[0].Busy})
@@ -227,9 +227,9 @@ func TestAHundredResourcesMakeAFewBoxes(t *testing.T) {
 func TestAnyGraphShowsEveryResourceOnceInBoxesThatDoNotOverlap(t *testing.T) {
 	kinds := []inventory.Kind{inventory.Server, inventory.Port, inventory.Subnet, inventory.Volume}
 	rapid.Check(t, func(t *rapid.T) {
-		entries := make([]reconcile.Entry, rapid.IntRange(2, 40).Draw(t, "n"))
+		entries := make([]record.Entry, rapid.IntRange(2, 40).Draw(t, "n"))
 		for i := range entries {
-			entries[i] = reconcile.Entry{Ref: inventory.Ref{Kind: rapid.SampledFrom(kinds).Draw(t, "kind"), ID: fmt.Sprint(i)}, Action: reconcile.ActionDelete}
+			entries[i] = record.Entry{Ref: inventory.Ref{Kind: rapid.SampledFrom(kinds).Draw(t, "kind"), ID: fmt.Sprint(i)}, Action: record.ActionDelete}
 		}
 		for i := range entries { // cycles too
 			for _, other := range rapid.SliceOfN(rapid.IntRange(0, len(entries)-1), 0, 3).Draw(t, "after") {

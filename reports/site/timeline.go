@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 )
 
@@ -22,7 +22,7 @@ type timeline struct {
 	Cuts    []string // where pauses were left out
 	Working time.Duration
 	Paused  time.Duration
-	Longest reconcile.StepTime
+	Longest record.StepTime
 }
 
 type lane struct {
@@ -43,14 +43,14 @@ type tick struct{ X, Label string }
 
 // span is a step on a clock that stops during pauses.
 type span struct {
-	reconcile.StepTime
+	record.StepTime
 	from, to time.Duration
 	critical bool
 }
 
-func took(step reconcile.StepTime) time.Duration { return max(0, step.Finished.Sub(step.Started)) }
+func took(step record.StepTime) time.Duration { return max(0, step.Finished.Sub(step.Started)) }
 
-func newTimeline(steps []reconcile.StepTime) *timeline {
+func newTimeline(steps []record.StepTime) *timeline {
 	t := &timeline{}
 	spans, cuts := t.measure(steps)
 	if len(spans) == 0 {
@@ -104,7 +104,7 @@ func newTimeline(steps []reconcile.StepTime) *timeline {
 }
 
 // measure returns the steps in the order in which they started, and where the clock stopped.
-func (t *timeline) measure(steps []reconcile.StepTime) (spans []span, cuts []time.Duration) {
+func (t *timeline) measure(steps []record.StepTime) (spans []span, cuts []time.Duration) {
 	for _, step := range steps {
 		if !step.Started.IsZero() {
 			spans = append(spans, span{StepTime: step})

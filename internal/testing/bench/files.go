@@ -9,7 +9,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory/gitrepo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/journal"
 	"unmoor.dev/unmoor/spec"
 )
@@ -48,7 +48,7 @@ func longLedger(r *rig, n int) {
 	}
 	r.host(f.clusters, 0)
 	r.remove("main", f.take())
-	_, first := r.expect(1, reconcile.Deleted, "apply")
+	_, first := r.expect(1, record.Deleted, "apply")
 	r.copyReport(first[0], n-1)
 	r.unmoor("plan") // fills the cache
 
@@ -74,12 +74,12 @@ func longLedger(r *rig, n int) {
 }
 
 // copyReport puts n older reports like that one on the reports branch, three hours apart.
-func (r *rig) copyReport(model reconcile.Removal, n int) {
+func (r *rig) copyReport(model record.Removal, n int) {
 	ctx := context.Background()
 	repo, err := gitrepo.Open(ctx, gitrepo.Options{URL: r.env["UNMOOR_REPO"], CacheDir: r.TempDir()})
 	r.check(err)
 	defer repo.Close()
-	update := reconcile.Update{Time: time.Now(), Fleet: spec.DefaultFleet(fleetName), Commit: model.Commit}
+	update := record.Update{Time: time.Now(), Fleet: spec.DefaultFleet(fleetName), Commit: model.Commit}
 	for range n {
 		model.ID, model.Cluster = fmt.Sprintf("%012x", r.random.Uint64()>>16), r.name()
 		model.Declaration.Cluster.Metadata.Name = model.Cluster

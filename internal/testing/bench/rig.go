@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // bench is what all scenarios share.
@@ -140,11 +140,11 @@ func (r *rig) unmoor(args ...string) sample {
 }
 
 // expect runs plan or apply, which must leave that many removals in that state.
-func (r *rig) expect(n int, state reconcile.State, args ...string) (sample, []reconcile.Removal) {
+func (r *rig) expect(n int, state record.State, args ...string) (sample, []record.Removal) {
 	s, stdout := r.measure(context.Background(), nil, append([]string{r.binary, "-o", "json"}, args...)...)
-	var report reconcile.Report
+	var report record.Report
 	r.check(json.Unmarshal(stdout, &report))
-	var found []reconcile.Removal
+	var found []record.Removal
 	for _, removal := range report.Removals() {
 		if removal.State == state && len(removal.Resources) > 0 {
 			found = append(found, removal)
@@ -167,12 +167,12 @@ func (r *rig) repeat(take func(run int) sample) samples {
 
 // deletes times an apply that must finish that many removals.
 func (r *rig) deletes(n int) sample {
-	s, _ := r.expect(n, reconcile.Deleted, "apply")
+	s, _ := r.expect(n, record.Deleted, "apply")
 	return s
 }
 
 // plans times a plan in which one removal must be due.
 func (r *rig) plans(flags ...string) sample {
-	s, _ := r.expect(1, reconcile.Deleting, append([]string{"plan"}, flags...)...)
+	s, _ := r.expect(1, record.Deleting, append([]string{"plan"}, flags...)...)
 	return s
 }

@@ -11,7 +11,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // trialForge is no forge: the comment is printed, and Git merges.
@@ -43,7 +43,7 @@ func TestCommittedProtectionIsLiftedByAPassInBetweenOrByTheToken(t *testing.T) {
 			w.editByHand(Path("old.example"), "onRemove: hold", "onRemove: delete")
 			w.pushAll("Lift the protection")
 			if way == "pass" {
-				w.Run("apply").Expect(0, reconcile.Declared, "old.example")
+				w.Run("apply").Expect(0, record.Declared, "old.example")
 			}
 
 			w.proposeRemoval("remove", "old.example")
@@ -55,7 +55,7 @@ func TestCommittedProtectionIsLiftedByAPassInBetweenOrByTheToken(t *testing.T) {
 				w.pushAll("Approve")
 			}
 			forge.merge()
-			w.Run("apply").Expect(0, reconcile.Deleted, "old.example")
+			w.Run("apply").Expect(0, record.Deleted, "old.example")
 			w.ExpectRemoved(before, "old.example")
 		})
 	}

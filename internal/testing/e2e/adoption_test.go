@@ -8,7 +8,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // startFromNothing leaves the checkout with no file and no commit, and has later runs work in it.
@@ -97,7 +97,7 @@ func TestFiveCommandsLeadFromAnEmptyFolderToAReviewedRemoval(t *testing.T) {
 	}
 
 	forge.merge()
-	run := w.Run("apply").Expect(0, reconcile.Deleted, "analytics").Expect(0, reconcile.Declared, "prod.example")
+	run := w.Run("apply").Expect(0, record.Deleted, "analytics").Expect(0, record.Declared, "prod.example")
 	w.ExpectRemoved(before, "analytics")
 	if len(run.Report.Findings) > 0 {
 		t.Errorf("findings: %+v, want none", run.Report.Findings)

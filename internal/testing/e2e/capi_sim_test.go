@@ -13,7 +13,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -31,7 +31,7 @@ func TestOnlyTheClusterObjectIsDeletedAndItsServicesAreClearedMeanwhile(t *testi
 			w.declareAndRemove(c.play(false).declaration())
 			before := w.State()
 
-			w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 			w.ExpectRemoved(before, "prod")
 			w.ExpectNoRefusals()
 			w.ExpectNoWritesTo(c.ControlPlane[0].Ref, c.Workers[0].Ref, c.Workers[1].Ref)
@@ -56,7 +56,7 @@ func TestAClusterIsDetachedBeforeClusterAPIDeletesItAndItsSiblingStays(t *testin
 	d.Spec.Hub.CAPI = &spec.CAPI{Namespace: "fleet", Name: "prod"}
 	w.declareAndRemove(d)
 
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.awaitOnHub("prod", "uninstalled ManifestWork @/ingress", "gone ManagedCluster @", "deleting Cluster fleet/@")
 	w.expectOnHub("prod")
 	w.expectOnHub("fleet", slices.Sorted(slices.Values(append(sibling, "Secret fleet/prod-cloud-config")))...)
@@ -78,7 +78,7 @@ func TestAClusterThatWasPrunedLongAgoIsFinished(t *testing.T) {
 	w.awaitOnHub("prod", "deleting ManagedClusterAddOn @/metrics")
 	w.SimHub.AgeDeletions(time.Hour)
 
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 	w.expectOnHub("prod")
 	c.expectTreeGone()
@@ -92,8 +92,8 @@ func TestAClusterThatNoControllerWouldDeleteIsHeld(t *testing.T) {
 	before := w.State()
 
 	run := w.Run("apply")
-	run.heldFor("paused", reconcile.HoldPaused, paused.key(hubstage.CAPICluster, "").String())
-	run.heldFor("no-secret", reconcile.HoldProvider, "no-secret-cloud-config")
+	run.heldFor("paused", record.HoldPaused, paused.key(hubstage.CAPICluster, "").String())
+	run.heldFor("no-secret", record.HoldProvider, "no-secret-cloud-config")
 	w.ExpectState(before)
 	w.expectHubWrites()
 
@@ -101,7 +101,7 @@ func TestAClusterThatNoControllerWouldDeleteIsHeld(t *testing.T) {
 	w.check(err)
 	_, err = w.Hub.Create(t.Context(), hubstage.Object{Key: locked.key(hubstage.Secret, "-cloud-config")})
 	w.check(err)
-	w.Run("apply").Expect(0, reconcile.Deleted, "paused", "no-secret")
+	w.Run("apply").Expect(0, record.Deleted, "paused", "no-secret")
 	w.ExpectRemoved(before, "paused", "no-secret")
 }
 
@@ -119,11 +119,11 @@ func TestAProvidersStuckFinalizerIsNamedAndNeverRemoved(t *testing.T) {
 	run := w.Start("apply")
 	w.awaitOnHub(c.tree.Namespace, "deleting Machine @/"+machine.Name)
 	w.SimHub.AgeDeletions(time.Hour)
-	hold := run.Wait().heldFor("prod", reconcile.HoldProvider, machine.String(), "openstackmachine.infrastructure.cluster.x-k8s.io")
+	hold := run.Wait().heldFor("prod", record.HoldProvider, machine.String(), "openstackmachine.infrastructure.cluster.x-k8s.io")
 	w.ExpectState(before)
 
 	w.lift(hold)
-	if summary := w.Run("apply").Expect(1, reconcile.Failed, "prod").Cluster("prod").Summary; !strings.Contains(summary, machine.String()) {
+	if summary := w.Run("apply").Expect(1, record.Failed, "prod").Cluster("prod").Summary; !strings.Contains(summary, machine.String()) {
 		t.Errorf("the summary does not name what is left: %s", summary)
 	}
 	w.ExpectRemoved(before, "prod")
@@ -139,14 +139,14 @@ func TestAStrangerOnTheProvidersNetworkKeepsTheClusterObject(t *testing.T) {
 	database := w.As("dba").Server(stage.ServerSpec{Label: stage.Named("database"), Subnet: c.Subnet})
 	crowded := w.State()
 
-	if summary := w.Run("apply").Expect(3, reconcile.Blocked, "prod").Cluster("prod").Summary; !strings.Contains(summary, "database") {
+	if summary := w.Run("apply").Expect(3, record.Blocked, "prod").Cluster("prod").Summary; !strings.Contains(summary, "database") {
 		t.Errorf("the summary does not name the stranger: %s", summary)
 	}
 	w.ExpectState(crowded)
 	w.expectHubWrites()
 
 	w.DeleteServer(database)
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 }
 
@@ -156,6 +156,6 @@ func TestAClusterThatRunsItsOwnControllersIsHeld(t *testing.T) {
 	w.check(w.Hub.AddNode(t.Context(), hubstage.Node{Name: "control", ServerID: c.ControlPlane[0].ID}))
 	w.declareAndRemove(c.play(false).declaration())
 
-	w.Run("apply").heldFor("prod", reconcile.HoldHost, "its own Cluster API controllers")
+	w.Run("apply").heldFor("prod", record.HoldHost, "its own Cluster API controllers")
 	w.expectHubWrites()
 }

@@ -15,7 +15,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -111,9 +111,9 @@ func TestTheSweepWaitsForAMachineThatOutlivesItsCluster(t *testing.T) {
 	// The second listing from now follows a plan that was made without the Cluster.
 	goal := listings() + 2
 	w.Eventually("unmoor has planned again", func() bool { return listings() >= goal })
-	report := run.interrupt().Expect(1, reconcile.Deleting, "prod").Cluster("prod")
-	if !slices.ContainsFunc(report.Resources, func(e reconcile.Entry) bool {
-		return e.Kind == inventory.CAPIObject && strings.HasSuffix(e.Name, worker.Name) && e.Outcome == reconcile.OutcomeUnfinished
+	report := run.interrupt().Expect(1, record.Deleting, "prod").Cluster("prod")
+	if !slices.ContainsFunc(report.Resources, func(e record.Entry) bool {
+		return e.Kind == inventory.CAPIObject && strings.HasSuffix(e.Name, worker.Name) && e.Outcome == record.OutcomeUnfinished
 	}) {
 		t.Errorf("the report does not show the Machine as unfinished: %v", report.Resources)
 	}
@@ -124,7 +124,7 @@ func TestTheSweepWaitsForAMachineThatOutlivesItsCluster(t *testing.T) {
 	}
 
 	c.stuck.Store(false)
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoWritesTo(worker.Ref, c.ControlPlane[0].Ref)
 	c.expectTreeGone()

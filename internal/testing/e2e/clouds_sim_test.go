@@ -11,7 +11,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	"unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 func TestAClusterGoesWholeOnAnyKindOfCloud(t *testing.T) {
@@ -33,7 +33,7 @@ func TestAClusterGoesWholeOnAnyKindOfCloud(t *testing.T) {
 			before := w.State()
 
 			w.Remove("prod")
-			w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 			w.ExpectRemoved(before, "prod")
 			w.ExpectNoRefusals()
 		})
@@ -53,11 +53,11 @@ func TestAServiceThatRefusesToListIsNotTakenForEmpty(t *testing.T) {
 		}
 		return fault.None
 	}})
-	w.Run("apply").Expect(1, reconcile.Failed, "prod")
+	w.Run("apply").Expect(1, record.Failed, "prod")
 	w.SimCloud.Inject(fault.Plan{})
 	w.ExpectState(before)
 
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 }
 
@@ -72,6 +72,6 @@ func TestAMagnumClusterNamedByItsUUIDGoesWithItsNodeGroups(t *testing.T) {
 	before := w.State()
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 }

@@ -13,7 +13,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // deleted reports whether unmoor has had a delete of the resource accepted.
@@ -43,7 +43,7 @@ func TestAPendingLoadBalancerIsWaitedForWhileItsNamesakesGo(t *testing.T) {
 		return deleted(w, active.Ref) && deleted(w, broken.Ref) && deleted(w, prod.Workers[0].Ref)
 	})
 	w.check(w.SimCloud.SetStatus(pending.ID, "ACTIVE"))
-	run.Wait().Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	run.Wait().Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoRefusals()
 }
@@ -56,7 +56,7 @@ func TestARootVolumeThatNovaFailsToDeleteGoes(t *testing.T) {
 	before := w.State()
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 }
 
@@ -81,9 +81,9 @@ func TestAForbiddenDeleteIsAskedForOnceAndTheRestGoes(t *testing.T) {
 	before := w.State()
 
 	w.Remove("prod")
-	run := w.Run("apply").Expect(1, reconcile.Failed, "prod")
+	run := w.Run("apply").Expect(1, record.Failed, "prod")
 	w.ExpectRemoved(before, "prod")
-	if e := run.Entry("prod", group); e.Outcome != reconcile.OutcomeFailed || e.Detail == "" {
+	if e := run.Entry("prod", group); e.Outcome != record.OutcomeFailed || e.Detail == "" {
 		t.Errorf("the group has the outcome %q and the detail %q, want failed and a cause", e.Outcome, e.Detail)
 	}
 	if writes := w.WritesTo(group); len(writes) != 1 {
@@ -106,7 +106,7 @@ func TestALoadBalancerMadeDuringTheTeardownGoesToo(t *testing.T) {
 	}})
 
 	w.Remove("prod")
-	run := w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	run := w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
-	run.ExpectAction("prod", reconcile.ActionDelete, lastGasp().Ref)
+	run.ExpectAction("prod", record.ActionDelete, lastGasp().Ref)
 }

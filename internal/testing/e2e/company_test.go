@@ -9,7 +9,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -43,7 +43,7 @@ func TestNamesThatContainEachOtherAreToldApart(t *testing.T) {
 	before := w.State()
 
 	w.Remove(names[0])
-	w.Run("apply").Expect(0, reconcile.Deleted, names[0]).ExpectListed(names[0])
+	w.Run("apply").Expect(0, record.Deleted, names[0]).ExpectListed(names[0])
 	w.ExpectRemoved(before, names[0])
 }
 
@@ -57,7 +57,7 @@ func TestAnIngressGoesWithItsSecretsAndGroup(t *testing.T) {
 	before := w.State()
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoRefusals()
 }
@@ -91,11 +91,11 @@ func TestClustersOnABorrowedNetworkTakeOnlyTheirOwn(t *testing.T) {
 	before := w.State()
 
 	w.Remove("blue")
-	run := w.Run("apply").Expect(0, reconcile.Deleted, "blue")
+	run := w.Run("apply").Expect(0, record.Deleted, "blue")
 	w.ExpectRemoved(before, "blue")
 	run.ExpectListed("blue")
-	run.ExpectAction("blue", reconcile.ActionUntag, subnet.Network, subnet.Ref, shared.Ref)
-	run.ExpectAction("blue", reconcile.ActionDetach, reserved.Ref)
+	run.ExpectAction("blue", record.ActionUntag, subnet.Network, subnet.Ref, shared.Ref)
+	run.ExpectAction("blue", record.ActionDetach, reserved.Ref)
 	w.ExpectNoWritesTo(printer.Ref, nameless.Ref, trunk)
 	for _, write := range w.WritesTo(router) {
 		// Writing the whole list back would lose a route that another added meanwhile.
@@ -106,7 +106,7 @@ func TestClustersOnABorrowedNetworkTakeOnlyTheirOwn(t *testing.T) {
 
 	// The shared load balancer goes with its last user.
 	w.Remove("green")
-	w.Run("apply").Expect(0, reconcile.Deleted, "green")
+	w.Run("apply").Expect(0, record.Deleted, "green")
 	w.ExpectRemoved(before, "blue", "green")
 	w.ExpectNoRefusals()
 }
@@ -122,7 +122,7 @@ func TestARouterAndASubnetOfDifferentOwnersAreOnlyParted(t *testing.T) {
 
 	names := []string{"own-router", "own-network", "own-subnet"}
 	w.Remove(names...)
-	w.Run("apply").Expect(0, reconcile.Deleted, names...)
+	w.Run("apply").Expect(0, record.Deleted, names...)
 	w.ExpectRemoved(before, names...)
 	w.ExpectNoRefusals()
 }
@@ -138,7 +138,7 @@ func TestAStrangerOnTheNetworkBlocksTheClusterUntilItLeaves(t *testing.T) {
 	before := w.State()
 
 	w.Remove("prod")
-	run := w.Run("apply").Expect(3, reconcile.Blocked, "prod")
+	run := w.Run("apply").Expect(3, record.Blocked, "prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoWritesTo(database.Ref, database.Port.Ref, address.Ref)
 	if !strings.Contains(run.Cluster("prod").Summary+run.Entry("prod", prod.Subnet.Network).Why, "orders-db") {
@@ -147,7 +147,7 @@ func TestAStrangerOnTheNetworkBlocksTheClusterUntilItLeaves(t *testing.T) {
 
 	w.DeleteServer(database)
 	w.Expect(stage.Stays, address.Ref)
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod", stranger.Owner)
 	w.ExpectNoRefusals()
 }
@@ -170,14 +170,14 @@ func TestWhatHangsOffAClustersPortsGoesInOrder(t *testing.T) {
 	before := w.State()
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoRefusals()
 }
 
 func TestDataVolumesStayUnlessDeclaredOtherwiseAndRootVolumesGo(t *testing.T) {
 	t.Parallel()
-	for policy, action := range map[spec.Policy]reconcile.Action{spec.Keep: reconcile.ActionKeep, spec.Delete: reconcile.ActionDelete} {
+	for policy, action := range map[spec.Policy]record.Action{spec.Keep: record.ActionKeep, spec.Delete: record.ActionDelete} {
 		t.Run(string(policy), func(t *testing.T) {
 			w := New(t)
 			prod, bystander := w.Kops("prod", stage.Layout{Workers: 1, Disk: stage.SurvivingRoot}), w.Bystander()
@@ -189,7 +189,7 @@ func TestDataVolumesStayUnlessDeclaredOtherwiseAndRootVolumesGo(t *testing.T) {
 			before := w.State()
 
 			w.Remove("prod")
-			run := w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+			run := w.Run("apply").Expect(0, record.Deleted, "prod")
 			w.ExpectRemoval(before, stage.Removal{Owners: []string{"prod"}, Volumes: policy == spec.Delete})
 			run.ExpectListed("prod")
 			run.ExpectAction("prod", action, volume, snapshot)
@@ -201,9 +201,9 @@ func TestDataVolumesStayUnlessDeclaredOtherwiseAndRootVolumesGo(t *testing.T) {
 // expectLingering checks that a server which a run could not get rid of is reported with the cause.
 func expectLingering(t *testing.T, run Result, cluster string, server stage.Server, cause string) {
 	t.Helper()
-	run.Expect(1, reconcile.Failed, cluster)
+	run.Expect(1, record.Failed, cluster)
 	e := run.Entry(cluster, server.Ref)
-	if e.Outcome == reconcile.OutcomeDeleted || !strings.Contains(strings.ToLower(e.Detail), cause) {
+	if e.Outcome == record.OutcomeDeleted || !strings.Contains(strings.ToLower(e.Detail), cause) {
 		t.Errorf("%s has the outcome %q and the detail %q, want it reported as %s", server.Name, e.Outcome, e.Detail, cause)
 	}
 }
@@ -226,7 +226,7 @@ func TestALockedServerIsReportedAndGoesOnceUnlocked(t *testing.T) {
 	}
 
 	w.Unlock(server)
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 }
 
@@ -245,7 +245,7 @@ func TestAnAdministratorTouchesNothingOutsideTheProject(t *testing.T) {
 
 	w.BecomeAdministrator()
 	w.Remove("prod")
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 	if diff := cmp.Diff(theirs, other.Snapshot()); diff != "" || other.Err() != nil {
 		t.Errorf("the other project changed, or could not be read (%v):\n%s", other.Err(), diff)

@@ -24,7 +24,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -66,11 +66,11 @@ func (d *drill) intercept(before func(*http.Request) (goOn bool), after func(*ht
 }
 
 // recorded returns the cluster's one removal, as the reports branch has it.
-func (d *drill) recorded(cluster string) reconcile.Removal {
+func (d *drill) recorded(cluster string) record.Removal {
 	d.t.Helper()
-	var found []reconcile.Removal
+	var found []record.Removal
 	for _, path := range strings.Fields(d.Remote.Git("ls-tree", "-r", "--name-only", reportsBranch, "ledger/removals")) {
-		var file struct{ Record reconcile.Removal }
+		var file struct{ Record record.Removal }
 		d.check(json.Unmarshal([]byte(d.Remote.Git("show", reportsBranch+":"+path)), &file))
 		if file.Record.Cluster == cluster {
 			found = append(found, file.Record)
@@ -86,10 +86,10 @@ func (d *drill) recorded(cluster string) reconcile.Removal {
 func (d *drill) expectOnRecord(cluster string) int {
 	d.t.Helper()
 	r := d.recorded(cluster)
-	ledger := Result{world: d.World, Report: reconcile.Report{Clusters: []reconcile.ClusterReport{{Name: cluster, State: r.State, Summary: r.Summary, Resources: r.Resources}}}}
-	ledger.Expect(0, reconcile.Deleted, cluster).ExpectListed(cluster)
+	ledger := Result{world: d.World, Report: record.Report{Clusters: []record.ClusterReport{{Name: cluster, State: r.State, Summary: r.Summary, Resources: r.Resources}}}}
+	ledger.Expect(0, record.Deleted, cluster).ExpectListed(cluster)
 	for _, e := range r.Resources {
-		if e.Outcome == reconcile.OutcomePending || e.Outcome == reconcile.OutcomeUnfinished {
+		if e.Outcome == record.OutcomePending || e.Outcome == record.OutcomeUnfinished {
 			d.t.Errorf("the ledger leaves %s %s %s", e.Kind, e.Name, e.Outcome)
 		}
 	}
@@ -140,7 +140,7 @@ func TestARunKilledAtAnyWriteIsFinishedByTheNext(t *testing.T) {
 		t.Run("run", func(t *testing.T) {
 			d := newTeardown(t, cloud.Options{})
 			d.intercept(func(*http.Request) bool { return true }, func(*http.Request) { writes.Add(1) })
-			d.Run("apply").Expect(0, reconcile.Deleted, "prod")
+			d.Run("apply").Expect(0, record.Deleted, "prod")
 			d.expectFinished()
 			listed = d.expectOnRecord("prod")
 		})
@@ -157,7 +157,7 @@ func TestARunKilledAtAnyWriteIsFinishedByTheNext(t *testing.T) {
 				t.Fatalf("the run was not killed, and ended with %d", run.Code)
 			}
 			d.ForgetCache()
-			d.Run("apply").Expect(0, reconcile.Declared)
+			d.Run("apply").Expect(0, record.Declared)
 			d.expectFinished()
 			if got := d.expectOnRecord("prod"); got != listed {
 				t.Errorf("the ledger lists %d resources, and %d after an undisturbed run", got, listed)
@@ -183,7 +183,7 @@ func TestASignalEndsARunInGoodOrder(t *testing.T) {
 			d.SimCloud.SetTiming(cloud.Timing{Write: 100 * time.Millisecond})
 
 			run, _ := d.runUntil(c.point, c.signal)
-			d.expectSays(run.Expect(1, reconcile.Deleting, "prod"), 1, "told to stop")
+			d.expectSays(run.Expect(1, record.Deleting, "prod"), 1, "told to stop")
 			d.expectLeaseFree()
 			if got, want := d.recorded("prod").Summary, run.Cluster("prod").Summary; got != want {
 				t.Errorf("the ledger says %q, want %q", got, want)
@@ -226,7 +226,7 @@ func TestOfEightRunsAtOnceOneDeletesAndNoRecordIsLost(t *testing.T) {
 	})
 	close(allWait)
 	for _, p := range processes {
-		p.Wait().Expect(0, reconcile.Declared, "bystander")
+		p.Wait().Expect(0, record.Declared, "bystander")
 	}
 	d.ExpectRemoved(d.before, "prod")
 	if writes := d.Writes(); len(slices.Compact(slices.SortedFunc(slices.Values(writes), func(a, b Request) int { return strings.Compare(a.Path, b.Path) }))) != len(writes) ||
@@ -235,7 +235,7 @@ func TestOfEightRunsAtOnceOneDeletesAndNoRecordIsLost(t *testing.T) {
 	}
 	d.expectOnRecord("prod")
 	d.expectLeaseFree()
-	if r := d.recorded("let-go"); r.State != reconcile.Released {
+	if r := d.recorded("let-go"); r.State != record.Released {
 		t.Errorf("the other removal is on record as %s, want released", r.State)
 	}
 	if log := d.Remote.Git("log", "--format=%s", reportsBranch); strings.Count(log, "\n") != 1 {
@@ -273,11 +273,11 @@ func TestARevertHalfwayStopsTheTeardownLiftsTheTaintAndReportsTheDamage(t *testi
 	time.Sleep(tipLife)
 	resume()
 
-	run := process.Wait().Expect(1, reconcile.Declared, "prod")
+	run := process.Wait().Expect(1, record.Declared, "prod")
 	d.expectSays(run, 1, "declared again", "already deleted")
 	d.expectUntouched()
 	r := d.recorded("prod")
-	if lost := slices.IndexFunc(r.Resources, func(e reconcile.Entry) bool { return e.Name == "prod/metrics" }); r.State != reconcile.Cancelled || lost < 0 || r.Resources[lost].Outcome != reconcile.OutcomeDeleted {
+	if lost := slices.IndexFunc(r.Resources, func(e record.Entry) bool { return e.Name == "prod/metrics" }); r.State != record.Cancelled || lost < 0 || r.Resources[lost].Outcome != record.OutcomeDeleted {
 		t.Errorf("the removal is on record as %s with %v, want cancelled and the add-on deleted", r.State, r.Resources)
 	}
 	cluster, err := d.Hub.Get(t.Context(), hubstage.Key{Kind: hubstage.ManagedCluster, Name: "prod"})
@@ -292,7 +292,7 @@ func TestARevertIsNotWedgedByACloudThatCanNoLongerBeAsked(t *testing.T) {
 	d := newDrill(t, "prod")
 	d.Remove("prod")
 	d.SimCloud.SetFaults(cloud.Faults{Forbidden: []string{d.clusters["prod"].Subnet.Network.ID}})
-	d.Run("apply").Expect(1, reconcile.Failed, "prod")
+	d.Run("apply").Expect(1, record.Failed, "prod")
 
 	// The entry in clouds.yaml gets another name, under which the cluster is declared again.
 	text, err := os.ReadFile(d.Env["OS_CLIENT_CONFIG_FILE"])
@@ -302,8 +302,8 @@ func TestARevertIsNotWedgedByACloudThatCanNoLongerBeAsked(t *testing.T) {
 		Path("prod"):      strings.Replace(kopsFile("prod", ""), "lab", "east", 1),
 		Path("bystander"): strings.Replace(kopsFile("bystander", ""), "lab", "east", 1),
 	})
-	d.approve(d.tokensOf(d.Run("apply"), "prod", reconcile.HoldCredentials)...)
-	if r := d.removalOf(d.Run("apply"), "prod"); r.State != reconcile.Cancelled {
+	d.approve(d.tokensOf(d.Run("apply"), "prod", record.HoldCredentials)...)
+	if r := d.removalOf(d.Run("apply"), "prod"); r.State != record.Cancelled {
 		t.Errorf("the removal is %s, want cancelled: %s", r.State, r.Summary)
 	}
 	d.expectQuiet(0)
@@ -330,7 +330,7 @@ func TestAHolderThatLostItsLeaseStops(t *testing.T) {
 	d.SimCloud.SetTiming(cloud.Timing{ServerDelete: 2 * time.Second})
 	resume()
 
-	d.expectSays(process.Wait().Expect(1, reconcile.Deleting, "prod"), 1, "lease was lost")
+	d.expectSays(process.Wait().Expect(1, record.Deleting, "prod"), 1, "lease was lost")
 	d.ExpectNoWritesTo(prod.Subnet.Ref, prod.Subnet.Network)
 	if now := d.Remote.Git("rev-parse", ref); now != theirs {
 		t.Error("the run wrote to a lease that is another's")

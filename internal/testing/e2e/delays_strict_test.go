@@ -12,7 +12,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // delayBalancers slows every load balancer on the lab, so these tests run one at a time on a lab of their own.
@@ -39,7 +39,7 @@ func TestDelayedAPendingLoadBalancerIsWaitedForWhileItsNamesakeGoes(t *testing.T
 	if status := w.State()[pending.Ref].Status; status != "PENDING_CREATE" {
 		t.Errorf("by then the load balancer is %s, so nothing had to wait for it", status)
 	}
-	run.Wait().Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	run.Wait().Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoRefusals()
 }
@@ -55,7 +55,7 @@ func TestDelayedALoadBalancerMadeDuringTheTeardownGoesToo(t *testing.T) {
 	process := w.Start("apply")
 	w.Eventually("the server is asked to go", func() bool { return len(w.WritesTo(prod.Workers[0].Ref)) > 0 })
 	late := prod.Service(stage.Service{Name: "late", Internal: true, NoMembers: true, Pending: true})
-	process.Wait().Expect(0, reconcile.Deleted, "prod").ExpectAction("prod", reconcile.ActionDelete, late.Ref)
+	process.Wait().Expect(0, record.Deleted, "prod").ExpectAction("prod", record.ActionDelete, late.Ref)
 	w.ExpectRemoved(before, "prod")
 }
 
@@ -67,7 +67,7 @@ func TestDelayedATeardownOutlivesItsToken(t *testing.T) {
 	w.Remove("prod")
 
 	w.delayBalancers(130) // Longer than the life of a token, which make e2e-strict sets.
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoRefusals()
 	rejected, err := w.LabCloud.Requests(lab.Account{Name: "-"}, "unmoor") // The log names no project for a bad token.

@@ -12,7 +12,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -53,7 +53,7 @@ func TestWhatPeopleMadeOrKeptIsNoDrift(t *testing.T) {
 	w.Write(released)
 	w.Declare(append(clusters, keeper)...)
 	w.Remove("keeper", "released")
-	w.Run("apply").Expect(0, reconcile.Deleted, "keeper").Expect(0, reconcile.Released, "released").expectFindings()
+	w.Run("apply").Expect(0, record.Deleted, "keeper").Expect(0, record.Released, "released").expectFindings()
 	w.Run("plan").Expect(0, "").expectFindings()
 }
 
@@ -75,7 +75,7 @@ func TestUndeclaredClustersAreShownWithYAMLThatAdoptsThem(t *testing.T) {
 	run := w.Run("apply").Expect(0, "")
 	adoptions := gittest.Files{}
 	for _, f := range run.Report.Findings {
-		if f.Type != reconcile.Undeclared {
+		if f.Type != record.Undeclared {
 			continue
 		}
 		adoptions[Path(f.Name)] = string(spec.Marshal(*f.Adopt))
@@ -210,7 +210,7 @@ func TestThePolicyWaitsKeepsItsCapAndOutlivesTheLastCluster(t *testing.T) {
 	w.Write(last, elsewhere)
 	w.Commit("Delete old addresses", Fleet("{gracePeriod: 0s, drift: {minAge: 1h, delete: [floating-ip]}}"))
 	w.Remove("last")
-	first := w.Run("apply").Expect(0, reconcile.Deleted, "last")
+	first := w.Run("apply").Expect(0, record.Deleted, "last")
 	ignored := first.Report.Findings[0]
 	first.expectFindings(addresses...)
 	before := w.State()

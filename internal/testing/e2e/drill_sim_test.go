@@ -12,7 +12,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -71,7 +71,7 @@ func (d *drill) approve(tokens ...string) {
 // record has a pass put the declared clusters on record.
 func (d *drill) record() {
 	d.t.Helper()
-	d.Run("apply").Expect(0, reconcile.Declared)
+	d.Run("apply").Expect(0, record.Declared)
 }
 
 func (d *drill) remoteRefs() string { return d.Remote.Git("for-each-ref") }
@@ -87,7 +87,7 @@ func (d *drill) expectUntouched() {
 func (d *drill) expectQuiet(code int) Result {
 	d.t.Helper()
 	refs, writes := d.remoteRefs(), len(d.Writes())
-	run := d.Run("apply").Expect(code, reconcile.Declared)
+	run := d.Run("apply").Expect(code, record.Declared)
 	if d.remoteRefs() != refs {
 		d.t.Errorf("a pass with no news pushed:\n%s", d.Remote.Git("show", reportsBranch, "--", "ledger"))
 	}
@@ -98,19 +98,19 @@ func (d *drill) expectQuiet(code int) Result {
 }
 
 // expectHeld makes a pass that must hold the cluster for exactly those reasons, and returns their tokens.
-func (d *drill) expectHeld(cluster string, kinds ...reconcile.HoldKind) []string {
+func (d *drill) expectHeld(cluster string, kinds ...record.HoldKind) []string {
 	d.t.Helper()
 	writes := len(d.Writes())
-	tokens := d.tokensOf(d.Run("apply").Expect(3, reconcile.Held, cluster), cluster, kinds...)
+	tokens := d.tokensOf(d.Run("apply").Expect(3, record.Held, cluster), cluster, kinds...)
 	if more := d.Writes()[writes:]; len(more) > 0 {
 		d.t.Errorf("a held removal asked the cloud for %v", more)
 	}
 	return tokens
 }
 
-func (d *drill) tokensOf(run Result, cluster string, want ...reconcile.HoldKind) (tokens []string) {
+func (d *drill) tokensOf(run Result, cluster string, want ...record.HoldKind) (tokens []string) {
 	d.t.Helper()
-	var kinds []reconcile.HoldKind
+	var kinds []record.HoldKind
 	for _, hold := range run.Cluster(cluster).Holds {
 		kinds, tokens = append(kinds, hold.Kind), append(tokens, hold.Token)
 	}
@@ -123,7 +123,7 @@ func (d *drill) tokensOf(run Result, cluster string, want ...reconcile.HoldKind)
 // expectDeletes makes a pass that must delete those clusters, and nothing else since d.before.
 func (d *drill) expectDeletes(clusters ...string) {
 	d.t.Helper()
-	run := d.Run("apply").Expect(0, reconcile.Deleted, clusters...)
+	run := d.Run("apply").Expect(0, record.Deleted, clusters...)
 	for _, name := range clusters {
 		run.ExpectListed(name)
 	}
@@ -134,12 +134,12 @@ func (d *drill) expectDeletes(clusters ...string) {
 func (d *drill) expectWholePlan(run Result, cluster string) {
 	d.t.Helper()
 	for _, thing := range d.Doomed(cluster) {
-		run.ExpectAction(cluster, reconcile.ActionDelete, thing.Ref)
+		run.ExpectAction(cluster, record.ActionDelete, thing.Ref)
 	}
 }
 
 // removalOf returns the cluster's most urgent removal.
-func (d *drill) removalOf(run Result, cluster string) reconcile.Removal {
+func (d *drill) removalOf(run Result, cluster string) record.Removal {
 	d.t.Helper()
 	removals := run.Cluster(cluster).Removals
 	if len(removals) == 0 {

@@ -11,7 +11,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // State returns a snapshot of the project, and ends the test if anything could not be staged.
@@ -111,9 +111,9 @@ func (w *World) ExpectNoRefusals() {
 }
 
 // Cluster returns a cluster's part of the report, and ends the test if it has none.
-func (r Result) Cluster(name string) reconcile.ClusterReport {
+func (r Result) Cluster(name string) record.ClusterReport {
 	r.world.t.Helper()
-	i := slices.IndexFunc(r.Report.Clusters, func(c reconcile.ClusterReport) bool { return c.Name == name })
+	i := slices.IndexFunc(r.Report.Clusters, func(c record.ClusterReport) bool { return c.Name == name })
 	if i < 0 {
 		r.world.t.Fatalf("the report has no cluster %s; exit code %d\n%s", name, r.Code, r.digest())
 	}
@@ -121,7 +121,7 @@ func (r Result) Cluster(name string) reconcile.ClusterReport {
 }
 
 // Entry returns what the report says of a resource under a cluster. It is zero if it says nothing.
-func (r Result) Entry(cluster string, ref inventory.Ref) reconcile.Entry {
+func (r Result) Entry(cluster string, ref inventory.Ref) record.Entry {
 	r.world.t.Helper()
 	for _, e := range r.Cluster(cluster).Resources {
 		// A key pair has no ID of its own, so the report's is not known here.
@@ -129,11 +129,11 @@ func (r Result) Entry(cluster string, ref inventory.Ref) reconcile.Entry {
 			return e
 		}
 	}
-	return reconcile.Entry{}
+	return record.Entry{}
 }
 
 // Expect checks the exit code, and that each of the clusters is in that state.
-func (r Result) Expect(code int, state reconcile.State, clusters ...string) Result {
+func (r Result) Expect(code int, state record.State, clusters ...string) Result {
 	t := r.world.t
 	t.Helper()
 	if r.Code != code {
@@ -148,7 +148,7 @@ func (r Result) Expect(code int, state reconcile.State, clusters ...string) Resu
 }
 
 // ExpectAction checks that the report lists the resources with that action and a reason.
-func (r Result) ExpectAction(cluster string, action reconcile.Action, refs ...inventory.Ref) {
+func (r Result) ExpectAction(cluster string, action record.Action, refs ...inventory.Ref) {
 	r.world.t.Helper()
 	for _, ref := range refs {
 		if e := r.Entry(cluster, ref); e.Action != action || e.Why == "" {
@@ -161,7 +161,7 @@ func (r Result) ExpectAction(cluster string, action reconcile.Action, refs ...in
 func (r Result) ExpectListed(cluster string) {
 	r.world.t.Helper()
 	for _, thing := range r.world.Doomed(cluster) {
-		if e := r.Entry(cluster, thing.Ref); e.Outcome != reconcile.OutcomeDeleted || e.Why == "" {
+		if e := r.Entry(cluster, thing.Ref); e.Outcome != record.OutcomeDeleted || e.Why == "" {
 			r.world.t.Errorf("%s: %s %s has the outcome %q because %q, want deleted and a reason", cluster, thing.Kind, thing.Name, e.Outcome, e.Why)
 		}
 	}
@@ -182,7 +182,7 @@ func (r Result) digest() string {
 	for _, c := range r.Report.Clusters {
 		fmt.Fprintf(&text, "%s is %s: %s %v\n", c.Name, c.State, c.Summary, c.Holds)
 		for _, e := range c.Resources {
-			if e.Outcome != reconcile.OutcomeDeleted {
+			if e.Outcome != record.OutcomeDeleted {
 				fmt.Fprintf(&text, "  %s %s %s (%s): %s %s\n", e.Action, e.Kind, e.Name, e.Why, e.Outcome, e.Detail)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -22,13 +22,13 @@ func TestExplainTellsOfAClusterAndItsResourcesBeforeAndAfterItsRemoval(t *testin
 	w.Declare(prod, stacked)
 	squatter := w.As("operator").Server(stage.ServerSpec{Label: stage.Named("squatter"), Subnet: stacked.Subnet})
 
-	var x reconcile.Explanation
+	var x record.Explanation
 	w.check(json.Unmarshal([]byte(w.Run("explain", "prod.example", "--output=json").prints(0).Stdout), &x))
-	actions := map[string]reconcile.Action{}
+	actions := map[string]record.Action{}
 	for _, e := range x.IfRemoved.Resources {
 		actions[e.ID] = e.Action
 	}
-	if actions[prod.Workers[0].ID] != reconcile.ActionDelete || actions[data.ID] != reconcile.ActionKeep || actions[stacked.Root.ID] != "" {
+	if actions[prod.Workers[0].ID] != record.ActionDelete || actions[data.ID] != record.ActionKeep || actions[stacked.Root.ID] != "" {
 		t.Errorf("the actions are %v, want its server deleted, its data kept and the stack left out", actions)
 	}
 	w.Run("explain", "legacy").prints(0, "If it were removed now", "Blocked by", "squatter")
@@ -43,7 +43,7 @@ func TestExplainTellsOfAClusterAndItsResourcesBeforeAndAfterItsRemoval(t *testin
 
 	commit := w.Remove("prod.example")[:7]
 	w.Run("explain", "prod.example").prints(0, "DUE prod.example", commit)
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod.example")
+	w.Run("apply").Expect(0, record.Deleted, "prod.example")
 	w.Run("explain", "prod.example").prints(0, "DELETED prod.example", prod.Workers[0].ID)
 	if gone := w.Run("explain", address).prints(0, "0 live resources, 1 removal", "Removed in "+commit, "Finished 2", "1 deleted"); strings.Contains(gone.Stdout, data.ID) {
 		t.Errorf("the answer lists more than was asked for:\n%s", gone.Stdout)

@@ -19,7 +19,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -107,7 +107,7 @@ func TestTransientFaultsEverywhereChangeNothingAndLeakNoSecret(t *testing.T) {
 		refuseOnce(w, r, git)
 	})
 
-	run := d.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	run := d.Run("apply").Expect(0, record.Deleted, "prod")
 	d.SimCloud.SetFaults(cloud.Faults{})
 	run.ExpectListed("prod")
 	d.expectFinished()
@@ -131,7 +131,7 @@ func TestAFailingSecondPageStopsOnlyWhatIsInThatCloud(t *testing.T) {
 	d.addHubOnly()
 	d.SimCloud.SetFaults(cloud.Faults{FailSecondPage: []cloud.Service{cloud.Neutron}})
 	onHub := d.OnHub("prod")
-	d.expectSays(d.Run("apply").Expect(1, reconcile.Failed, "prod").Expect(1, reconcile.Deleted, "edge"), 1, "network service", "500")
+	d.expectSays(d.Run("apply").Expect(1, record.Failed, "prod").Expect(1, record.Deleted, "edge"), 1, "network service", "500")
 	d.expectUntouched()
 	if left := d.OnHub("prod"); len(left) != len(onHub) {
 		t.Errorf("the hub has %v of a cluster that was not seen whole, want %v", left, onHub)
@@ -143,7 +143,7 @@ func TestAnUnreachableHubStopsOnlyItsOwnClusters(t *testing.T) {
 	d.addHubOnly()
 	d.Remove("prod")
 	d.HubFaults.Set(fault.On(fault.Request("", ""), fault.Cut))
-	run := d.Run("apply").Expect(1, reconcile.Failed, "edge").Expect(1, reconcile.Deleted, "prod")
+	run := d.Run("apply").Expect(1, record.Failed, "edge").Expect(1, record.Deleted, "prod")
 	d.expectSays(run, 1, "cannot reach "+strings.TrimPrefix(d.SimHub.URL(), "http://"), "kubeconfig")
 	d.ExpectRemoved(d.before, "prod")
 }
@@ -151,7 +151,7 @@ func TestAnUnreachableHubStopsOnlyItsOwnClusters(t *testing.T) {
 func TestAServerInACellThatIsDownIsNotTakenForGone(t *testing.T) {
 	d := newTeardown(t, cloud.Options{})
 	d.SimCloud.SetFaults(cloud.Faults{DownCell: []string{d.prod.Workers[0].ID}})
-	d.expectSays(d.Run("apply").Expect(1, reconcile.Failed, "prod"), 1, "cell")
+	d.expectSays(d.Run("apply").Expect(1, record.Failed, "prod"), 1, "cell")
 	d.expectUntouched()
 }
 
@@ -170,7 +170,7 @@ func TestADeleteThatEndsInErrorFailsOnlyItsCluster(t *testing.T) {
 
 	d.SimCloud.SetFaults(cloud.Faults{})
 	d.Commit("Allow time", Fleet(Eager))
-	d.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	d.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	d.ExpectRemoved(d.before, "prod", "other")
 }
 
@@ -181,7 +181,7 @@ func (d *drill) runOutOfTime(gotThere func(Result) bool) Result {
 	for timeout := time.Second; ; timeout *= 2 {
 		d.configure("gracePeriod: 0s, timeout: %s", timeout)
 		process, began := d.Start("apply"), time.Now()
-		run := process.Wait().Expect(1, reconcile.Declared)
+		run := process.Wait().Expect(1, record.Declared)
 		if took := time.Since(began); took > timeout+90*time.Second {
 			d.t.Errorf("a pass with a timeout of %v took %v", timeout, took)
 		}
@@ -199,11 +199,11 @@ func TestWhatStaysPendingIsNamedAtTheTimeoutAndFinishedLater(t *testing.T) {
 	d.Env["UNMOOR_REPO"] = d.Remote.Dir
 	d.SimCloud.SetFaults(cloud.Faults{Stalled: []string{d.balancer.ID}})
 	run := d.runOutOfTime(func(run Result) bool { return strings.Contains(run.Stdout, "is still PENDING_DELETE") })
-	run.Expect(1, reconcile.Deleting, "prod")
+	run.Expect(1, record.Deleting, "prod")
 
 	d.SimCloud.SetFaults(cloud.Faults{})
 	d.Commit("Allow time", Fleet(Eager))
-	d.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	d.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	d.expectFinished()
 }
 
@@ -212,7 +212,7 @@ func TestAHangingListingEndsAtTheTimeout(t *testing.T) {
 	d.Remove("prod")
 	d.SimCloud.Inject(fault.On(fault.Request(http.MethodGet, "/lbaas/"), fault.Hang))
 	run := d.runOutOfTime(func(run Result) bool { return strings.Contains(run.Stdout, "load-balancer") })
-	d.expectSays(run.Expect(1, reconcile.Failed, "prod"), 1, "timeout")
+	d.expectSays(run.Expect(1, record.Failed, "prod"), 1, "timeout")
 	d.expectUntouched()
 }
 

@@ -24,7 +24,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/sim/forge"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -187,7 +187,7 @@ func TestARequestIsMendedApprovedAndMergedDuringAnOutage(t *testing.T) {
 
 	d.merge(request)
 	d.fake.With(func(s *forge.State) { s.Outage = 1000 })
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 	onlyRemark(t, d.comments(request))
 	d.fake.With(func(s *forge.State) { s.Outage = 0 })
@@ -232,8 +232,8 @@ func TestARequestNamesNothingThatIsDialledAndSetsNoTimeout(t *testing.T) {
 	}
 	w.pushBranch("reach", files)
 
-	run := w.Run("plan", "--head", "reach").Expect(0, reconcile.Held, "old", "prod")
-	run.ExpectAction("prod", reconcile.ActionDelete, staged.ControlPlane[1].Ref)
+	run := w.Run("plan", "--head", "reach").Expect(0, record.Held, "old", "prod")
+	run.ExpectAction("prod", record.ActionDelete, staged.ControlPlane[1].Ref)
 	expectWords(t, "the summary", run.Cluster("prod").Summary, "not dialled before the merge")
 	listings := 0
 	for _, r := range w.SimCloud.Requests() {

@@ -11,7 +11,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // desk is a forge as a person uses it. Making one points later runs at it.
@@ -79,7 +79,7 @@ func reviewARemoval(t *testing.T, w *World, d desk, plan func(request string) []
 	before := w.State()
 
 	d.pushed(request)
-	w.Run(plan(strconv.Itoa(request))...).Expect(0, reconcile.Deleting, prod.Name).Expect(0, reconcile.Declared, "newcomer.example")
+	w.Run(plan(strconv.Itoa(request))...).Expect(0, record.Deleting, prod.Name).Expect(0, record.Declared, "newcomer.example")
 	comment := onlyRemark(t, d.comments(request))
 	expectWords(t, "the plan", comment.Body, "Removes 1 cluster", prod.Name, service.Address.Address, data.ID, prod.Workers[0].ID)
 	if strings.Contains(comment.Body, "newcomer") {
@@ -88,7 +88,7 @@ func reviewARemoval(t *testing.T, w *World, d desk, plan func(request string) []
 
 	head := w.pushBranch("retire", gittest.Files{"README.md": "prod is retired"})
 	d.pushed(request)
-	w.Run(plan(strconv.Itoa(request))...).Expect(0, reconcile.Deleting, prod.Name)
+	w.Run(plan(strconv.Itoa(request))...).Expect(0, record.Deleting, prod.Name)
 	if diff := cmp.Diff(comment, onlyRemark(t, d.comments(request))); diff != "" {
 		t.Errorf("an unchanged plan changed the comment:\n%s", diff)
 	}
@@ -98,7 +98,7 @@ func reviewARemoval(t *testing.T, w *World, d desk, plan func(request string) []
 
 	d.merge(request)
 	runs := w.pastLapses(w.Run("apply"), "apply")
-	id := runs[len(runs)-1].Expect(0, reconcile.Deleted, prod.Name).Cluster(prod.Name).Removals[0].ID
+	id := runs[len(runs)-1].Expect(0, record.Deleted, prod.Name).Cluster(prod.Name).Removals[0].ID
 	w.ExpectRemoved(before, prod.Name)
 	remarks, tip := d.comments(request), w.onReportsBranch("rev-parse", "", "")
 	outcome := onlyRemark(t, remarks[1:]).Body

@@ -13,7 +13,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -21,7 +21,7 @@ func TestTheGracePeriodCountsFromTheFirstReportAndStartsOverAfterASuspension(t *
 	d := newDrill(t, "prod")
 	d.configure("gracePeriod: 1h")
 	d.Remove("prod")
-	first := d.removalOf(d.Run("apply").Expect(0, reconcile.Waiting, "prod"), "prod")
+	first := d.removalOf(d.Run("apply").Expect(0, record.Waiting, "prod"), "prod")
 	if grace := first.Due.Sub(first.FirstReported); grace != time.Hour {
 		t.Errorf("it is due %v after its first report, want an hour", grace)
 	}
@@ -31,12 +31,12 @@ func TestTheGracePeriodCountsFromTheFirstReportAndStartsOverAfterASuspension(t *
 	}
 
 	d.configure("gracePeriod: 0s, suspend: true")
-	d.expectWholePlan(d.Run("apply").Expect(0, reconcile.Waiting, "prod"), "prod")
+	d.expectWholePlan(d.Run("apply").Expect(0, record.Waiting, "prod"), "prod")
 	d.expectQuiet(0)
 
 	resumed := time.Now()
 	d.configure("gracePeriod: 1h")
-	second := d.removalOf(d.Run("apply").Expect(0, reconcile.Waiting, "prod"), "prod")
+	second := d.removalOf(d.Run("apply").Expect(0, record.Waiting, "prod"), "prod")
 	if second.Due.Before(resumed.Add(time.Hour)) {
 		t.Errorf("after the suspension it is due at %v, want an hour after %v", second.Due, resumed)
 	}
@@ -51,18 +51,18 @@ func TestARevertCancelsARemovalAndTheNextInheritsNoClockOrApproval(t *testing.T)
 	d := newDrill(t, "prod")
 	d.put(Path("prod"), kopsFile("prod", spec.OnRemoveHold))
 	d.Remove("prod")
-	token := d.expectHeld("prod", reconcile.HoldProtected)[0]
+	token := d.expectHeld("prod", record.HoldProtected)[0]
 	d.configure("gracePeriod: 1h, approve: [%s]", token)
-	first := d.removalOf(d.Run("apply").Expect(0, reconcile.Waiting, "prod"), "prod")
+	first := d.removalOf(d.Run("apply").Expect(0, record.Waiting, "prod"), "prod")
 
 	d.put(Path("prod"), kopsFile("prod", spec.OnRemoveHold))
-	if r := d.removalOf(d.Run("apply").Expect(0, reconcile.Declared, "prod"), "prod"); r.State != reconcile.Cancelled {
+	if r := d.removalOf(d.Run("apply").Expect(0, record.Declared, "prod"), "prod"); r.State != record.Cancelled {
 		t.Errorf("the removal is %s, want cancelled", r.State)
 	}
 	d.expectQuiet(0)
 
 	d.Remove("prod")
-	second := d.removalOf(d.Run("apply").Expect(3, reconcile.Held, "prod"), "prod")
+	second := d.removalOf(d.Run("apply").Expect(3, record.Held, "prod"), "prod")
 	if !second.FirstReported.After(first.FirstReported) {
 		t.Errorf("the second removal counts from %v, as the first did", second.FirstReported)
 	}
@@ -81,8 +81,8 @@ func TestOnRemoveReleasesHoldsOrPurges(t *testing.T) {
 	d.Remove("released", "protected")
 	d.Commit("Replace the throw-away clusters", gittest.Files{Path("scratch"): gittest.Gone, Path("scratch-2"): gittest.Gone, Path("unborn"): kopsFile("unborn", "")})
 
-	run := d.Run("apply").Expect(3, reconcile.Deleted, "scratch", "scratch-2").Expect(3, reconcile.Released, "released")
-	d.tokensOf(run, "protected", reconcile.HoldProtected)
+	run := d.Run("apply").Expect(3, record.Deleted, "scratch", "scratch-2").Expect(3, record.Released, "released")
+	d.tokensOf(run, "protected", record.HoldProtected)
 	d.expectWholePlan(run, "protected")
 	d.ExpectRemoved(d.before, "scratch", "scratch-2")
 	d.expectQuiet(3)
@@ -97,11 +97,11 @@ func TestProtectionMustBeLiftedWhereAPassSeesIt(t *testing.T) {
 	d.put(Path("hasty"), kopsFile("hasty", spec.OnRemovePurge))
 	d.Remove("hasty", "patient")
 
-	d.tokensOf(d.Run("apply").Expect(3, reconcile.Deleted, "patient"), "hasty", reconcile.HoldProtected)
+	d.tokensOf(d.Run("apply").Expect(3, record.Deleted, "patient"), "hasty", record.HoldProtected)
 	d.ExpectRemoved(d.before, "patient")
 
 	d.Remote.Git("branch", "--delete", "--force", reportsBranch)
-	d.expectHeld("hasty", reconcile.HoldProtected)
+	d.expectHeld("hasty", record.HoldProtected)
 }
 
 func TestATokenLiftsItsOwnHoldAndNoOther(t *testing.T) {
@@ -110,23 +110,23 @@ func TestATokenLiftsItsOwnHoldAndNoOther(t *testing.T) {
 	d.Commit("Replace both", gittest.Files{Path("a"): gittest.Gone, Path("b"): gittest.Gone, Path("c"): kopsFile("c", "")})
 
 	refs := d.remoteRefs()
-	shown := d.tokensOf(d.Run("plan").Expect(0, reconcile.Held, "a", "b"), "a", reconcile.HoldProtected, reconcile.HoldSibling)
+	shown := d.tokensOf(d.Run("plan").Expect(0, record.Held, "a", "b"), "a", record.HoldProtected, record.HoldSibling)
 	d.expectSays(d.Run("plan", "--exit-code", "-o", "text"), 3, "approve", shown[0], shown[1])
 	if d.remoteRefs() != refs {
 		t.Error("plan changed the repository")
 	}
 
 	d.approve(shown[0])
-	d.expectHeld("a", reconcile.HoldSibling)
+	d.expectHeld("a", record.HoldSibling)
 	d.approve(shown...)
-	d.tokensOf(d.Run("apply").Expect(3, reconcile.Deleted, "a"), "b", reconcile.HoldProtected, reconcile.HoldSibling)
+	d.tokensOf(d.Run("apply").Expect(3, record.Deleted, "a"), "b", record.HoldProtected, record.HoldSibling)
 	d.ExpectRemoved(d.before, "a")
 }
 
 func TestASiblingThatComesAliveLiftsTheHold(t *testing.T) {
 	d := newDrill(t, "blue")
 	d.Commit("Replace blue", gittest.Files{Path("blue"): gittest.Gone, Path("green"): kopsFile("green", "")})
-	d.expectHeld("blue", reconcile.HoldSibling)
+	d.expectHeld("blue", record.HoldSibling)
 	d.Kops("green", stage.Layout{})
 	d.before = d.State()
 	d.expectDeletes("blue")
@@ -143,7 +143,7 @@ func TestTooManyRemovalsShareATokenThatReleasesExactlyThose(t *testing.T) {
 		"a share, over several passes": {`"40%"`, func(d *drill) {
 			d.Remove("a")
 			d.Remove("b")
-			d.Run("apply").Expect(0, reconcile.Waiting, "a", "b")
+			d.Run("apply").Expect(0, record.Waiting, "a", "b")
 			d.Remove("c")
 		}},
 	} {
@@ -151,11 +151,11 @@ func TestTooManyRemovalsShareATokenThatReleasesExactlyThose(t *testing.T) {
 			d := newDrill(t, "a", "b", "c", "late")
 			d.configure("maxRemovals: %s", c.limit)
 			c.remove(d)
-			run := d.Run("apply").Expect(3, reconcile.Held, many...)
-			token := d.tokensOf(run, "a", reconcile.HoldCap)[0]
+			run := d.Run("apply").Expect(3, record.Held, many...)
+			token := d.tokensOf(run, "a", record.HoldCap)[0]
 			for _, name := range many {
 				d.expectWholePlan(run, name)
-				if own := d.tokensOf(run, name, reconcile.HoldCap)[0]; own != token {
+				if own := d.tokensOf(run, name, record.HoldCap)[0]; own != token {
 					t.Errorf("%s has the token %s, want the shared %s", name, own, token)
 				}
 			}
@@ -163,10 +163,10 @@ func TestTooManyRemovalsShareATokenThatReleasesExactlyThose(t *testing.T) {
 
 			d.configure("gracePeriod: 0s, maxRemovals: %s, approve: [%s]", c.limit, token)
 			d.Remove("late")
-			d.Run("apply", "--cluster", "late").Expect(3, reconcile.Held, "late")
-			d.Run("apply", "--cluster", "a").Expect(0, reconcile.Deleted, "a")
+			d.Run("apply", "--cluster", "late").Expect(3, record.Held, "late")
+			d.Run("apply", "--cluster", "a").Expect(0, record.Deleted, "a")
 			d.ExpectRemoved(d.before, "a")
-			d.tokensOf(d.Run("apply").Expect(3, reconcile.Deleted, "b", "c"), "late", reconcile.HoldCap)
+			d.tokensOf(d.Run("apply").Expect(3, record.Deleted, "b", "c"), "late", record.HoldCap)
 			d.ExpectRemoved(d.before, many...)
 		})
 	}
@@ -178,13 +178,13 @@ func TestWhatWasDeletedTodayCountsTowardsTheCap(t *testing.T) {
 	d.Remove("a")
 	d.expectDeletes("a")
 	d.Remove("b")
-	d.expectHeld("b", reconcile.HoldCap)
+	d.expectHeld("b", record.HoldCap)
 }
 
 func TestAFleetWithNoClusterLeftIsHeld(t *testing.T) {
 	d := newDrill(t, "prod")
 	d.put("clusters", gittest.Gone)
-	d.approve(d.expectHeld("prod", reconcile.HoldCap)...)
+	d.approve(d.expectHeld("prod", record.HoldCap)...)
 	d.expectDeletes("prod", "bystander")
 	d.expectQuiet(0)
 }
@@ -193,12 +193,12 @@ func TestARenameDeletesNothingAndTheNewNameInheritsTheCluster(t *testing.T) {
 	d := newDrill(t, "prod")
 	d.record()
 	d.put(Path("prod"), strings.Replace(kopsFile("live", ""), "kops", "kops, id: prod", 1))
-	d.Run("apply").Expect(0, reconcile.Released, "prod").Expect(0, reconcile.Declared, "live")
+	d.Run("apply").Expect(0, record.Released, "prod").Expect(0, record.Declared, "live")
 	d.expectQuiet(0)
 
 	// Only the cloud can tell that these two mean the same network.
 	d.put(Path("prod"), strings.Replace(kopsFile("main", ""), "kops", "tags, tags: [prod]", 1))
-	d.Run("apply").Expect(0, reconcile.Released, "live")
+	d.Run("apply").Expect(0, record.Released, "live")
 	d.expectUntouched()
 }
 
@@ -241,18 +241,18 @@ func TestARootThatMayBeANamesakesIsHeld(t *testing.T) {
 			d.put(Path("prod"), kopsFile("prod", ""))
 			prepare(d)
 			d.Remove("prod")
-			token := d.expectHeld("prod", reconcile.HoldRoot)[0]
+			token := d.expectHeld("prod", record.HoldRoot)[0]
 			d.expectSays(d.expectQuiet(3), 3, why)
 
 			// A pass that cannot see must not make the next forget its doubt.
 			d.SimCloud.Inject(fault.On(fault.Request(http.MethodGet, "/ports"), fault.Forbidden))
-			d.Run("apply").Expect(1, reconcile.Failed, "prod")
+			d.Run("apply").Expect(1, record.Failed, "prod")
 			d.SimCloud.Inject(fault.Plan{})
-			d.expectHeld("prod", reconcile.HoldRoot)
+			d.expectHeld("prod", record.HoldRoot)
 
 			before := d.State()
 			d.approve(token)
-			d.Run("apply").Expect(0, reconcile.Deleted, "prod")
+			d.Run("apply").Expect(0, record.Deleted, "prod")
 			d.ExpectRemoved(before, "prod", "namesake")
 		})
 	}
@@ -263,18 +263,18 @@ func TestACloudEntryThatLeadsElsewhereIsHeldAndProvesNothingGone(t *testing.T) {
 	network := d.clusters["prod"].Subnet.Network
 	d.Remove("prod")
 	d.SimCloud.SetFaults(cloud.Faults{Forbidden: []string{network.ID}})
-	d.Run("apply").Expect(1, reconcile.Failed, "prod")
+	d.Run("apply").Expect(1, record.Failed, "prod")
 	d.SimCloud.SetFaults(cloud.Faults{})
 
 	d.UseCredentials(d.member("elsewhere"))
-	run := d.Run("apply").Expect(3, reconcile.Held, "prod")
-	tokens := d.tokensOf(run, "prod", reconcile.HoldMoved)
-	if e := run.Entry("prod", network); e.Outcome == reconcile.OutcomeDeleted {
+	run := d.Run("apply").Expect(3, record.Held, "prod")
+	tokens := d.tokensOf(run, "prod", record.HoldMoved)
+	if e := run.Entry("prod", network); e.Outcome == record.OutcomeDeleted {
 		t.Error("the network is reported deleted because another project lacks it")
 	}
 
 	d.approve(tokens...)
-	if e := d.Run("apply").Expect(0, reconcile.Deleted, "prod").Entry("prod", network); e.Outcome != reconcile.OutcomeUnverified {
+	if e := d.Run("apply").Expect(0, record.Deleted, "prod").Entry("prod", network); e.Outcome != record.OutcomeUnverified {
 		t.Errorf("the network left in the first project is %s, want unverified", e.Outcome)
 	}
 }
@@ -288,10 +288,10 @@ func TestRejectedCredentialsAreHeldAndTheTokenClosesTheRemovalUnverified(t *test
 	wrong.Password = "no-longer-the-password"
 	d.UseCredentials(wrong)
 
-	tokens := d.expectHeld("prod", reconcile.HoldCredentials)
+	tokens := d.expectHeld("prod", record.HoldCredentials)
 	d.expectQuiet(3)
 	d.approve(tokens...)
-	if e := d.Run("apply").Expect(0, reconcile.Released, "prod").Entry("prod", d.clusters["prod"].Subnet.Network); e.Outcome != reconcile.OutcomeUnverified {
+	if e := d.Run("apply").Expect(0, record.Released, "prod").Entry("prod", d.clusters["prod"].Subnet.Network); e.Outcome != record.OutcomeUnverified {
 		t.Errorf("the last known root is %q, want unverified", e.Outcome)
 	}
 	d.UseCredentials(d.member(CloudName))
@@ -312,10 +312,10 @@ func TestWhatComesBackThreeTimesIsHeldAndATokenBuysThreeMoreTries(t *testing.T) 
 	}})
 	d.Remove("prod")
 
-	token := d.tokensOf(d.Run("apply").Expect(3, reconcile.Held, "prod"), "prod", reconcile.HoldRecreated)[0]
+	token := d.tokensOf(d.Run("apply").Expect(3, record.Held, "prod"), "prod", record.HoldRecreated)[0]
 	d.expectQuiet(3)
 	d.approve(token)
-	second := d.tokensOf(d.Run("apply").Expect(3, reconcile.Held, "prod"), "prod", reconcile.HoldRecreated)[0]
+	second := d.tokensOf(d.Run("apply").Expect(3, record.Held, "prod"), "prod", record.HoldRecreated)[0]
 	if remade.Load() != 6 {
 		t.Errorf("it was made again %d times, want 6", remade.Load())
 	}

@@ -13,7 +13,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -33,7 +33,7 @@ func TestMovingSplittingMergingOrResavingFilesDeletesNothing(t *testing.T) {
 		for _, files := range commits {
 			d.Commit("Tidy up", files)
 		}
-		d.Run("apply").Expect(0, reconcile.Declared, "a", "b")
+		d.Run("apply").Expect(0, record.Declared, "a", "b")
 	}
 	d.expectUntouched()
 }
@@ -91,16 +91,16 @@ func TestWhatLooksLikeASlipIsHeld(t *testing.T) {
 	})
 	d.configure(settings, "")
 
-	run := d.Run("apply").Expect(3, reconcile.Held, names...)
-	d.tokensOf(run, "name", reconcile.HoldSibling)
+	run := d.Run("apply").Expect(3, record.Held, names...)
+	d.tokensOf(run, "name", record.HoldSibling)
 	for _, name := range names[1:] {
-		d.tokensOf(run, name, reconcile.HoldSlip)
+		d.tokensOf(run, name, record.HoldSlip)
 	}
 	d.expectUntouched()
 
-	d.configure(settings, d.tokensOf(run, "moved", reconcile.HoldSlip)[0])
+	d.configure(settings, d.tokensOf(run, "moved", record.HoldSlip)[0])
 	d.put(Path("kind"), gittest.Gone)
-	d.Run("apply").Expect(3, reconcile.Deleted, "moved", "kind")
+	d.Run("apply").Expect(3, record.Deleted, "moved", "kind")
 	d.ExpectRemoved(d.before, "moved", "kind")
 }
 
@@ -108,18 +108,18 @@ func TestWhatVanishesInAForcePushIsHeld(t *testing.T) {
 	d := newDrill(t, "vanished", "waiting", "later")
 	d.configure("gracePeriod: 1h")
 	d.Remove("waiting")
-	d.Run("apply").Expect(0, reconcile.Waiting, "waiting")
+	d.Run("apply").Expect(0, record.Waiting, "waiting")
 
 	d.Checkout.Git("checkout", "--quiet", "--orphan", "anew")
 	d.Checkout.Write(Fleet(Eager))
 	d.Checkout.Commit("Start over", gittest.Files{Path("vanished"): gittest.Gone})
 	d.Checkout.Git("push", "--quiet", "--force", "origin", "HEAD:main")
-	tokens := d.expectHeld("vanished", reconcile.HoldRewritten)
-	d.tokensOf(d.expectQuiet(3), "waiting", reconcile.HoldRewritten)
+	tokens := d.expectHeld("vanished", record.HoldRewritten)
+	d.tokensOf(d.expectQuiet(3), "waiting", record.HoldRewritten)
 
 	d.approve(tokens...)
 	d.Remove("later")
-	d.Run("apply").Expect(3, reconcile.Deleted, "vanished", "later").Expect(3, reconcile.Held, "waiting")
+	d.Run("apply").Expect(3, record.Deleted, "vanished", "later").Expect(3, record.Held, "waiting")
 	d.ExpectRemoved(d.before, "vanished", "later")
 	d.expectQuiet(3)
 }
@@ -145,7 +145,7 @@ func TestAShallowCheckoutsOriginIsTheDefaultAndASquashMergeIsOneRemoval(t *testi
 func TestAWarmCacheAuthorisesNothingWhileTheRemoteIsUnwell(t *testing.T) {
 	d := newDrill(t, "prod").overHTTP()
 	d.Remove("prod")
-	d.Run("plan").Expect(0, reconcile.Deleting, "prod")
+	d.Run("plan").Expect(0, record.Deleting, "prod")
 	for says, f := range map[string]gittest.Fault{
 		"503":         gittest.Answer(http.StatusServiceUnavailable, "down"),
 		"not Git":     gittest.Answer(http.StatusOK, "<html><body>Please sign in</body></html>"),
@@ -161,11 +161,11 @@ func TestNoDeletionFollowsFromADamagedReportsBranch(t *testing.T) {
 	d := newDrill(t, "prod")
 	d.configure("gracePeriod: 1h")
 	d.Remove("prod")
-	d.Run("apply").Expect(0, reconcile.Waiting, "prod")
+	d.Run("apply").Expect(0, record.Waiting, "prod")
 
 	year := regexp.MustCompile(`"\d{4}(-\d\d-\d\dT)`)
 	d.editReports(func(_, text string) string { return year.ReplaceAllString(text, `"2001$1`) })
-	d.expectSays(d.Run("apply").Expect(0, reconcile.Waiting, "prod"), 0, "by hand")
+	d.expectSays(d.Run("apply").Expect(0, record.Waiting, "prod"), 0, "by hand")
 
 	d.editReports(func(_, text string) string {
 		return strings.Replace(text, `"schemaVersion": 1`, `"schemaVersion": 99`, 1)
@@ -173,7 +173,7 @@ func TestNoDeletionFollowsFromADamagedReportsBranch(t *testing.T) {
 	d.expectSays(d.expectQuiet(1), 1, "upgrade")
 
 	d.Remote.Git("branch", "--delete", "--force", reportsBranch)
-	d.Run("apply").Expect(0, reconcile.Waiting, "prod")
+	d.Run("apply").Expect(0, record.Waiting, "prod")
 	d.expectUntouched()
 }
 
@@ -181,7 +181,7 @@ func TestARebuiltClusterInheritsNoApprovalAndAnUndeclaredNamesakeIsLeftAlone(t *
 	d := newDrill(t, "prod")
 	d.put(Path("prod"), kopsFile("prod", spec.OnRemoveHold))
 	d.Remove("prod")
-	d.approve(d.expectHeld("prod", reconcile.HoldProtected)...)
+	d.approve(d.expectHeld("prod", record.HoldProtected)...)
 	d.expectDeletes("prod")
 
 	d.Kops("prod", stage.Layout{})
@@ -189,7 +189,7 @@ func TestARebuiltClusterInheritsNoApprovalAndAnUndeclaredNamesakeIsLeftAlone(t *
 	d.record()
 	d.put(Path("prod"), kopsFile("prod", spec.OnRemoveHold))
 	d.Remove("prod")
-	d.expectHeld("prod", reconcile.HoldProtected)
+	d.expectHeld("prod", record.HoldProtected)
 	d.ExpectState(rebuilt)
 }
 
@@ -200,13 +200,13 @@ func TestASecondFleetInAFolderSharesNoApproval(t *testing.T) {
 		Path("prod"): protected, "west/unmoor.yaml": Fleet(Eager)["unmoor.yaml"], "west/" + Path("prod"): protected, "west/" + Path("bystander"): kopsFile("bystander", ""),
 	})
 	d.Commit("Remove prod from both", gittest.Files{Path("prod"): gittest.Gone, "west/" + Path("prod"): gittest.Gone})
-	east := d.expectHeld("prod", reconcile.HoldProtected)[0]
+	east := d.expectHeld("prod", record.HoldProtected)[0]
 
 	d.Env["UNMOOR_DIR"] = "west"
 	approving := func(token string) string { return Fleet("{gracePeriod: 0s, approve: [" + token + "]}")["unmoor.yaml"] }
 	d.put("west/unmoor.yaml", approving(east))
-	d.put("west/unmoor.yaml", approving(d.expectHeld("prod", reconcile.HoldProtected)[0]))
-	d.Run("apply", "--dir", "./west/").Expect(0, reconcile.Deleted, "prod")
+	d.put("west/unmoor.yaml", approving(d.expectHeld("prod", record.HoldProtected)[0]))
+	d.Run("apply", "--dir", "./west/").Expect(0, record.Deleted, "prod")
 	d.ExpectRemoved(d.before, "prod")
 }
 
@@ -214,7 +214,7 @@ func TestWithAReportsRepositoryTheWatchedOneIsOnlyRead(t *testing.T) {
 	d := newDrill(t, "prod")
 	d.Remove("prod")
 	reports, refs := gittest.NewBare(t), d.remoteRefs()
-	d.Run("apply", "--reports-repo", reports.Dir).Expect(0, reconcile.Deleted, "prod")
+	d.Run("apply", "--reports-repo", reports.Dir).Expect(0, record.Deleted, "prod")
 	d.ExpectRemoved(d.before, "prod")
 	if d.remoteRefs() != refs {
 		t.Errorf("the watched repository changed:\n%s", d.remoteRefs())

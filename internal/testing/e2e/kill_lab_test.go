@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 func TestATeardownKilledAfterItsFirstServerIsFinishedByTheNextRun(t *testing.T) {
@@ -27,6 +27,6 @@ func TestATeardownKilledAfterItsFirstServerIsFinishedByTheNextRun(t *testing.T) 
 	}
 
 	w.ForgetCache()
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 }

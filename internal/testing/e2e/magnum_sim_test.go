@@ -10,7 +10,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -24,14 +24,14 @@ func TestAMagnumClusterWhoseRecordHasGoneIsFinishedFromItsStacks(t *testing.T) {
 			prod.Service(stage.Service{Name: "web"})
 			w.Declare(prod, w.Bystander())
 			if onRecord {
-				w.Run("apply").Expect(0, reconcile.Declared, "prod")
+				w.Run("apply").Expect(0, record.Declared, "prod")
 			}
 			w.SimCloud.LoseMagnumRecord(prod.Root.ID)
 			w.SimCloud.LoseMagnumRecord(sibling.Root.ID)
 			before := w.State()
 
 			w.Remove("prod")
-			w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod")
 			w.ExpectRemoved(before, "prod")
 		})
 	}
@@ -55,7 +55,7 @@ func TestAMagnumClusterOfTheClusterAPIDriverGoesThroughMagnum(t *testing.T) {
 	w.Declare(create("prod"), sibling)
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectState(withoutProd)
 	w.ExpectNoRefusals()
 }

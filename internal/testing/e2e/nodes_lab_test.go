@@ -13,7 +13,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"unmoor.dev/unmoor/internal/testing/stage/etcdstage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -70,7 +70,7 @@ func TestGatewaysLeaveARealEtcdThatTakesWritesThroughout(t *testing.T) {
 	stop := keepWriting(t, etcd.Client)
 	run := w.Run("apply")
 	acknowledged := stop()
-	run.Expect(0, reconcile.Declared, "edge").expectNodes("edge", reconcile.Deleted, leaving...)
+	run.Expect(0, record.Declared, "edge").expectNodes("edge", record.Deleted, leaving...)
 	c.expectRetired(before, leaving...)
 	expectMembers(staying)
 
@@ -92,8 +92,8 @@ func TestGatewaysLeaveARealEtcdThatTakesWritesThroughout(t *testing.T) {
 
 	writes := len(w.Writes())
 	c.list()
-	for _, removal := range w.Run("apply").Expect(3, reconcile.Held, "edge").expectNodes("edge", reconcile.Held, staying...) {
-		if hold := removal.Holds[0]; hold.Kind != reconcile.HoldMinimum || hold.Token != "" {
+	for _, removal := range w.Run("apply").Expect(3, record.Held, "edge").expectNodes("edge", record.Held, staying...) {
+		if hold := removal.Holds[0]; hold.Kind != record.HoldMinimum || hold.Token != "" {
 			t.Errorf("%s is held by %v, want the minimum and no token", removal.Subject(), hold)
 		}
 	}
@@ -103,7 +103,7 @@ func TestGatewaysLeaveARealEtcdThatTakesWritesThroughout(t *testing.T) {
 	_, err = etcd.Leader(t.Context())
 	w.check(err)
 	c.list(staying[:2]...)
-	w.Run("apply").heldFor("edge", reconcile.HoldQuorum, staying[2])
+	w.Run("apply").heldFor("edge", record.HoldQuorum, staying[2])
 	if more := w.Writes()[writes:]; len(more) > 0 {
 		t.Errorf("the refused removals asked for %v", more)
 	}

@@ -14,7 +14,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -27,7 +27,7 @@ func (w *World) expectMagnumLoses(leaving ...string) (staying []string) {
 	staying = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(leaving, name) })
 	w.Write(withNodes(d, staying...))
 
-	w.Run("apply").Expect(0, reconcile.Declared, "prod").expectNodes("prod", reconcile.Deleted, leaving...)
+	w.Run("apply").Expect(0, record.Declared, "prod").expectNodes("prod", record.Deleted, leaving...)
 	if _, left := serversNamed(w.State(), ""); !slices.Equal(left, staying) {
 		w.t.Errorf("the servers left are %q, want %q", left, staying)
 	}
@@ -48,7 +48,7 @@ func TestMagnumsGroupsLoseWorkersInTurnAndNeverTheControlPlane(t *testing.T) {
 	d := Declaration(c)
 	d.Spec.Minimum = map[spec.Role]int{spec.ControlPlane: 0}
 	w.Write(withNodes(d, slices.DeleteFunc(staying, func(name string) bool { return strings.Contains(name, "-master-") })...))
-	if hold := w.Run("apply").Expect(3, reconcile.Held, "prod").Cluster("prod").Holds[0]; hold.Kind != reconcile.HoldManaged || hold.Token != "" {
+	if hold := w.Run("apply").Expect(3, record.Held, "prod").Cluster("prod").Holds[0]; hold.Kind != record.HoldManaged || hold.Token != "" {
 		t.Errorf("the control plane is held by %v, want Magnum and no token", hold)
 	}
 }
@@ -70,8 +70,8 @@ func TestANodeOfAStackGoesOnlyWithAToken(t *testing.T) {
 	w.Write(withNodes(d, names...))
 	w.Write(withNodes(d, names[1:]...))
 
-	w.lift(w.Run("apply").heldFor("prod", reconcile.HoldManaged, "Heat stack"))
-	w.Run("apply").Expect(0, reconcile.Declared, "prod").expectNodes("prod", reconcile.Deleted, names[0])
+	w.lift(w.Run("apply").heldFor("prod", record.HoldManaged, "Heat stack"))
+	w.Run("apply").Expect(0, record.Declared, "prod").expectNodes("prod", record.Deleted, names[0])
 	if left, names := serversNamed(w.State(), ""); !slices.Equal(left, servers[1:]) {
 		t.Errorf("the servers left are %q", names)
 	}
@@ -88,9 +88,9 @@ func TestAControlPlaneShrinksOnlyToAnOddSizeAndLeavesNoServer(t *testing.T) {
 	before := w.State()
 
 	w.Write(withNodes(c.declaration(), names[1:]...))
-	w.Run("apply").Expect(0, reconcile.Declared, "prod").expectNodes("prod", reconcile.Deleted, names[0])
+	w.Run("apply").Expect(0, record.Declared, "prod").expectNodes("prod", record.Deleted, names[0])
 	w.Write(withNodes(c.declaration(), names[2:]...))
-	w.Run("apply").heldFor("prod", reconcile.HoldManaged, "odd number")
+	w.Run("apply").heldFor("prod", record.HoldManaged, "odd number")
 	w.ExpectState(stateWithout(before, c.ControlPlane[0].Ref, c.ControlPlane[0].Port.Ref))
 	w.expectHubWrites("patch machines "+names[0], "patch kubeadmcontrolplanes prod-control-plane")
 }
@@ -119,7 +119,7 @@ func TestClusterAPILosesExactlyTheNamedMachines(t *testing.T) {
 	before, tree := w.State(), w.OnHub(c.tree.Namespace)
 
 	w.Write(withNodes(d, workers[0].Name))
-	w.Run("apply").Expect(0, reconcile.Declared, "prod").expectNodes("prod", reconcile.Deleted, serverNames(workers[1:]...)...)
+	w.Run("apply").Expect(0, record.Declared, "prod").expectNodes("prod", record.Deleted, serverNames(workers[1:]...)...)
 	w.ExpectState(stateWithout(before, gone...))
 	w.ExpectNoWritesTo(workers[1].Ref, workers[2].Ref)
 	w.expectOnHub(c.tree.Namespace, slices.DeleteFunc(tree, func(line string) bool {
@@ -156,7 +156,7 @@ func TestANodeThatItsManagerWouldBringBackIsHeld(t *testing.T) {
 	w.Write(reduced...)
 	run := w.Run("apply")
 	for name, row := range rows {
-		run.heldFor(name, reconcile.HoldManaged, row.reason)
+		run.heldFor(name, record.HoldManaged, row.reason)
 	}
 	w.expectHubWrites()
 }

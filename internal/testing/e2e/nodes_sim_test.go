@@ -12,7 +12,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -39,7 +39,7 @@ func TestANodeGoesWithWhatIsItsOwnAndItsDataFollowsVolumes(t *testing.T) {
 			before := w.State()
 
 			c.list("gw-1")
-			removal := w.Run("apply").Expect(0, reconcile.Declared, "edge").expectNodes("edge", reconcile.Deleted, "gw-2")[0]
+			removal := w.Run("apply").Expect(0, record.Declared, "edge").expectNodes("edge", record.Deleted, "gw-2")[0]
 			c.expectRetired(before, "gw-2")
 			w.ExpectNoRefusals()
 			if words := "Deleted gateway gw-2 at 10.0.0.20"; !strings.Contains(removal.Summary, words) || !strings.Contains(w.Reports().Text(".md"), "10.0.0.20") {
@@ -69,8 +69,8 @@ func TestAPreviewAndValidateShowANodesRemovalBeforeTheMerge(t *testing.T) {
 
 	propose(withNodes(c.declared, "worker-1"))
 	plan := w.Run("plan", "--head", "scale-down", "--exit-code")
-	plan.heldFor("edge", reconcile.HoldMinimum)
-	plan.ExpectAction("edge", reconcile.ActionDelete, c.servers["worker-2"].Ref, c.servers["worker-2"].Port.Ref)
+	plan.heldFor("edge", record.HoldMinimum)
+	plan.ExpectAction("edge", record.ActionDelete, c.servers["worker-2"].Ref, c.servers["worker-2"].Port.Ref)
 	if run := w.Run("validate", w.Checkout.Dir); run.Code != 0 || !strings.Contains(run.Stderr, "no gateway is left") {
 		t.Errorf("validate exits %d, and does not warn of the last gateway: %s", run.Code, run.Stderr)
 	}
@@ -93,7 +93,7 @@ func TestANodeWhoseRoleWouldHaveNoWorkingServerStays(t *testing.T) {
 	before := w.State()
 
 	c.list("gw-2", "gw-3")
-	if hold := w.Run("apply").heldFor("edge", reconcile.HoldMinimum, "0 live gateway"); hold.Token != "" {
+	if hold := w.Run("apply").heldFor("edge", record.HoldMinimum, "0 live gateway"); hold.Token != "" {
 		t.Errorf("the minimum has the token %s", hold.Token)
 	}
 	w.ExpectState(before)
@@ -107,9 +107,9 @@ func TestDroppingTheNodesFieldRemovesNoMachine(t *testing.T) {
 	before := w.State()
 
 	w.Write(c.declared)
-	w.Run("apply").Expect(0, reconcile.Declared, "edge").expectNodes("edge", reconcile.Deleted)
+	w.Run("apply").Expect(0, record.Declared, "edge").expectNodes("edge", record.Deleted)
 	c.list("worker-1")
-	w.Run("apply").Expect(0, reconcile.Declared, "edge").expectNodes("edge", reconcile.Deleted)
+	w.Run("apply").Expect(0, record.Declared, "edge").expectNodes("edge", record.Deleted)
 	w.ExpectState(before)
 }
 
@@ -125,17 +125,17 @@ func TestANameThatDoesNotIdentifyOneOfTheClustersServersIsHeld(t *testing.T) {
 	before := w.State()
 
 	c.list("worker-1")
-	holds := map[string]reconcile.Hold{}
-	for _, removal := range w.Run("apply").Expect(3, reconcile.Held, "edge").expectNodes("edge", reconcile.Held, "twin", "shared", "foreign") {
+	holds := map[string]record.Hold{}
+	for _, removal := range w.Run("apply").Expect(3, record.Held, "edge").expectNodes("edge", record.Held, "twin", "shared", "foreign") {
 		hold := removal.Holds[0]
-		if holds[removal.Node.Name] = hold; hold.Kind != reconcile.HoldAmbiguous || (hold.Token != "") != (removal.Node.Name == "shared") {
+		if holds[removal.Node.Name] = hold; hold.Kind != record.HoldAmbiguous || (hold.Token != "") != (removal.Node.Name == "shared") {
 			t.Errorf("%s is held by %v; only a namesake of a stranger's may have a token", removal.Subject(), hold)
 		}
 	}
 	w.ExpectState(before)
 
 	w.lift(holds["shared"])
-	w.Run("apply").Expect(3, reconcile.Held, "edge")
+	w.Run("apply").Expect(3, record.Held, "edge")
 	c.expectRetired(before, "shared")
 }
 
@@ -144,21 +144,21 @@ func TestANewMachineUnderARetiredNameStaysAndIsReportedOnce(t *testing.T) {
 	c := w.newEdge("10.0.0", "gw-1", "gw-2")
 	c.list("gw-1", "gw-2")
 	c.list("gw-1")
-	w.Run("apply").expectNodes("edge", reconcile.Deleted, "gw-2")
+	w.Run("apply").expectNodes("edge", record.Deleted, "gw-2")
 
 	c.add(c.boot("gw-2", c.servers["gw-2"].Port.Address, stage.LocalDisk))
 	before := w.State()
-	w.Run("apply").Expect(0, reconcile.Declared, "edge")
+	w.Run("apply").Expect(0, record.Declared, "edge")
 	c.list("gw-1", "gw-2")
 	for _, want := range [][]string{{"Gateway gw-2 has come up at 10.0.0.100."}, nil} {
-		if notes := w.Run("apply").Expect(0, reconcile.Declared, "edge").Cluster("edge").Notes; !slices.Equal(notes, want) {
+		if notes := w.Run("apply").Expect(0, record.Declared, "edge").Cluster("edge").Notes; !slices.Equal(notes, want) {
 			t.Errorf("the notes are %q, want %q", notes, want)
 		}
 	}
 	w.ExpectState(before)
 
 	c.list("gw-1")
-	w.Run("apply").expectNodes("edge", reconcile.Deleted, "gw-2")
+	w.Run("apply").expectNodes("edge", record.Deleted, "gw-2")
 	c.expectRetired(before, "gw-2")
 }
 
@@ -168,12 +168,12 @@ func TestAMachineThatTakesTheNameDuringTheGracePeriodIsHeld(t *testing.T) {
 	c := w.newEdge("10.0.0", "gw-1", "gw-2")
 	c.list("gw-1", "gw-2")
 	c.list("gw-1")
-	w.Run("apply").Expect(0, reconcile.Waiting, "edge")
+	w.Run("apply").Expect(0, record.Waiting, "edge")
 
 	w.DeleteServer(c.servers["gw-2"])
 	c.boot("gw-2", "10.0.0.20", stage.LocalDisk)
 	w.Commit("Hurry", Fleet(Eager))
-	w.Run("apply").heldFor("edge", reconcile.HoldRoot)
+	w.Run("apply").heldFor("edge", record.HoldRoot)
 	if writes := w.Writes(); len(writes) > 0 {
 		t.Errorf("unmoor asked for %v", writes)
 	}
@@ -191,7 +191,7 @@ func TestDeclaringANodeAgainUncordonsIt(t *testing.T) {
 	run.interrupt()
 
 	c.list("worker-1", "worker-2")
-	w.Run("apply").Expect(0, reconcile.Declared, "edge").expectNodes("edge", reconcile.Cancelled, "worker-2")
+	w.Run("apply").Expect(0, record.Declared, "edge").expectNodes("edge", record.Cancelled, "worker-2")
 	w.ExpectState(before)
 	if w.cordoned("worker-2") {
 		t.Error("the node is still cordoned")
@@ -208,7 +208,7 @@ func TestANodeIsFoundByItsHostNameButNotInAnotherCluster(t *testing.T) {
 	before := w.State()
 
 	c.list("worker-1")
-	w.Run("apply").heldFor("edge", reconcile.HoldDrain, "Node worker-3 is another machine")
+	w.Run("apply").heldFor("edge", record.HoldDrain, "Node worker-3 is another machine")
 	c.expectRetired(before, "worker-2")
 	w.expectHubWrites("patch nodes worker-2.novalocal", "delete nodes worker-2.novalocal")
 }

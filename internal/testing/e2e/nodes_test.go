@@ -13,7 +13,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -151,7 +151,7 @@ func stateWithout(before stage.State, gone ...inventory.Ref) stage.State {
 }
 
 // expectNodes checks that the report has a removal in that state for each of a cluster's nodes, and no other.
-func (r Result) expectNodes(cluster string, state reconcile.State, names ...string) []reconcile.Removal {
+func (r Result) expectNodes(cluster string, state record.State, names ...string) []record.Removal {
 	r.world.t.Helper()
 	removals := r.Cluster(cluster).Removals
 	var got []string
@@ -201,7 +201,7 @@ func TestABudgetStopsTheDrainAndTheServerStays(t *testing.T) {
 		w.Commit("Set the timeout", Fleet(fmt.Sprintf("{gracePeriod: 0s, timeout: %s}", timeout)))
 		run := w.Run("apply")
 		if strings.Contains(run.Stdout, "pods are in the way") || timeout > time.Minute {
-			summary := run.Expect(1, reconcile.Failed, "edge").Cluster("edge").Summary
+			summary := run.Expect(1, record.Failed, "edge").Cluster("edge").Summary
 			if !strings.Contains(summary, node+"/database") || strings.Contains(summary, node+"/logs") {
 				t.Errorf("the summary does not name just the pod in the way: %s", summary)
 			}
@@ -215,7 +215,7 @@ func TestABudgetStopsTheDrainAndTheServerStays(t *testing.T) {
 
 	w.check(w.Hub.SetBudget(t.Context(), node, "database", 1))
 	w.Commit("Restore the timeout", Fleet(Eager))
-	w.Run("apply").Expect(0, reconcile.Declared, "edge").expectNodes("edge", reconcile.Deleted, node)
+	w.Run("apply").Expect(0, record.Declared, "edge").expectNodes("edge", record.Deleted, node)
 	w.awaitOnHub(node, "gone Pod @/database", "gone Node @")
 	c.expectRetired(before, node)
 }
@@ -242,8 +242,8 @@ func TestMagnumLosesExactlyTheNamedWorker(t *testing.T) {
 	w.Write(withNodes(d, names...))
 	w.Write(withNodes(d, names[1]))
 
-	run := w.Run("apply").Expect(0, reconcile.Declared, "prod")
-	run.expectNodes("prod", reconcile.Deleted, names[0])
+	run := w.Run("apply").Expect(0, record.Declared, "prod")
+	run.expectNodes("prod", record.Deleted, names[0])
 	all, _ := serversNamed(before, "")
 	if left, names := serversNamed(w.State(), ""); !slices.Equal(left, slices.DeleteFunc(all, func(ref inventory.Ref) bool { return ref == workers[0] })) {
 		t.Errorf("the servers left are %q", names)

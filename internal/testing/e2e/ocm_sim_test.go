@@ -17,7 +17,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // disposableHub returns what deletes OCM's CRDs. No other test shares a simulated hub.
@@ -72,7 +72,7 @@ func TestALiveAgentUninstallsEverythingInOrderBeforeItsMachinesGo(t *testing.T) 
 				}
 			}})
 
-			w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod")
 			w.ExpectRemoved(before, "prod")
 			w.expectOnHub("prod")
 			w.awaitOnHub("prod", "tainted ManagedCluster @", "ran ManifestWork @/addon-metrics-pre-delete", "gone ManagedClusterAddOn @/metrics",
@@ -102,7 +102,7 @@ func TestAnAddOnThatAPlacementBringsBackIsNotFoughtOver(t *testing.T) {
 	w.awaitOnHub("prod", "created ManifestWork @/addon-metrics-pre-delete")
 	w.awaitHubListings("managedclusters", 2)
 	controllers.SetAgent(true)
-	run.Wait().Expect(0, reconcile.Deleted, "prod")
+	run.Wait().Expect(0, record.Deleted, "prod")
 	w.expectOnHub("prod")
 	writes := w.hubWrites()
 	whileLive := writes[:slices.Index(writes, "delete managedclusters prod")]
@@ -123,12 +123,12 @@ func TestAHookThatNeverFinishesIsHeldAndTheMachinesStay(t *testing.T) {
 	w.awaitOnHub("prod", "created ManifestWork @/addon-backup-pre-delete")
 	w.check(w.Hub.SetAvailable(t.Context(), "prod", false)) // too late to count
 	w.SimHub.AgeDeletions(time.Hour)
-	hold := run.Wait().heldFor("prod", reconcile.HoldHook, "prod/backup", hubstage.HookFinalizer)
+	hold := run.Wait().heldFor("prod", record.HoldHook, "prod/backup", hubstage.HookFinalizer)
 	w.ExpectState(before)
 	w.expectHubWrites("patch managedclusters prod", "delete managedclusteraddons backup")
 
 	w.lift(hold)
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 	w.expectOnHub("prod")
 }
@@ -147,7 +147,7 @@ func TestAnAgentThatDoesNothingForAPrunedClusterCountsAsDead(t *testing.T) {
 	w.awaitOnHub("prod", "created ManifestWork @/addon-metrics-pre-delete")
 	w.SimHub.AgeDeletions(time.Hour)
 
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 	w.expectOnHub("prod")
 }
@@ -159,7 +159,7 @@ func TestANamespaceThatWasPrunedFirstDoesNotDeadlock(t *testing.T) {
 	w.declareAndRemove(hubOnly("prod"))
 	w.check(w.Hub.Delete(t.Context(), hubstage.Key{Kind: hubstage.Namespace, Name: "prod"}))
 
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.expectOnHub("prod")
 }
 
@@ -167,12 +167,12 @@ func TestTheNamespaceOfAClusterThatWasPrunedCleanlyGoes(t *testing.T) {
 	w := New(t)
 	w.ManagedCluster(busySpoke("prod", hubstage.CleanupOn))
 	w.Write(hubOnly("prod"))
-	w.Run("apply").Expect(0, reconcile.Declared, "prod")
+	w.Run("apply").Expect(0, record.Declared, "prod")
 	w.declareAndRemove(hubOnly("prod"))
 	w.check(w.Hub.Delete(t.Context(), spokeKey("prod")))
 	w.Eventually("the hub has cleaned up", func() bool { return len(w.OnHub("prod")) == 3 })
 
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.expectOnHub("prod")
 }
 
@@ -196,7 +196,7 @@ func TestHostedWorksGoFromTheHostsNamespace(t *testing.T) {
 	d.Spec.Hub = hubOnly("prod").Spec.Hub
 	w.declareAndRemove(d)
 
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.expectOnHub("prod")
 	w.expectOnHub("host", others...)
 	w.awaitOnHub("prod", "ran ManifestWork host/addon-policy-pre-delete-hosting-@", "gone ManifestWork @/app",
@@ -217,9 +217,9 @@ func TestTheHubAndHostsOfOthersAreHeld(t *testing.T) {
 	w.declareAndRemove(hubOnly("local-cluster"), hubOnly("host-1"), hubOnly("host-2"))
 
 	run := w.Run("apply")
-	run.heldFor("local-cluster", reconcile.HoldHost, "the hub itself")
-	run.heldFor("host-1", reconcile.HoldHost, "undeclared")
-	if hold := run.heldFor("host-2", reconcile.HoldHost, "cluster declared"); hold.Token != "" {
+	run.heldFor("local-cluster", record.HoldHost, "the hub itself")
+	run.heldFor("host-1", record.HoldHost, "undeclared")
+	if hold := run.heldFor("host-2", record.HoldHost, "cluster declared"); hold.Token != "" {
 		t.Errorf("the token %s would take what a declared cluster needs", hold.Token)
 	}
 	w.expectHubWrites()
@@ -231,7 +231,7 @@ func TestAHostGoesAfterTheGuestThatIsRemovedWithIt(t *testing.T) {
 	w.ManagedCluster(hostedSpoke("guest", "host"))
 	w.declareAndRemove(hubOnly("host"), hubOnly("guest"))
 
-	w.Run("apply").Expect(0, reconcile.Deleted, "host", "guest")
+	w.Run("apply").Expect(0, record.Deleted, "host", "guest")
 	w.awaitOnHub("guest", "gone ManifestWork host/@-hosted-kubeconfig", "deleting ManagedCluster host")
 	w.expectOnHub("host")
 	w.expectOnHub("guest")
@@ -244,10 +244,10 @@ func TestANamespaceWithAStrangerInItStays(t *testing.T) {
 	w.check(err)
 	w.declareAndRemove(hubOnly("prod"))
 
-	report := w.Run("apply").Expect(0, reconcile.Deleted, "prod").Cluster("prod")
+	report := w.Run("apply").Expect(0, record.Deleted, "prod").Cluster("prod")
 	w.expectOnHub("prod", "Lease prod/managed-cluster-lease", "Namespace prod", "Secret prod/backup-key")
-	if !slices.ContainsFunc(report.Resources, func(e reconcile.Entry) bool {
-		return e.Kind == inventory.Namespace && e.Outcome == reconcile.OutcomeKept && strings.Contains(e.Why, "backup-key")
+	if !slices.ContainsFunc(report.Resources, func(e record.Entry) bool {
+		return e.Kind == inventory.Namespace && e.Outcome == record.OutcomeKept && strings.Contains(e.Why, "backup-key")
 	}) {
 		t.Errorf("the report does not say why the namespace stays: %v", report.Resources)
 	}
@@ -274,7 +274,7 @@ func TestAManagedClusterThatTakesTheNameMeanwhileIsNotDeleted(t *testing.T) {
 	defer front.Close()
 	w.Env["KUBECONFIG"] = w.writeFile("kubeconfig", bytes.ReplaceAll(w.SimHub.Kubeconfig(HubContext), []byte(w.SimHub.URL()), []byte(front.URL)))
 
-	w.Run("apply").heldFor("prod", reconcile.HoldRoot)
+	w.Run("apply").heldFor("prod", record.HoldRoot)
 	w.check(replace())
 	w.expectOnHub("prod", before...)
 }
@@ -285,10 +285,10 @@ func TestDeclaringAClusterAgainLiftsTheTaint(t *testing.T) {
 	w.declareAndRemove(hubOnly("prod"))
 	run := w.Start("apply")
 	w.awaitOnHub("prod", "tainted ManagedCluster @", "gone ManagedClusterAddOn @/placed")
-	run.interrupt().Expect(1, reconcile.Deleting, "prod")
+	run.interrupt().Expect(1, record.Deleting, "prod")
 
 	w.Write(hubOnly("prod"))
-	w.Run("apply").Expect(1, reconcile.Declared, "prod")
+	w.Run("apply").Expect(1, record.Declared, "prod")
 	w.Eventually("the placement selects the cluster again", func() bool { return slices.Contains(w.OnHub("prod"), "ManagedClusterAddOn prod/placed") })
 }
 
@@ -310,6 +310,6 @@ func TestTheAgentsOwnWorksAreLeftToTheImportController(t *testing.T) {
 	w.check(w.Hub.Delete(t.Context(), hubstage.Key{Kind: hubstage.ManifestWork, Namespace: "prod", Name: "prod-klusterlet"}))
 	w.awaitOnHub("prod", "gone ManifestWork @/@-klusterlet")
 	setFinalizers()
-	run.Wait().Expect(0, reconcile.Deleted, "prod")
+	run.Wait().Expect(0, record.Deleted, "prod")
 	w.expectOnHub("prod")
 }

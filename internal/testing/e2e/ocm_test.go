@@ -14,7 +14,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -69,10 +69,10 @@ func (w *World) awaitOnHub(name string, events ...string) {
 }
 
 // heldFor checks that a cluster is held for that one reason, in words that name each of those things.
-func (r Result) heldFor(cluster string, kind reconcile.HoldKind, naming ...string) reconcile.Hold {
+func (r Result) heldFor(cluster string, kind record.HoldKind, naming ...string) record.Hold {
 	t := r.world.t
 	t.Helper()
-	holds := r.Expect(3, reconcile.Held, cluster).Cluster(cluster).Holds
+	holds := r.Expect(3, record.Held, cluster).Cluster(cluster).Holds
 	if len(holds) != 1 || holds[0].Kind != kind {
 		t.Fatalf("the holds are %v, want one of kind %s", holds, kind)
 	}
@@ -85,7 +85,7 @@ func (r Result) heldFor(cluster string, kind reconcile.HoldKind, naming ...strin
 }
 
 // lift commits a hold's token.
-func (w *World) lift(hold reconcile.Hold) {
+func (w *World) lift(hold record.Hold) {
 	w.t.Helper()
 	w.Commit("Approve", Fleet(strings.TrimSuffix(Eager, "}")+", approve: ["+hold.Token+"]}"))
 }
@@ -110,7 +110,7 @@ func TestADetachThatBeganOnTheHubIsFinished(t *testing.T) {
 	}
 	w.check(w.Hub.SetAvailable(t.Context(), terminating, false)) // its lease can no longer be renewed
 
-	w.Run("apply").Expect(0, reconcile.Deleted, terminating, vanished)
+	w.Run("apply").Expect(0, record.Deleted, terminating, vanished)
 	for _, name := range []string{terminating, vanished} {
 		w.expectOnHub(name)
 		w.awaitOnHub(name, "uninstalled ManifestWork @/app", "uninstalled ManifestWork @/ingress")
@@ -130,11 +130,11 @@ func TestADeadAgentsFinalizersGoOnlyAfterItsMachines(t *testing.T) {
 	before, hubBefore := w.State(), w.OnHub(spoke.Name)
 
 	w.Lock(prod.Workers[0])
-	w.Run("apply").Expect(1, reconcile.Failed, "prod")
+	w.Run("apply").Expect(1, record.Failed, "prod")
 	w.expectOnHub(spoke.Name, hubBefore...)
 
 	w.Unlock(prod.Workers[0])
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 	w.expectOnHub(spoke.Name)
 }
@@ -147,11 +147,11 @@ func TestADeadAgentWithNoMachinesIsHeldForItsToken(t *testing.T) {
 	w.declareAndRemove(hubOnly(spoke.Name))
 	before := w.OnHub(spoke.Name)
 
-	hold := w.Run("apply").heldFor(spoke.Name, reconcile.HoldAgent)
+	hold := w.Run("apply").heldFor(spoke.Name, record.HoldAgent)
 	w.expectOnHub(spoke.Name, before...)
 
 	w.lift(hold)
-	w.Run("apply").Expect(0, reconcile.Deleted, spoke.Name)
+	w.Run("apply").Expect(0, record.Deleted, spoke.Name)
 	w.expectOnHub(spoke.Name)
 }
 
@@ -163,7 +163,7 @@ func TestWhatOutlivesOCMsCRDsGoes(t *testing.T) {
 		w.check(w.Hub.AddCluster(t.Context(), hubstage.Cluster{Name: name, Cleanup: hubstage.CleanupLegacy}))
 	}
 	w.Write(hubOnly("prod"), hubOnly("prod-2"))
-	w.Run("apply").Expect(0, reconcile.Declared, "prod")
+	w.Run("apply").Expect(0, record.Declared, "prod")
 	uninstallOCM()
 	sibling := w.OnHub("prod-2")
 	if left := w.OnHub("prod"); slices.Contains(left, "ManagedCluster prod") || !slices.Contains(left, "Namespace prod") {
@@ -171,7 +171,7 @@ func TestWhatOutlivesOCMsCRDsGoes(t *testing.T) {
 	}
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.expectOnHub("prod")
 	w.expectOnHub("prod-2", sibling...)
 }

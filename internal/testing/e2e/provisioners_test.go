@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // Each maker's cluster has a sibling whose name starts with its own, and a Service that the maker knows nothing of.
@@ -31,7 +31,7 @@ func TestEachProvisionersClusterGoesWhole(t *testing.T) {
 			before := w.State()
 
 			w.Remove("prod")
-			w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 			w.ExpectRemoved(before, "prod")
 			w.ExpectNoRefusals()
 		})
@@ -52,7 +52,7 @@ func TestAStackGoesWithItsNestedStacksAndLeavesWhatItRetainsOrRefersTo(t *testin
 	before := w.State()
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod").ExpectListed("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoWritesTo(external)
 }
@@ -76,6 +76,6 @@ func TestMagnumClustersGoWhereMagnumAloneFails(t *testing.T) {
 	before := w.State()
 
 	w.Remove("healthy", "stuck")
-	w.Run("apply").Expect(0, reconcile.Deleted, "healthy", "stuck").ExpectListed("healthy")
+	w.Run("apply").Expect(0, record.Deleted, "healthy", "stuck").ExpectListed("healthy")
 	w.ExpectRemoved(before, "healthy", "stuck")
 }

@@ -12,7 +12,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/etcd"
 	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -40,19 +40,19 @@ func TestEtcdLosesOnlyWhatItsQuorumAllows(t *testing.T) {
 		members []etcd.Member
 		remove  []string
 		changes string
-		hold    reconcile.HoldKind
+		hold    record.HoldKind
 	}{
 		"leader-and-dead":   {members: []etcd.Member{one, two, dead}, remove: []string{one.Name, three.Name}, changes: "cp-3-@ left, cp-2-@ leads, cp-1-@ left"},
 		"prefix-of-others":  {members: []etcd.Member{two, one, three}, remove: []string{one.Name}, changes: "cp-1-@ left"},
 		"dead-of-three":     {members: []etcd.Member{one, two, dead}, remove: []string{three.Name}, changes: "cp-3-@ left"},
-		"live-beside-dead":  {members: []etcd.Member{one, two, dead}, remove: []string{two.Name}, hold: reconcile.HoldQuorum},
+		"live-beside-dead":  {members: []etcd.Member{one, two, dead}, remove: []string{two.Name}, hold: record.HoldQuorum},
 		"learner":           {members: []etcd.Member{one, learner, three}, remove: []string{two.Name}, changes: "cp-2-@ left"},
-		"last-voter":        {members: []etcd.Member{one, learner}, remove: []string{one.Name}, hold: reconcile.HoldQuorum},
+		"last-voter":        {members: []etcd.Member{one, learner}, remove: []string{one.Name}, hold: record.HoldQuorum},
 		"never-started":     {members: []etcd.Member{one, two, {Name: three.Name, Unstarted: true}}, remove: []string{three.Name}, changes: "cp-3-@ left"},
 		"known-by-host":     {members: []etcd.Member{one, two, {Name: "c", PeerHost: "cp-3-@.example"}}, remove: []string{three.Name}, changes: "c left"},
-		"two-at-an-address": {members: []etcd.Member{one, two, three, dead}, remove: []string{three.Name}, hold: reconcile.HoldAmbiguous},
-		"nobodys-member":    {members: []etcd.Member{one, two, {Name: "c", PeerHost: "192.0.2.3"}}, remove: []string{three.Name}, hold: reconcile.HoldEtcd},
-		"no-answer":         {members: []etcd.Member{dead}, remove: []string{three.Name}, hold: reconcile.HoldEtcd},
+		"two-at-an-address": {members: []etcd.Member{one, two, three, dead}, remove: []string{three.Name}, hold: record.HoldAmbiguous},
+		"nobodys-member":    {members: []etcd.Member{one, two, {Name: "c", PeerHost: "192.0.2.3"}}, remove: []string{three.Name}, hold: record.HoldEtcd},
+		"no-answer":         {members: []etcd.Member{dead}, remove: []string{three.Name}, hold: record.HoldEtcd},
 	}
 	var full, reduced []spec.Cluster
 	var gone []inventory.Ref
@@ -83,7 +83,7 @@ func TestEtcdLosesOnlyWhatItsQuorumAllows(t *testing.T) {
 		if row.hold != "" {
 			run.heldFor(name, row.hold)
 		} else {
-			run.expectNodes(name, reconcile.Deleted, row.remove...)
+			run.expectNodes(name, record.Deleted, row.remove...)
 		}
 		if got, want := strings.Join(clusters[name].Changes(), ", "), strings.ReplaceAll(row.changes, "@", name); got != want {
 			t.Errorf("%s: etcd saw %q, want %q", name, got, want)
@@ -98,11 +98,11 @@ func TestAControlPlaneNodeIsHeldWithoutEtcdOrItsAPI(t *testing.T) {
 	c.list("cp-1", "cp-2")
 	c.list("cp-1")
 
-	var kinds []reconcile.HoldKind
-	for _, hold := range w.Run("apply").Expect(3, reconcile.Held, "edge").Cluster("edge").Holds {
+	var kinds []record.HoldKind
+	for _, hold := range w.Run("apply").Expect(3, record.Held, "edge").Cluster("edge").Holds {
 		kinds = append(kinds, hold.Kind)
 	}
-	if want := []reconcile.HoldKind{reconcile.HoldDrain, reconcile.HoldEtcd}; !slices.Equal(kinds, want) || len(w.Writes()) > 0 {
+	if want := []record.HoldKind{record.HoldDrain, record.HoldEtcd}; !slices.Equal(kinds, want) || len(w.Writes()) > 0 {
 		t.Errorf("the holds are %q and the writes %v, want %q and none", kinds, w.Writes(), want)
 	}
 }
@@ -145,7 +145,7 @@ func TestARunKilledAfterLeavingEtcdIsFinishedByTheNext(t *testing.T) {
 	}
 
 	w.ForgetCache()
-	w.Run("apply").Expect(0, reconcile.Declared, "edge").expectNodes("edge", reconcile.Deleted, "cp-3")
+	w.Run("apply").Expect(0, record.Declared, "edge").expectNodes("edge", record.Deleted, "cp-3")
 	c.expectRetired(before, "cp-3")
 }
 
@@ -162,7 +162,7 @@ func TestANodeWhoseServerDiedStillLeavesEtcdAndItsPool(t *testing.T) {
 	w.Run("apply")
 
 	c.list("gw-1", "gw-2")
-	w.Run("apply").Expect(0, reconcile.Declared, "edge").expectNodes("edge", reconcile.Deleted, "gw-3")
+	w.Run("apply").Expect(0, record.Declared, "edge").expectNodes("edge", record.Deleted, "gw-3")
 	c.expectRetired(before, "gw-3")
 	if got := cluster.Changes(); !slices.Equal(got, []string{"gw-3 left"}) {
 		t.Errorf("etcd saw %q, want the dead member gone", got)

@@ -9,7 +9,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -41,12 +41,12 @@ func TestRemovingAFileRemovesThatClusterAndNothingElse(t *testing.T) {
 	before, keptBefore := w.State(), w.OnHub(keptOnHub)
 	w.Remove(gone)
 
-	plan := w.Run("plan").Expect(0, reconcile.Deleting, gone)
+	plan := w.Run("plan").Expect(0, record.Deleting, gone)
 	if writes, reports := w.Writes(), w.Reports(); len(writes) > 0 || reports.Commits > 0 {
 		t.Errorf("plan made %d commits and the requests %v, want none", reports.Commits, writes)
 	}
 
-	run := w.Run("apply").Expect(0, reconcile.Deleted, gone).Expect(0, reconcile.Declared, kept)
+	run := w.Run("apply").Expect(0, record.Deleted, gone).Expect(0, record.Declared, kept)
 	w.ExpectRemoved(before, gone)
 	w.ExpectNoRefusals()
 	if diff := cmp.Diff(keptBefore, w.OnHub(goneOnHub, keptOnHub)); diff != "" {
@@ -58,14 +58,14 @@ func TestRemovingAFileRemovesThatClusterAndNothingElse(t *testing.T) {
 	w.ExpectNoSecret("the reports branch", reports.Text(""))
 	ledger, pages := reports.Text(".json"), reports.Text(".md")
 	for _, thing := range w.Doomed(gone) {
-		plan.ExpectAction(gone, reconcile.ActionDelete, thing.Ref)
+		plan.ExpectAction(gone, record.ActionDelete, thing.Ref)
 		if !strings.Contains(ledger, thing.ID) || thing.Kind != inventory.KeyPair && !strings.Contains(pages, thing.ID) {
 			t.Errorf("the ledger or the pages lack %s %s (%s)", thing.Kind, thing.Name, thing.ID)
 		}
 	}
 	deleted := map[string]bool{}
 	for _, e := range run.Cluster(gone).Resources {
-		deleted[string(e.Kind)+" "+strings.TrimPrefix(e.Name, goneOnHub+"/")] = e.Outcome == reconcile.OutcomeDeleted
+		deleted[string(e.Kind)+" "+strings.TrimPrefix(e.Name, goneOnHub+"/")] = e.Outcome == record.OutcomeDeleted
 	}
 	for _, object := range []string{"managed-cluster " + goneOnHub, "namespace " + goneOnHub, "add-on metrics", "add-on policy", "work app", "work ingress"} {
 		if !deleted[object] {
@@ -74,7 +74,7 @@ func TestRemovingAFileRemovesThatClusterAndNothingElse(t *testing.T) {
 	}
 
 	writes := len(w.Writes())
-	w.Run("apply").Expect(0, reconcile.Declared, kept)
+	w.Run("apply").Expect(0, record.Declared, kept)
 	if again, commits := w.Writes()[writes:], w.Reports().Commits-reports.Commits; len(again) > 0 || commits > 0 {
 		t.Errorf("a second apply made %d commits and the requests %v, want none", commits, again)
 	}

@@ -9,7 +9,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // With instant timing each wait takes one poll, so the counts do not depend on the machine's speed.
@@ -20,7 +20,7 @@ func TestTheReferenceTeardownStaysWithinItsRequests(t *testing.T) {
 	before := w.State()
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, reconcile.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoRefusals()
 	// The router's interface costs a call, and the subnet, which goes with its network, none.
@@ -46,22 +46,22 @@ func TestAPlansRequestsDoNotGrowWithTheClusters(t *testing.T) {
 		}
 		w.Declare(clusters...)
 	}
-	cost := func(state reconcile.State) int {
+	cost := func(state record.State) int {
 		before := len(w.Requests())
 		w.Run("plan").Expect(0, state, "cluster-1")
 		return len(w.Requests()) - before
 	}
 
 	declare(2)
-	quiet := cost(reconcile.Declared)
+	quiet := cost(record.Declared)
 	declare(10)
-	if got := cost(reconcile.Declared); got != quiet {
+	if got := cost(record.Declared); got != quiet {
 		t.Errorf("a plan made %d requests for 12 clusters, and %d for 2", got, quiet)
 	}
 	w.Remove("cluster-1")
-	removing := cost(reconcile.Deleting)
+	removing := cost(record.Deleting)
 	declare(20)
-	if got := cost(reconcile.Deleting); got != removing {
+	if got := cost(record.Deleting); got != removing {
 		t.Errorf("the plan of a removal made %d requests beside 31 clusters, and %d beside 11", got, removing)
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -64,7 +64,7 @@ func TestTheExampleServiceAccountMayTearDownOnTheHub(t *testing.T) {
 			w.Write(edge, other)
 			w.Remove(name)
 
-			w.Run("apply").Expect(0, reconcile.Deleted, name)
+			w.Run("apply").Expect(0, record.Deleted, name)
 			for _, left := range w.OnHub(name, machines) {
 				kind, _, _ := strings.Cut(left, " ")
 				ofCluster := strings.Contains(left, " "+name)

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // Result is how a run ended.
@@ -19,7 +19,7 @@ type Result struct {
 	Code           int // -1 after a signal that it did not handle
 	Stdout, Stderr string
 	// Report is standard output, decoded, if that was a JSON report.
-	Report reconcile.Report
+	Report record.Report
 
 	world *World
 }

@@ -11,6 +11,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -47,7 +48,7 @@ func gist(results ...Result) []string {
 	for _, r := range results {
 		lines = append(lines, r.Report.Problems...)
 		for _, c := range r.Report.Clusters {
-			if r.lapsed() && c.State == reconcile.Deleting {
+			if r.lapsed() && c.State == record.Deleting {
 				continue
 			}
 			lines = append(lines, fmt.Sprint(c.Name, " ", c.State, c.Holds))
@@ -103,12 +104,12 @@ func TestFourShardsOverEightProjectsDoWhatOneProcessWould(t *testing.T) {
 	w.Commit("Allow seven", Fleet("{gracePeriod: 0s, maxRemovals: 7}"))
 	w.Remove(names...)
 
-	whole := w.Run("plan").Expect(0, reconcile.Held, names...)
+	whole := w.Run("plan").Expect(0, record.Held, names...)
 	if diff := cmp.Diff(gist(whole), gist(w.runShards(four...)...)); diff != "" {
 		t.Fatalf("over the cap, shards differ from one process (-one, +shards):\n%s", diff)
 	}
 	w.Commit("Approve", Fleet("{gracePeriod: 0s, maxRemovals: 7, approve: ["+whole.Cluster("old-0").Holds[0].Token+"]}"))
-	alone := strings.ReplaceAll(strings.Join(gist(w.Run("plan").Expect(0, reconcile.Deleting, names...)), "\n"), " deleting[", " deleted[")
+	alone := strings.ReplaceAll(strings.Join(gist(w.Run("plan").Expect(0, record.Deleting, names...)), "\n"), " deleting[", " deleted[")
 
 	// A job of two shards has not ended when the one of four starts.
 	results := w.runShards(append(four, "1/2")...)
@@ -124,7 +125,7 @@ func TestFourShardsOverEightProjectsDoWhatOneProcessWould(t *testing.T) {
 		}
 	}
 	tip := w.onReportsBranch("rev-parse", "", "")
-	after := w.Run("apply").Expect(0, reconcile.Declared, "heir")
+	after := w.Run("apply").Expect(0, record.Declared, "heir")
 	if len(after.Report.Clusters) != 1 || len(after.Report.Findings) != len(projects) || tip != w.onReportsBranch("rev-parse", "", "") {
 		t.Errorf("one process finds that the shards left something off the record: %v", gist(after))
 	}

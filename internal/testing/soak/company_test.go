@@ -13,6 +13,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -23,20 +24,20 @@ func TestWhatOnlyLooksLikeTheClustersStays(t *testing.T) {
 			remote := stage.Listener{Name: "sql", Port: 5432, Members: []stage.Port{{Address: "192.0.2.7", Subnet: prod.Subnet}}}
 			w.operator.LoadBalancer(stage.BalancerSpec{Label: stage.Named("orders-db"), Subnet: prod.Subnet, Listeners: []stage.Listener{remote}})
 			w.operator.DependOn(prod.WayOut()...)
-			w.retire(reconcile.Blocked, prod)
+			w.retire(record.Blocked, prod)
 		},
 		"a network of the same name": func(w *world) {
 			w.buildOffice()
 			w.operator.LAN("prod", w.freshRange())
-			w.retire(reconcile.Deleted, w.add(w.Kops("prod", stage.Layout{Workers: 1, Subnet: w.office})))
+			w.retire(record.Deleted, w.add(w.Kops("prod", stage.Layout{Workers: 1, Subnet: w.office})))
 		},
 		"a borrowed subnet whose name ends as kops's would": func(w *world) {
 			host := w.CAPO("fleet", "eu.prod", stage.Layout{})
-			w.retire(reconcile.Deleted, w.add(w.Kops("prod", stage.Layout{Workers: 1, Subnet: host.Subnet})))
+			w.retire(record.Deleted, w.add(w.Kops("prod", stage.Layout{Workers: 1, Subnet: host.Subnet})))
 		},
 		"the idle key pair of a-b, beside a.b": func(w *world) {
 			w.Kops("a-b", stage.Layout{})
-			w.retire(reconcile.Deleted, w.add(w.Kops("a.b", oneWorker)))
+			w.retire(record.Deleted, w.add(w.Kops("a.b", oneWorker)))
 		},
 		"a server in the workers' group of Cluster API": func(w *world) {
 			prod := w.add(w.CAPO("fleet", "prod", oneWorker))
@@ -44,7 +45,7 @@ func TestWhatOnlyLooksLikeTheClustersStays(t *testing.T) {
 			port := w.operator.Port(stage.PortSpec{Label: stage.Named("db-0"), Subnet: prod.Subnet, Groups: groups})
 			w.operator.Server(stage.ServerSpec{Label: stage.Named("db"), Port: port})
 			w.operator.DependOn(append(prod.WayOut(), groups...)...)
-			w.retire(reconcile.Blocked, prod)
+			w.retire(record.Blocked, prod)
 		},
 	})
 }
@@ -53,27 +54,27 @@ func TestADeclaredNeighbourKeepsOnlyWhatItNeeds(t *testing.T) {
 	fixedCases(t, map[string]func(*world){
 		"a-b and the key pair of a.b": func(w *world) {
 			w.add(w.Kops("a-b", oneWorker))
-			w.retire(reconcile.Deleted, w.add(w.Kops("a.b", oneWorker)))
+			w.retire(record.Deleted, w.add(w.Kops("a.b", oneWorker)))
 		},
 		"the router that a cluster is plugged into": func(w *world) {
 			host := w.add(w.Kops("host", oneWorker))
 			guest := w.add(w.Gardener("garden", "guest", stage.Layout{Workers: 1, Router: host.Router, CIDR: w.freshRange()}))
 			guest.PodRoutes(96)
-			w.retire(reconcile.Deleted, guest)
+			w.retire(record.Deleted, guest)
 		},
 		"the network in which a cluster made its subnet": func(w *world) {
 			host := w.add(w.Kops("host", oneWorker))
-			w.retire(reconcile.Deleted, w.add(w.Gardener("garden", "guest", stage.Layout{Workers: 1, Network: host.Subnet.Network, CIDR: w.freshRange()})))
+			w.retire(record.Deleted, w.add(w.Gardener("garden", "guest", stage.Layout{Workers: 1, Network: host.Subnet.Network, CIDR: w.freshRange()})))
 		},
 		"a guest's nameless subport": func(w *world) {
 			host := w.add(w.Kops("host", stage.Layout{}))
 			guest := w.add(w.Tagged("guest", stage.Layout{Subnet: host.Subnet}))
 			w.trunk(guest)
-			w.retire(reconcile.Deleted, guest)
+			w.retire(record.Deleted, guest)
 		},
 		"the router of a-b, on whose subnet a.b lives": func(w *world) {
 			host := w.Kops("a-b", stage.Layout{})
-			w.retire(reconcile.Deleted, w.add(w.Kops("a.b", stage.Layout{Workers: 1, Subnet: host.Subnet})))
+			w.retire(record.Deleted, w.add(w.Kops("a.b", stage.Layout{Workers: 1, Subnet: host.Subnet})))
 		},
 		"the router of a guest whose ports have gone": func(w *world) {
 			host := w.add(w.Kops("host", stage.Layout{}))
@@ -117,7 +118,7 @@ func TestARouterThatIsNobodysGatewayGoes(t *testing.T) {
 		w.check(routers.AddInterface(w.t.Context(), w.Client(stage.Neutron), prod.Router.ID, routers.AddInterfaceOpts{PortID: uplink.ID}).Err)
 		w.doom(prod)
 		w.pass(disturbance{}, (*reconcile.Pass).Apply)
-		w.expectState(reconcile.Deleted, prod)
+		w.expectState(record.Deleted, prod)
 	})
 }
 
@@ -133,7 +134,7 @@ func TestKeepingABorrowedNetworkDoesNotKeepTheClustersSubnetInIt(t *testing.T) {
 		network := w.operator.Network(stage.Named("lent"))
 		prod := w.add(w.Kops("prod", stage.Layout{Network: network}))
 		prod.Declared.Keep = []string{network.ID}
-		w.retire(reconcile.Deleted, prod)
+		w.retire(record.Deleted, prod)
 	})
 }
 
@@ -166,11 +167,11 @@ func TestManyPlansArePushedInBatchesAndNoClusterIsForgottenBeforeItsOwn(t *testi
 		w.finish()
 		forgotten := 0
 		for _, update := range w.journal.saves {
-			if plans := where(update.Removals, func(r reconcile.Removal) bool { return r.State == reconcile.Deleting }); len(plans) > plansPerPush {
+			if plans := where(update.Removals, func(r record.Removal) bool { return r.State == record.Deleting }); len(plans) > plansPerPush {
 				w.fail("a push has too many plans", update.Summary)
 			}
 			for _, name := range update.Forget {
-				if forgotten++; !slices.ContainsFunc(update.Removals, func(r reconcile.Removal) bool { return r.Cluster == name }) {
+				if forgotten++; !slices.ContainsFunc(update.Removals, func(r record.Removal) bool { return r.Cluster == name }) {
 					w.fail("a cluster's record must go with the push that has its removal", name)
 				}
 			}
@@ -187,7 +188,7 @@ func TestTwoRemovedClustersTakeWhatTheyShared(t *testing.T) {
 		guest := w.add(w.Kops("guest", stage.Layout{Workers: 1, Subnet: host.Subnet}))
 		guest.Builder.DependOn(host.WayOut()...)
 		guest.Share(host.Service(stage.Service{Name: "web", Editable: true}), stage.Service{Name: "mail", Port: 25})
-		w.retire(reconcile.Deleted, host, guest)
+		w.retire(record.Deleted, host, guest)
 	})
 }
 
@@ -197,7 +198,7 @@ func TestAGuestsLoadBalancerIsNotTakenForItsHosts(t *testing.T) {
 		guest := w.add(w.Kops("guest", stage.Layout{Workers: 1, Subnet: host.Subnet}))
 		guest.Builder.DependOn(host.WayOut()...)
 		guest.Service(stage.Service{Name: "web", Cluster: "guest"})
-		w.retire(reconcile.Blocked, host)
+		w.retire(record.Blocked, host)
 	})
 }
 
@@ -224,8 +225,8 @@ func TestAVolumeThatCinderFailedToDeleteIsNamedAndNotAskedForAgain(t *testing.T)
 				w.fail("Cinder refuses a second delete", write)
 			}
 		}
-		if record := w.recordOf("prod"); record.State != reconcile.Failed || !strings.Contains(record.Summary, "scratch") {
-			w.fail("the removal must fail and name the volume", record.Summary)
+		if r := w.recordOf("prod"); r.State != record.Failed || !strings.Contains(r.Summary, "scratch") {
+			w.fail("the removal must fail and name the volume", r.Summary)
 		}
 		w.resetVolumes()
 		w.finish()

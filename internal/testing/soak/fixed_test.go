@@ -5,7 +5,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // This file has what the fixed cases share. They answer to the same oracle as the random ones.
@@ -28,14 +28,14 @@ func (w *world) doom(removed ...*cluster) {
 }
 
 // retire removes clusters, and checks all that a removal promises.
-func (w *world) retire(want reconcile.State, removed ...*cluster) {
+func (w *world) retire(want record.State, removed ...*cluster) {
 	w.t.Helper()
 	w.doom(removed...)
 	w.finish()
 	w.expectState(want, removed...)
 }
 
-func (w *world) expectState(want reconcile.State, clusters ...*cluster) {
+func (w *world) expectState(want record.State, clusters ...*cluster) {
 	w.t.Helper()
 	for _, c := range clusters {
 		if got := w.recordOf(c.Name); got.State != want {
@@ -44,13 +44,13 @@ func (w *world) expectState(want reconcile.State, clusters ...*cluster) {
 	}
 }
 
-func (w *world) recordOf(name string) reconcile.Removal {
+func (w *world) recordOf(name string) record.Removal {
 	for _, removal := range w.removals() {
 		if removal.Cluster == name {
 			return removal
 		}
 	}
-	return reconcile.Removal{}
+	return record.Removal{}
 }
 
 // expectUntouched makes a pass that must not write to the cloud.
@@ -62,7 +62,7 @@ func (w *world) expectUntouched(d disturbance) {
 }
 
 // forge edits a removal's record, as a person with access to the reports branch could.
-func (w *world) forge(record reconcile.Removal) {
+func (w *world) forge(r record.Removal) {
 	w.journal.refuse(false)
-	w.check(w.journal.Save(w.t.Context(), reconcile.Update{Removals: []reconcile.Removal{record}}))
+	w.check(w.journal.Save(w.t.Context(), record.Update{Removals: []record.Removal{r}}))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -50,7 +51,7 @@ func (b *branch) Tip(context.Context) (string, error)            { return b.fold
 type journal struct {
 	mu     sync.Mutex
 	stored []byte
-	saves  []reconcile.Update
+	saves  []record.Update
 	// refuses makes every save fail.
 	refuses bool
 	// meanwhile is called before each save.
@@ -67,12 +68,12 @@ func (j *journal) refuse(refuses bool) {
 	j.refuses = refuses
 }
 
-func (j *journal) whole() (*reconcile.Ledger, error) {
-	ledger := &reconcile.Ledger{}
+func (j *journal) whole() (*record.Ledger, error) {
+	ledger := &record.Ledger{}
 	return ledger, json.Unmarshal(j.stored, ledger)
 }
 
-func (j *journal) Load(context.Context) (*reconcile.Ledger, error) {
+func (j *journal) Load(context.Context) (*record.Ledger, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	ledger, err := j.whole()
@@ -88,7 +89,7 @@ func (j *journal) Load(context.Context) (*reconcile.Ledger, error) {
 	return ledger, nil
 }
 
-func (j *journal) Save(_ context.Context, update reconcile.Update) error {
+func (j *journal) Save(_ context.Context, update record.Update) error {
 	if j.meanwhile != nil {
 		j.meanwhile()
 	}

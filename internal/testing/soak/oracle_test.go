@@ -11,6 +11,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // The expectations here come from the record that package stage keeps, and never from what unmoor claims.
@@ -40,14 +41,14 @@ func (w *world) describe(ref inventory.Ref) string {
 	return text
 }
 
-func (w *world) removals() []reconcile.Removal {
+func (w *world) removals() []record.Removal {
 	ledger, err := w.journal.whole()
 	w.check(err)
 	return slices.Collect(maps.Values(ledger.Removals))
 }
 
 // staged returns the ref by which package stage knows an entry's resource.
-func staged(entry reconcile.Entry) inventory.Ref {
+func staged(entry record.Entry) inventory.Ref {
 	switch entry.Kind {
 	case inventory.KeyPair:
 		entry.ID = entry.Name
@@ -135,7 +136,7 @@ func (w *world) expectOnRecord() {
 	listed := map[inventory.Ref]bool{}
 	for _, removal := range w.removals() {
 		for _, entry := range removal.Resources {
-			if entry.Outcome == reconcile.OutcomeDeleted {
+			if entry.Outcome == record.OutcomeDeleted {
 				listed[staged(entry)] = true
 			}
 		}
@@ -165,8 +166,8 @@ func (w *world) applyAsPlanned() *run {
 	planned := map[inventory.Ref]bool{}
 	for _, removal := range plan.report.Removals() {
 		for _, entry := range removal.Resources {
-			if removal.State == reconcile.Deleting || removal.State == reconcile.Blocked {
-				planned[staged(entry)] = planned[staged(entry)] || entry.Action == reconcile.ActionDelete
+			if removal.State == record.Deleting || removal.State == record.Blocked {
+				planned[staged(entry)] = planned[staged(entry)] || entry.Action == record.ActionDelete
 			}
 		}
 	}
@@ -229,7 +230,7 @@ func (w *world) news() []string {
 	return news
 }
 
-func entryLines(r reconcile.Removal) []string {
+func entryLines(r record.Removal) []string {
 	lines := []string{r.Summary}
 	for _, e := range r.Resources {
 		lines = append(lines, fmt.Sprintf("%s %s: %s, %s: %s; after %d, with %s", e.Kind, e.Name, e.Action, e.Outcome, e.Why, len(e.After), e.With.Kind))
@@ -237,7 +238,7 @@ func entryLines(r reconcile.Removal) []string {
 	return lines
 }
 
-func reasons(project reconcile.ProjectRecord) []string {
+func reasons(project record.ProjectRecord) []string {
 	lines := slices.Clone(project.Problems)
 	for _, f := range project.Findings {
 		lines = append(lines, f.Name+": "+f.Reason)
@@ -248,16 +249,16 @@ func reasons(project reconcile.ProjectRecord) []string {
 // uncovered reports whether the last save only added findings under the stock
 // name. Drift is looked for before a teardown, when the cluster may have been their owner.
 func (w *world) uncovered() bool {
-	var known, found []reconcile.Finding
+	var known, found []record.Finding
 	for _, update := range w.journal.saves {
 		for _, project := range update.Projects {
 			known, found = found, project.Findings
 		}
 	}
-	fresh := where(found, func(f reconcile.Finding) bool {
-		return !slices.ContainsFunc(known, func(k reconcile.Finding) bool { return k.Token == f.Token })
+	fresh := where(found, func(f record.Finding) bool {
+		return !slices.ContainsFunc(known, func(k record.Finding) bool { return k.Token == f.Token })
 	})
 	last := w.journal.saves[len(w.journal.saves)-1]
 	return len(last.Removals)+len(last.Clusters) == 0 && len(last.Projects) == 1 && len(fresh) > 0 && len(found) == len(known)+len(fresh) &&
-		!slices.ContainsFunc(fresh, func(f reconcile.Finding) bool { return !strings.Contains(f.Reason, "cluster "+stage.StockName) })
+		!slices.ContainsFunc(fresh, func(f record.Finding) bool { return !strings.Contains(f.Reason, "cluster "+stage.StockName) })
 }

@@ -11,7 +11,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -60,8 +60,8 @@ func TestRule1GitRemovedIt(t *testing.T) {
 			w.begin()
 			location := &spec.OpenStack{Cloud: cloudName, Provisioner: spec.Kops}
 			longAgo := time.Now().Add(-2 * gracePeriod)
-			w.forge(reconcile.Removal{
-				ID: "forged", Cluster: "prod", State: reconcile.Deleting, FirstReported: longAgo, Started: longAgo,
+			w.forge(record.Removal{
+				ID: "forged", Cluster: "prod", State: record.Deleting, FirstReported: longAgo, Started: longAgo,
 				Declaration: spec.Declaration{Cluster: spec.Cluster{Metadata: spec.Metadata{Name: "prod"}, Spec: spec.ClusterSpec{OpenStack: location}}.WithDefaults()},
 			})
 			w.expectUntouched(disturbance{})
@@ -77,38 +77,38 @@ func TestRule2ItIsProvablyTheClusters(t *testing.T) {
 			w.Kops("prod-2", stage.Layout{})
 			w.lookalikes(prod)
 			w.neighbour(prod)
-			w.retire(reconcile.Deleted, prod)
+			w.retire(record.Deleted, prod)
 		},
 		"one of two tags": func(w *world) {
 			prod := w.add(w.Tagged("prod", oneWorker, "cluster=prod", "fleet=east"))
 			w.operator.Network(stage.TagLabel("west", "cluster=prod"))
 			w.operator.Network(stage.TagLabel("east", "fleet=east"))
-			w.retire(reconcile.Deleted, prod)
+			w.retire(record.Deleted, prod)
 		},
 		"the stock name": func(w *world) {
 			w.buildOffice()
 			stock := w.add(w.Kops(stage.StockName, oneWorker))
 			stock.Declared.Volumes = spec.Delete
 			w.lookalikes(stock)
-			w.retire(reconcile.Deleted, stock)
+			w.retire(record.Deleted, stock)
 		},
 		"a member that is another's": func(w *world) {
 			w.buildOffice()
 			prod := w.add(w.Kops("prod", stage.Layout{Workers: 1, Subnet: w.office}))
 			members := []stage.Port{prod.Workers[0].Port, w.operator.Port(stage.PortSpec{Label: stage.Named("legacy"), Subnet: w.office})}
 			w.operator.LoadBalancer(stage.BalancerSpec{Label: stage.Named("front"), Subnet: w.office, Listeners: []stage.Listener{{Name: "web", Port: 80, Members: members}}})
-			w.retire(reconcile.Deleted, prod)
+			w.retire(record.Deleted, prod)
 		},
 		"ports on its network that are named or bound": func(w *world) {
 			prod := w.add(w.Kops("prod", oneWorker))
 			w.operator.Port(stage.PortSpec{Label: stage.Named("virtual address"), Subnet: prod.Subnet})
 			w.check(ports.Create(w.t.Context(), w.Client(stage.Neutron), ports.CreateOpts{NetworkID: prod.Subnet.Network.ID, DeviceID: "appliance"}).Err)
 			w.operator.DependOn(prod.WayOut()...)
-			w.retire(reconcile.Blocked, prod)
+			w.retire(record.Blocked, prod)
 		},
 		"another project's network": func(w *world) {
 			namesake := w.add(&stage.Cluster{Name: "public", Declared: spec.OpenStack{Provisioner: spec.Gardener}})
-			w.retire(reconcile.Deleted, namesake)
+			w.retire(record.Deleted, namesake)
 			if claimed := w.recordOf("public").Resources; len(claimed) > 0 {
 				w.fail("the external network is not the cluster's", claimed[0].Why)
 			}
@@ -121,11 +121,11 @@ func TestRule2ItIsProvablyTheClusters(t *testing.T) {
 			w.operator.Volume(stage.Named("backups"))
 			w.operator.LoadBalancer(stage.BalancerSpec{Label: stage.Named("front"), Subnet: w.office})
 			w.doom(prod)
-			record := w.recordOf("prod")
+			r := w.recordOf("prod")
 			for _, thing := range where(w.Record(), func(t stage.Thing) bool { return t.Owners[0] == w.operator.Owner }) {
-				record.Resources = append(record.Resources, reconcile.Entry{Ref: thing.Ref, Action: reconcile.ActionDelete, Outcome: reconcile.OutcomePending})
+				r.Resources = append(r.Resources, record.Entry{Ref: thing.Ref, Action: record.ActionDelete, Outcome: record.OutcomePending})
 			}
-			w.forge(record)
+			w.forge(r)
 			w.finish()
 		},
 	})
@@ -135,7 +135,7 @@ func TestRule3NobodyElseNeedsIt(t *testing.T) {
 	fixedCases(t, map[string]func(*world){
 		"a rename that only the cloud shows": func(w *world) {
 			spared("", (*world).repoint)(w)
-			w.expectState(reconcile.Released, w.clusters...)
+			w.expectState(record.Released, w.clusters...)
 		},
 		"a rename of a cluster that has since gone": spared("", func(w *world, c *cluster) {
 			c.onRemove = spec.OnRemoveHold
@@ -145,7 +145,7 @@ func TestRule3NobodyElseNeedsIt(t *testing.T) {
 		"what a declared cluster also claims": func(w *world) {
 			prod, staging := w.add(w.Tagged("prod", oneWorker)), w.add(w.Tagged("staging", stage.Layout{}))
 			staging.Builder.DependOn(prod.Builder.SecurityGroup(stage.Label{Name: "both", Tags: []string{"cluster=prod", "cluster=staging"}}))
-			w.retire(reconcile.Deleted, prod)
+			w.retire(record.Deleted, prod)
 		},
 		"what a held cluster also claims": func(w *world) {
 			prod, staging := w.add(w.Tagged("prod", oneWorker)), w.add(w.Tagged("staging", stage.Layout{}))
@@ -160,13 +160,13 @@ func TestRule3NobodyElseNeedsIt(t *testing.T) {
 			prod := w.add(w.Kops("prod", oneWorker))
 			w.operator.Server(stage.ServerSpec{Label: stage.Named("db"), Subnet: prod.Subnet})
 			w.operator.DependOn(prod.WayOut()...)
-			w.retire(reconcile.Blocked, prod)
+			w.retire(record.Blocked, prod)
 		},
 		"a stranger in a stack": func(w *world) {
 			prod := w.add(w.Stack("prod", stage.StackLayout{Workers: 1}))
 			w.operator.Server(stage.ServerSpec{Label: stage.Named("db"), Subnet: prod.Subnet})
 			w.operator.DependOn(append(prod.WayOut(), prod.Root)...)
-			w.retire(reconcile.Blocked, prod)
+			w.retire(record.Blocked, prod)
 		},
 		"a stranger's rule and key": func(w *world) {
 			w.buildOffice()
@@ -175,7 +175,7 @@ func TestRule3NobodyElseNeedsIt(t *testing.T) {
 			w.Allow(w.operator.SecurityGroup(stage.Named("db")), bastion, 22)
 			w.operator.Server(stage.ServerSpec{Label: stage.Named("db"), Subnet: w.office, KeyPair: key})
 			w.operator.DependOn(bastion, key)
-			w.retire(reconcile.Blocked, prod)
+			w.retire(record.Blocked, prod)
 		},
 	})
 }
@@ -186,7 +186,7 @@ func keeping(add func(*world, *cluster)) func(*world) {
 		prod := w.add(w.Kops("prod", stage.Layout{Workers: 1, Disk: stage.SurvivingRoot}))
 		add(w, prod)
 		w.expectPolicies(prod)
-		w.retire(reconcile.Deleted, prod)
+		w.retire(record.Deleted, prod)
 	}
 }
 
@@ -219,14 +219,14 @@ func TestRule4ItIsNotAKeepsake(t *testing.T) {
 			c.Service(stage.Service{Name: "web", Cluster: "prod", Address: address})
 		}),
 		"a borrowed network": func(w *world) {
-			w.retire(reconcile.Deleted, w.add(w.Kops("prod", stage.Layout{Workers: 1, Subnet: w.operator.LAN("spare", w.freshRange())})))
+			w.retire(record.Deleted, w.add(w.Kops("prod", stage.Layout{Workers: 1, Subnet: w.operator.LAN("spare", w.freshRange())})))
 		},
 		"a keepsake in a stack": func(w *world) {
 			prod := w.add(w.Stack("prod", stage.StackLayout{Volume: true}))
 			prod.Declared.Keep = []string{w.made(prod, inventory.Volume)[0].ID}
 			w.doom(prod)
 			w.expectUntouched(disturbance{})
-			w.expectState(reconcile.Held, prod)
+			w.expectState(record.Held, prod)
 		},
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/openstack"
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -97,7 +98,7 @@ type run struct {
 	// writes is those that the cloud saw, and refusals every request that it turned down.
 	writes, refusals []string
 
-	report *reconcile.Report
+	report *record.Report
 	err    error
 }
 

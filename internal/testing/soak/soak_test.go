@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -102,12 +102,12 @@ func (w *world) comeDue() {
 	w.check(r.err)
 	var tokens []string
 	for _, c := range w.clusters {
-		i := slices.IndexFunc(r.report.Clusters, func(report reconcile.ClusterReport) bool { return report.Name == c.alias })
+		i := slices.IndexFunc(r.report.Clusters, func(report record.ClusterReport) bool { return report.Name == c.alias })
 		if i < 0 || c.removed.IsZero() || c.onRemove != spec.OnRemoveHold || w.oneIn(3) {
 			continue
 		}
 		for _, hold := range r.report.Clusters[i].Holds {
-			if hold.Kind == reconcile.HoldProtected {
+			if hold.Kind == record.HoldProtected {
 				tokens, c.approved = append(tokens, hold.Token), true
 			}
 		}

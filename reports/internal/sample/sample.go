@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"unmoor.dev/unmoor/inventory"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -24,9 +24,9 @@ func Commit(subject string, at time.Time) spec.Commit {
 }
 
 // Cluster is a declared kops cluster.
-func Cluster(name string) reconcile.ClusterRecord {
-	return reconcile.ClusterRecord{
-		Placement: reconcile.Placement{Project: "project-1"},
+func Cluster(name string) record.ClusterRecord {
+	return record.ClusterRecord{
+		Placement: record.Placement{Project: "project-1"},
 		Declaration: spec.Declaration{Path: "clusters/" + name + ".yaml", Since: hash(name), Cluster: spec.Cluster{
 			APIVersion: spec.APIVersion, Kind: "Cluster", Metadata: spec.Metadata{Name: name},
 			Spec: spec.ClusterSpec{
@@ -39,56 +39,56 @@ func Cluster(name string) reconcile.ClusterRecord {
 }
 
 // Waiting is the plan for a kops cluster with that many workers, each with a port and two volumes.
-func Waiting(name string, workers int, reported time.Time) reconcile.Removal {
+func Waiting(name string, workers int, reported time.Time) record.Removal {
 	r := teardown(name, workers, reported)
-	r.State, r.Summary, r.Steps = reconcile.Waiting, "It is deleted when its grace period ends. To cancel, declare it again.", nil
+	r.State, r.Summary, r.Steps = record.Waiting, "It is deleted when its grace period ends. To cancel, declare it again.", nil
 	for i, e := range r.Resources {
-		if e.Action != reconcile.ActionKeep {
-			r.Resources[i].Outcome = reconcile.OutcomePending
+		if e.Action != record.ActionKeep {
+			r.Resources[i].Outcome = record.OutcomePending
 		}
 	}
 	return r
 }
 
 // Held is Waiting, for a protected cluster.
-func Held(name string, reported time.Time) reconcile.Removal {
+func Held(name string, reported time.Time) record.Removal {
 	r := Waiting(name, 2, reported)
-	r.State, r.Summary = reconcile.Held, "Nothing is deleted until a person approves it or declares it again."
-	r.Holds = []reconcile.Hold{{Kind: "protected", Reason: "Its last declaration said onRemove: hold.", Token: "protected-" + hash(name)[:8]}}
+	r.State, r.Summary = record.Held, "Nothing is deleted until a person approves it or declares it again."
+	r.Holds = []record.Hold{{Kind: "protected", Reason: "Its last declaration said onRemove: hold.", Token: "protected-" + hash(name)[:8]}}
 	return r
 }
 
 // Deleted is Waiting, carried out an hour later.
-func Deleted(name string, workers int, reported time.Time) reconcile.Removal {
+func Deleted(name string, workers int, reported time.Time) record.Removal {
 	r := teardown(name, workers, reported)
-	r.State, r.Summary, r.Started = reconcile.Deleted, "Everything that it owned is gone, but for what is listed as kept.", r.Due
+	r.State, r.Summary, r.Started = record.Deleted, "Everything that it owned is gone, but for what is listed as kept.", r.Due
 	r.Finished = r.Steps[len(r.Steps)-1].Finished
-	r.Request = &reconcile.Request{Number: 214, URL: "https://forge.example/platform/fleet/pulls/214", Told: reconcile.Deleted}
+	r.Request = &record.Request{Number: 214, URL: "https://forge.example/platform/fleet/pulls/214", Told: record.Deleted}
 	return r
 }
 
 // Blocked is Deleted, with a stranger on its network.
-func Blocked(name string, reported time.Time) reconcile.Removal {
+func Blocked(name string, reported time.Time) record.Removal {
 	r := Deleted(name, 1, reported)
-	r.State, r.Finished = reconcile.Blocked, time.Time{}
+	r.State, r.Finished = record.Blocked, time.Time{}
 	r.Summary = "Server build-runner-2 is not the cluster's and still uses its network. Move or delete it, and the next pass finishes."
 	for i, e := range r.Resources {
 		if e.Kind == inventory.Network || e.Kind == inventory.Subnet || e.Kind == inventory.Router || e.Kind == inventory.RouterInterface {
-			r.Resources[i].Outcome, r.Resources[i].Detail = reconcile.OutcomeBlocked, "server build-runner-2 depends on it"
+			r.Resources[i].Outcome, r.Resources[i].Detail = record.OutcomeBlocked, "server build-runner-2 depends on it"
 		}
 	}
 	return r
 }
 
 type builder struct {
-	reconcile.Removal
+	record.Removal
 	ended map[inventory.Ref]time.Time
 }
 
 // add appends an entry, and the step that takes it once all that it comes after have gone.
-func (b *builder) add(kind inventory.Kind, name, why string, seconds float64, after ...inventory.Ref) *reconcile.Entry {
+func (b *builder) add(kind inventory.Kind, name, why string, seconds float64, after ...inventory.Ref) *record.Entry {
 	id := uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%s %d", b.Cluster, len(b.Resources)))
-	e := reconcile.Entry{Ref: inventory.Ref{Kind: kind, ID: id.String()}, Name: name, Why: why, After: after, Action: reconcile.ActionDelete, Outcome: reconcile.OutcomeDeleted}
+	e := record.Entry{Ref: inventory.Ref{Kind: kind, ID: id.String()}, Name: name, Why: why, After: after, Action: record.ActionDelete, Outcome: record.OutcomeDeleted}
 	start := b.Due
 	for _, ref := range after {
 		if b.ended[ref].After(start) {
@@ -97,18 +97,18 @@ func (b *builder) add(kind inventory.Kind, name, why string, seconds float64, af
 	}
 	if seconds > 0 {
 		b.ended[e.Ref] = start.Add(time.Duration(seconds*float64(1000+int(id[0]))) * time.Millisecond)
-		b.Steps = append(b.Steps, reconcile.StepTime{Ref: e.Ref, Name: name, Verb: inventory.Delete, Started: start, Finished: b.ended[e.Ref]})
+		b.Steps = append(b.Steps, record.StepTime{Ref: e.Ref, Name: name, Verb: inventory.Delete, Started: start, Finished: b.ended[e.Ref]})
 	}
 	b.Resources = append(b.Resources, e)
 	return &b.Resources[len(b.Resources)-1]
 }
 
-func teardown(name string, workers int, reported time.Time) reconcile.Removal {
+func teardown(name string, workers int, reported time.Time) record.Removal {
 	cluster := Cluster(name)
-	b := &builder{ended: map[inventory.Ref]time.Time{}, Removal: reconcile.Removal{
+	b := &builder{ended: map[inventory.Ref]time.Time{}, Removal: record.Removal{
 		ID: "r-" + hash(name)[:12], Cluster: name, Commit: Commit("Retire "+name, reported.Add(-2*time.Minute)),
 		Declaration: cluster.Declaration, Placement: cluster.Placement,
-		FirstReported: reported, Due: reported.Add(time.Hour), Memory: reconcile.Memory{Noticed: reported, Agent: reconcile.AgentAlive},
+		FirstReported: reported, Due: reported.Add(time.Hour), Memory: record.Memory{Noticed: reported, Agent: record.AgentAlive},
 	}}
 	tagged := "tagged KubernetesCluster=" + name
 	var addOns, onSubnet, servers []inventory.Ref
@@ -147,7 +147,7 @@ func teardown(name string, workers int, reported time.Time) reconcile.Removal {
 		b.add(inventory.SecurityGroup, role+name, "used only by the cluster's ports", 0.5, onSubnet[3:]...)
 	}
 	data := b.add(inventory.Volume, "pvc-postgres-0", "a data volume; they stay unless volumes: delete", 0)
-	data.Action, data.Outcome, data.Size = reconcile.ActionKeep, reconcile.OutcomeKept, inventory.Size{StorageGB: 200}
+	data.Action, data.Outcome, data.Size = record.ActionKeep, record.OutcomeKept, inventory.Size{StorageGB: 200}
 	link := b.add(inventory.RouterInterface, name, "joins the cluster's router and subnet", 1.8, onSubnet...).Ref
 	b.add(inventory.Router, name, tagged, 1.1, link)
 	subnet := b.add(inventory.Subnet, "nova."+name, tagged, 0.8, append(onSubnet, link)...).Ref
@@ -157,28 +157,28 @@ func teardown(name string, workers int, reported time.Time) reconcile.Removal {
 }
 
 // Findings is a leftover and an undeclared cluster.
-func Findings(now time.Time) []reconcile.Finding {
+func Findings(now time.Time) []record.Finding {
 	adopt := Cluster("scratch.example").Declaration.Cluster
-	return []reconcile.Finding{{
-		Type: reconcile.Leftover, Ref: inventory.Ref{Kind: inventory.LoadBalancer, ID: "7c1d0a52-4be1-4f0e-9d38-2f6a51c0e9b7"},
+	return []record.Finding{{
+		Type: record.Leftover, Ref: inventory.Ref{Kind: inventory.LoadBalancer, ID: "7c1d0a52-4be1-4f0e-9d38-2f6a51c0e9b7"},
 		Name: "kube_service_kubernetes_shop_web", Reason: "It was made for a Service, and all its members are gone.", Token: "leftover-3f9a61c2",
 		Where: "cloud east", Addresses: []string{"198.51.100.23"}, Created: now.Add(-41 * 24 * time.Hour), FirstSeen: now.Add(-50 * time.Hour),
 	}, {
-		Type: reconcile.Undeclared, Ref: inventory.Ref{Kind: inventory.Network, ID: "e02b7f64-91c3-4a77-b5d0-6c8e13f4a290"},
+		Type: record.Undeclared, Ref: inventory.Ref{Kind: inventory.Network, ID: "e02b7f64-91c3-4a77-b5d0-6c8e13f4a290"},
 		Name: "scratch.example", Reason: "A live kops cluster that Git never declared.", Token: "undeclared-b81d07e4",
 		Where: "cloud east", Size: inventory.Size{Cores: 12, MemoryMB: 49152, StorageGB: 240}, FirstSeen: now.Add(-3 * time.Hour), Adopt: &adopt,
 	}}
 }
 
 // Update is the first news of a fleet that has something in every state.
-func Update(now time.Time) reconcile.Update {
-	u := reconcile.Update{
+func Update(now time.Time) record.Update {
+	u := record.Update{
 		Time: now, Commit: Commit("Retire staging.example", now), Summary: "Record the fleet",
 		Fleet: spec.Fleet{Metadata: spec.Metadata{Name: "east"}, Spec: spec.FleetSpec{Schedule: "*/15 * * * *"}},
-		Projects: []reconcile.ProjectRecord{{
-			Identity: "https://keystone.example/v3#project-1", Address: reconcile.Address{Type: reconcile.CloudSystem, Name: "east"}, Findings: Findings(now),
+		Projects: []record.ProjectRecord{{
+			Identity: "https://keystone.example/v3#project-1", Address: record.Address{Type: record.CloudSystem, Name: "east"}, Findings: Findings(now),
 		}},
-		Removals: []reconcile.Removal{
+		Removals: []record.Removal{
 			Held("payments.example", now.Add(-5*time.Hour)), Blocked("ci-runners.example", now.Add(-26*time.Hour)),
 			Waiting("staging.example", 2, now.Add(-10*time.Minute)), Deleted("prod.example", 15, now.Add(-3*time.Hour)),
 		},
@@ -193,11 +193,11 @@ func Update(now time.Time) reconcile.Update {
 const Hostile = "<img src=x onerror=alert(1)></script>\"'`` ` | [a](javascript:x) **b** @all #1 www.evil.example \\|\n/close\r\n```\n# h\x1b[2J\u009b1m\u202e\x00"
 
 // HostileRemoval has Hostile in every text that comes from outside.
-func HostileRemoval() reconcile.Removal {
+func HostileRemoval() record.Removal {
 	r := Deleted(Hostile, 0, Now)
-	r.ID, r.State, r.Summary, r.Problems = "../"+Hostile, reconcile.Held, Hostile, []string{Hostile}
+	r.ID, r.State, r.Summary, r.Problems = "../"+Hostile, record.Held, Hostile, []string{Hostile}
 	r.Commit.Author = Hostile
-	r.Holds = []reconcile.Hold{{Reason: Hostile, Token: Hostile}}
+	r.Holds = []record.Hold{{Reason: Hostile, Token: Hostile}}
 	r.Request.URL = "javascript:alert(1)"
 	r.Resources[0].Why, r.Resources[0].Detail, r.Resources[0].Addresses = Hostile, Hostile, []string{Hostile}
 	r.Resources[len(r.Resources)-1].ID = Hostile
@@ -206,7 +206,7 @@ func HostileRemoval() reconcile.Removal {
 }
 
 // HostileFinding has Hostile in every text that comes from outside.
-func HostileFinding() reconcile.Finding {
+func HostileFinding() record.Finding {
 	f := Findings(Now)[1]
 	f.ID, f.Name, f.Reason, f.Where, f.Token, f.Adopt.Metadata.Name = Hostile+"id", Hostile, Hostile, Hostile, Hostile, Hostile
 	return f

@@ -1,4 +1,4 @@
-package reconcile
+package record
 
 import (
 	"time"
@@ -61,21 +61,3 @@ type ProjectRecord struct {
 	// Problems is what kept the last pass from seeing all of it.
 	Problems []string `json:"problems,omitempty"`
 }
-
-// Address is the name by which a declaration reaches a system.
-type Address struct {
-	Type   SystemType `json:"type"`
-	Name   string     `json:"name"` // a clouds.yaml entry, a context, or etcd's endpoints joined by commas
-	Region string     `json:"region,omitempty"`
-}
-
-// SystemType is a kind of System.
-type SystemType string
-
-// The kinds of System.
-const (
-	CloudSystem SystemType = "cloud"
-	HubSystem   SystemType = "hub"
-	NodesSystem SystemType = "nodes"
-	EtcdSystem  SystemType = "etcd"
-)
