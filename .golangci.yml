@@ -79,6 +79,12 @@ linters:
             - {pkg: unmoor.dev/unmoor/internal/testing/sim, desc: &props only tests and the demo use the simulators}
             - {pkg: unmoor.dev/unmoor/internal/testing/stage, desc: *props}
             - {pkg: unmoor.dev/unmoor/internal/testing/lab, desc: *props}
+        size:
+          files: ["**/{cmd,spec,inventory,reconcile,reports}/**", "**/internal/testing/{sim,stage}/**", "!$test"]
+          deny:
+            - {pkg: k8s.io/client-go/kubernetes, desc: &size it links every Kubernetes API and doubles the binary; use the dynamic client}
+            - {pkg: k8s.io/client-go/discovery, desc: *size}
+            - {pkg: k8s.io/kubectl, desc: *size}
         oracle:
           files: ["**/internal/testing/stage/*.go", "!$test"]
           deny:

@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
 	"unmoor.dev/unmoor/inventory"
 )
@@ -42,10 +41,6 @@ func (h *Hub) Check(ctx context.Context) (*Checkup, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := authorization.NewForConfigAndClient(h.config, h.http)
-	if err != nil {
-		return nil, err
-	}
 	checkup := &Checkup{APIs: map[inventory.Kind]string{}, Broken: c.failure(func(string) bool { return true })}
 	for _, a := range c.apis {
 		if kind := singleKinds[a.groupKind()]; slices.Contains(hubKinds, kind) {
@@ -57,11 +52,10 @@ func (h *Hub) Check(ctx context.Context) (*Checkup, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, right := range rights {
 		group.Go(func() error {
-			review, err := client.SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-				Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-					ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: right.Verb, Group: right.Group, Resource: right.Resource},
-				},
-			}, metav1.CreateOptions{})
+			review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: right.Verb, Group: right.Group, Resource: right.Resource},
+			}}
+			err := h.post(ctx, review, &review, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews")
 			allowed[i] = err == nil && review.Status.Allowed
 			return err
 		})

@@ -61,8 +61,6 @@ type server struct {
 	name     string // for messages
 	address  string // host:port
 	uid      string // of kube-system
-	config   *rest.Config
-	http     *http.Client
 	rest     rest.Interface
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
@@ -76,14 +74,14 @@ func connect(ctx context.Context, service, kubeContext string, options Options) 
 	if err != nil {
 		return nil, err
 	}
-	s := &server{options: options.withDefaults(), name: name, address: hostPort(config.Host), config: config}
+	s := &server{options: options.withDefaults(), name: name, address: hostPort(config.Host)}
 	config.QPS = -1 // the transport limits concurrency instead
 	config.UserAgent = "unmoor"
 	config.ContentType = runtime.ContentTypeJSON
 	config.WarningHandler = rest.NoWarnings{}
 	config.Wrap(options.Transport)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return newTransport(next, service, s.options) })
-	if err := s.makeClients(); err != nil {
+	if err := s.makeClients(config); err != nil {
 		return nil, fmt.Errorf("%s is %w properly: %w", name, inventory.ErrNotConfigured, err)
 	}
 	system, err := s.metadata.Resource(namespaces.GroupVersionResource).Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
@@ -97,15 +95,16 @@ func connect(ctx context.Context, service, kubeContext string, options Options) 
 	return s, nil
 }
 
-func (s *server) makeClients() (err error) {
-	if s.http, err = rest.HTTPClientFor(s.config); err != nil {
+func (s *server) makeClients(config *rest.Config) error {
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
 		return err
 	}
-	if s.rest, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(s.config), s.http); err != nil {
+	if s.rest, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), client); err != nil {
 		return err
 	}
 	s.dynamic = dynamic.New(s.rest)
-	s.metadata, err = metadata.NewForConfigAndClient(s.config, s.http)
+	s.metadata, err = metadata.NewForConfigAndClient(config, client)
 	return err
 }
 

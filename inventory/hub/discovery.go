@@ -2,17 +2,18 @@ package hub
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
+	discoveryv2 "k8s.io/api/apidiscovery/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 )
 
 // api is one kind of object, in one version.
@@ -43,52 +44,110 @@ type catalog struct {
 	broken map[string]error // by group
 }
 
+// aggregatedFirst asks for every group's resources in one answer, which servers give since Kubernetes 1.27.
+const aggregatedFirst = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," +
+	"application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json"
+
+// groupVersion is what a server says of one version of a group.
+type groupVersion struct {
+	schema.GroupVersion
+	resources []metav1.APIResource
+	err       error
+}
+
+// discover does without client-go's discovery client, which links every Kubernetes API and takes no context.
 func (s *server) discover(ctx context.Context) (*catalog, error) {
-	// The discovery client takes no context, so its transport supplies one.
-	bound := &http.Client{Transport: roundTripper(func(req *http.Request) (*http.Response, error) {
-		return s.http.Transport.RoundTrip(req.WithContext(ctx))
-	})}
-	client, err := discovery.NewDiscoveryClientForConfigAndClient(s.config, bound)
+	core, err := s.groupVersions(ctx, "/api")
 	if err != nil {
-		return nil, err
-	}
-	groups, lists, err := discovery.ServerGroupsAndResources(client)
-	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
-	if err != nil && !partial {
 		return nil, s.explain("discover its APIs", err)
 	}
-	c := &catalog{apis: preferred(groups, lists), broken: map[string]error{}}
-	for version, err := range failed {
-		c.broken[version.Group] = s.explain("discover "+version.String(), err)
+	named, err := s.groupVersions(ctx, "/apis")
+	if err != nil {
+		return nil, s.explain("discover its APIs", err)
+	}
+	c := &catalog{broken: map[string]error{}}
+	seen := map[schema.GroupResource]bool{}
+	for _, v := range slices.Concat(core, named) {
+		if v.err != nil {
+			c.broken[v.Group] = s.explain("discover "+v.String(), v.err)
+		}
+		for _, r := range v.resources {
+			a := api{v.WithResource(r.Name), r.Kind, r.Namespaced}
+			stored := slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete")
+			if stored && !seen[a.GroupResource()] && !strings.Contains(r.Name, "/") {
+				seen[a.GroupResource()] = true
+				c.apis = append(c.apis, a)
+			}
+		}
 	}
 	// Every server has both a core API and named groups. Without them, a missing CRD would prove nothing.
-	hasCore := slices.Contains(c.apis, namespaces) || c.broken[""] != nil
-	if !hasCore || !slices.ContainsFunc(groups, func(g *metav1.APIGroup) bool { return g.Name != "" }) {
+	if hasCore := slices.Contains(c.apis, namespaces) || c.broken[""] != nil; !hasCore || len(named) == 0 {
 		return nil, s.explain("discover its APIs", errors.New("the answer lacks the built-in ones"))
 	}
 	return c, nil
 }
 
-func preferred(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) []api {
-	served := map[string][]metav1.APIResource{}
-	for _, list := range lists {
-		served[list.GroupVersion] = list.APIResources
+// groupVersions reads what is served under /api or /apis, with each group's preferred version first.
+func (s *server) groupVersions(ctx context.Context, root string) ([]groupVersion, error) {
+	var answer struct {
+		Items    []discoveryv2.APIGroupDiscovery // aggregated
+		Versions []string                        // an older server's /api
+		Groups   []metav1.APIGroup               // an older server's /apis
 	}
-	var apis []api
-	for _, group := range groups {
-		seen := map[string]bool{}
+	if err := s.getJSON(ctx, &answer, aggregatedFirst, root); err != nil {
+		return nil, err
+	}
+	if len(answer.Items) > 0 {
+		return aggregated(answer.Items), nil
+	}
+	names := answer.Versions
+	for _, group := range answer.Groups {
 		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
-			for _, r := range served[version.GroupVersion] {
-				stored := slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete")
-				if stored && !seen[r.Name] && !strings.Contains(r.Name, "/") {
-					seen[r.Name] = true
-					gvr := schema.GroupVersionResource{Group: group.Name, Version: version.Version, Resource: r.Name}
-					apis = append(apis, api{gvr, r.Kind, r.Namespaced})
-				}
+			if version.GroupVersion != "" && !slices.Contains(names, version.GroupVersion) {
+				names = append(names, version.GroupVersion)
 			}
 		}
 	}
-	return apis
+	versions := make([]groupVersion, len(names))
+	var wg sync.WaitGroup
+	for i, name := range names {
+		wg.Go(func() {
+			var list metav1.APIResourceList
+			err := s.getJSON(ctx, &list, "application/json", root, name)
+			versions[i] = groupVersion{schema.FromAPIVersionAndKind(name, "").GroupVersion(), list.APIResources, err}
+		})
+	}
+	wg.Wait()
+	return versions, nil
+}
+
+func aggregated(groups []discoveryv2.APIGroupDiscovery) []groupVersion {
+	var versions []groupVersion
+	for _, group := range groups {
+		for _, served := range group.Versions {
+			v := groupVersion{GroupVersion: schema.GroupVersion{Group: group.Name, Version: served.Version}}
+			if served.Freshness == discoveryv2.DiscoveryFreshnessStale {
+				v.err, served.Resources = errors.New("the server behind it does not answer"), nil
+			}
+			for _, r := range served.Resources {
+				if r.ResponseKind != nil {
+					v.resources = append(v.resources, metav1.APIResource{
+						Name: r.Resource, Kind: r.ResponseKind.Kind, Namespaced: r.Scope == discoveryv2.ScopeNamespace, Verbs: r.Verbs,
+					})
+				}
+			}
+			versions = append(versions, v)
+		}
+	}
+	return versions
+}
+
+func (s *server) getJSON(ctx context.Context, into any, accept string, path ...string) error {
+	body, err := s.rest.Get().AbsPath(path...).SetHeader("Accept", accept).Do(ctx).Raw()
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(body, into)
 }
 
 // failure says why those of the groups that matter could not be discovered.

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	simhub "unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
@@ -119,6 +118,24 @@ func TestAPodWithNoControllerStopsTheDrainBeforeItChangesAnything(t *testing.T) 
 	})
 }
 
+func TestAFinishedPodGoesAndAnOrphanedDaemonPodStopsTheDrain(t *testing.T) {
+	t.Parallel()
+	w := simulated(t, simhub.Options{}).withNode(false, hubstage.Pod{Name: "job"}, hubstage.Pod{Name: "logs", Controller: hubstage.DaemonSet})
+	_, err := w.stage.Patch(w.ctx, hubstage.Key{Kind: hubstage.KubePod, Namespace: w.name, Name: "job"},
+		hubstage.Fields{"status": hubstage.Fields{"phase": "Succeeded"}}, "status")
+	w.must(err)
+	w.must(w.apply(w.ctx, inventory.Drain))
+	w.equal([]string{"logs"}, w.pods())
+
+	orphaned := []hubstage.Fields{{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "gone", "uid": "gone", "controller": true}}
+	_, err = w.stage.Patch(w.ctx, hubstage.Key{Kind: hubstage.KubePod, Namespace: w.name, Name: "logs"},
+		hubstage.Fields{"metadata": hubstage.Fields{"ownerReferences": orphaned, "finalizers": []string{"test/outlast-the-collector"}}})
+	w.must(err)
+	if err := w.apply(w.ctx, inventory.Drain); !errors.Is(err, inventory.ErrInUse) || !strings.Contains(err.Error(), w.name+"/logs") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPodsOnADeadNodeAreNotWaitedForForEver(t *testing.T) {
 	onEachServer(t, func(base *world) {
 		w := base.withNode(true, hubstage.Pod{Name: "web", Controller: hubstage.ReplicaSet})
@@ -134,8 +151,17 @@ func TestWhereEvictionIsRefusedOrHiddenNoPodIsDeleted(t *testing.T) {
 	if err := w.apply(w.ctx, inventory.Drain); !errors.Is(err, inventory.ErrForbidden) {
 		t.Errorf("refused: got %v", err)
 	}
-	w.faults.Set(fault.On(func(r *http.Request) bool { return r.URL.Path == "/api/v1" }, fault.Forbidden))
-	if err := w.apply(w.ctx, inventory.Drain); err == nil {
+	w.sim.Deny(nil)
+	w.options.Transport = answering(func(out http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/eviction") {
+			http.NotFound(out, r)
+			return
+		}
+		w.sim.ServeHTTP(out, r)
+	})
+	hidden, err := hub.ConnectNodes(w.ctx, "", w.options)
+	w.must(err)
+	if err := (nodeWorld{w.world, hidden}).apply(w.ctx, inventory.Drain); err == nil {
 		t.Error("hidden: the drain succeeded")
 	}
 	w.equal([]string{"web"}, w.pods())

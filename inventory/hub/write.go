@@ -83,6 +83,20 @@ func (s *server) delete(ctx context.Context, r *inventory.Resource) (gone bool, 
 	return json.Unmarshal(body, &answer) == nil && answer.Kind == "Status" && answer.Status == metav1.StatusSuccess, nil
 }
 
+// post sends an object to a path, and decodes the answer into answer unless that is nil.
+func (s *server) post(ctx context.Context, object, answer any, path ...string) error {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	result := s.rest.Post().AbsPath(path...).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx)
+	if err := result.Error(); err != nil || answer == nil {
+		return err
+	}
+	body, _ = result.Raw()
+	return json.Unmarshal(body, answer)
+}
+
 // unlessGone drops an error that proves that the object, or its whole API, has gone.
 func (s *server) unlessGone(ctx context.Context, a api, name string, err error) error {
 	if saysGone(err, name) {

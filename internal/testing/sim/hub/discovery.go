@@ -9,8 +9,9 @@ import (
 	discoveryv2 "k8s.io/api/apidiscovery/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 )
+
+const aggregatedFormat = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
 var verbs = []string{"create", "delete", "get", "list", "patch", "update", "watch"}
 
@@ -22,7 +23,7 @@ func (s *Server) discover(c *call, administrator bool) answer {
 		return s.legacyResources(schema.GroupVersion{Group: c.Group, Version: c.version})
 	case c.Group != "":
 		return noSuchPath
-	case c.accepts(discovery.AcceptV2) && !s.options.LegacyDiscovery:
+	case c.accepts(aggregatedFormat) && !s.options.LegacyDiscovery:
 		return s.aggregated(groups, administrator)
 	case core:
 		return reply(http.StatusOK, encode(metav1.APIVersions{TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{"v1"}}))
@@ -75,7 +76,7 @@ func (s *Server) aggregated(groups []schema.GroupVersion, administrator bool) an
 			ObjectMeta: metav1.ObjectMeta{Name: gv.Group}, Versions: []discoveryv2.APIVersionDiscovery{version},
 		})
 	}
-	return answer{status: http.StatusOK, contentType: discovery.AcceptV2, body: encode(list)}
+	return answer{status: http.StatusOK, contentType: aggregatedFormat, body: encode(list)}
 }
 
 func (s *Server) legacyResources(gv schema.GroupVersion) answer {

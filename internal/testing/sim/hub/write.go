@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,7 +44,7 @@ func (s *Server) create(c *call) answer {
 		if home.GetDeletionTimestamp() != nil {
 			refusal := apierrors.NewForbidden(c.groupResource(), u.GetName(),
 				fmt.Errorf("unable to create new content in namespace %s because it is being terminated", c.Namespace))
-			refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
+			refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: "NamespaceTerminating"}}
 			return failure(refusal)
 		}
 	}

@@ -7,7 +7,6 @@ package hubstage
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -18,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 )
@@ -104,7 +102,6 @@ type Object struct {
 // Stage is a hub to stage things on. It is safe for concurrent use.
 type Stage struct {
 	client      dynamic.Interface
-	discovery   *discovery.DiscoveryClient
 	capiVersion string
 
 	playing context.Context
@@ -120,16 +117,19 @@ type Stage struct {
 func New(config *rest.Config) (*Stage, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	client, clientErr := dynamic.NewForConfig(config)
-	explorer, discoveryErr := discovery.NewDiscoveryClientForConfig(config)
-	if err := errors.Join(clientErr, discoveryErr); err != nil {
+	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
+	if err != nil {
 		return nil, err
 	}
-	groups, err := explorer.ServerGroups()
+	var groups metav1.APIGroupList
+	body, err := client.Get().AbsPath("/apis").SetHeader("Accept", "application/json").DoRaw(context.Background())
+	if err == nil {
+		err = json.Unmarshal(body, &groups)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("discover the hub's APIs: %w", err)
 	}
-	s := &Stage{client: client, discovery: explorer, capiVersion: "v1beta2", events: map[eventID]event{}, faults: map[string]error{}}
+	s := &Stage{client: dynamic.New(client), capiVersion: "v1beta2", events: map[eventID]event{}, faults: map[string]error{}}
 	for _, group := range groups.Groups {
 		if group.Name == capiGroup {
 			s.capiVersion = group.PreferredVersion.Version
