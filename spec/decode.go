@@ -83,6 +83,8 @@ func (d *document) value(path string, n *yaml.Node, t reflect.Type) any {
 	switch {
 	case t.Kind() == reflect.Slice:
 		return d.list(path, n, t.Elem())
+	case t.Kind() == reflect.Map && choices[t.Key()] == nil:
+		return d.dictionary(path, n, t)
 	case t.Kind() == reflect.Map, t.Kind() == reflect.Struct && !parses:
 		return d.mapping(path, n, layoutOf(t))
 	case n.Kind != yaml.ScalarNode:
@@ -183,6 +185,30 @@ func (d *document) mapping(path string, n *yaml.Node, l *layout) any {
 		d.fault(below(name), "the field is required")
 	}
 	return fields
+}
+
+// dictionary decodes a mapping whose keys the user chooses.
+func (d *document) dictionary(path string, n *yaml.Node, t reflect.Type) any {
+	if n.Kind != yaml.MappingNode {
+		d.fault(path, "expected keys with values, such as {a: b}, found %s", describe(n))
+		return nil
+	}
+	entries, keys := map[string]any{}, map[string]*yaml.Node{}
+	for _, p := range pairs(n) {
+		key, at := p.key.Value, path+"."+p.key.Value
+		switch first := keys[key]; {
+		case len(key) > MaxTextLength || !keyPattern.MatchString(key):
+			d.faultAt(p.key, path, "%s is not a key: write one such as team or example.com/team", quote(key))
+		case first != nil && !p.merged:
+			d.faultAt(p.key, at, "the key is already set on line %d", first.Line)
+		case first != nil:
+		case t == reflect.TypeFor[Annotations]() && p.value.Kind == yaml.ScalarNode:
+			keys[key], entries[key] = p.key, p.value.Value
+		default:
+			keys[key], entries[key] = p.key, d.value(at, p.value, t.Elem())
+		}
+	}
+	return entries
 }
 
 func describe(n *yaml.Node) string {

@@ -117,6 +117,39 @@ func TestNamesStayAsTyped(t *testing.T) {
 	}
 }
 
+func TestLengthsOfTime(t *testing.T) {
+	for text, want := range map[string]string{
+		"7d": "7d", "2w": "14d", "1d": "24h", "1.5d": "36h", "1w2d": "9d", "1d12h30m": "36h30m", "48h": "2d", "0d": "0s", "90m": "1h30m",
+	} {
+		var d spec.Duration
+		same(t, nil, d.UnmarshalText([]byte(text)))
+		same(t, want, d.String())
+	}
+	for _, text := range []string{"d", "1.2.3d", "-1d", "7 d", "1days", "99999999w", "1e3d"} {
+		if new(spec.Duration).UnmarshalText([]byte(text)) == nil {
+			t.Errorf("%s is accepted", text)
+		}
+	}
+}
+
+func TestLabelsAndAnnotations(t *testing.T) {
+	const metadata = `  name: prod
+  labels: {team: payments, example.com/tier: 010, canary: }
+  annotations:
+    config.kubernetes.io/local-config: true
+    notes: |
+      Two
+      lines
+`
+	c := cluster(t, strings.Replace(plain, "  name: prod\n", metadata, 1))
+	same(t, spec.Metadata{
+		Name: "prod", Labels: spec.Labels{"team": "payments", "example.com/tier": "010", "canary": ""},
+		Annotations: spec.Annotations{"config.kubernetes.io/local-config": "true", "notes": "Two\nlines\n"},
+	}, c.Metadata)
+	same(t, c, cluster(t, string(spec.Marshal(c))))
+	same(t, c.Metadata, parse(t, "apiVersion: unmoor.dev/v1\nkind: Fleet\nmetadata:\n"+metadata).Fleets[0].Value.Metadata)
+}
+
 func TestKeepProtectsHoweverItIsSpelt(t *testing.T) {
 	f := parse(t, clusterHead+`spec: {openstack: {cloud: c, provisioner: kops,
   keep: [6BA7B810-9DAD-11D1-80B4-00C04FD430C8, 192.0.2.1/32, "2001:DB8:0::1", my-volume]}}`)
@@ -137,14 +170,14 @@ spec:
     volumes: delte
     keep: 192.0.2.1
 ---
-` + fleetHead + "spec: {gracePeriod: 2d}"))
+` + fleetHead + "spec: {gracePeriod: 2y}"))
 	same(t, `:3:12: metadata: unknown field "Name": did you mean "name"?
 :5:13: spec.onRemove: "\x1b[2J" has a control character, an invisible one, or a space at one end
 :8:5: spec.openstack.cloud: the field is already set on line 7
 :9:5: spec.openstack: unknown field "provisoner": did you mean "provisioner"?
 :10:14: spec.openstack.volumes: unknown value "delte": did you mean "delete"?
 :11:11: spec.openstack.keep: expected a list such as [a, b], found "192.0.2.1"
-:16:21: spec.gracePeriod: "2d" is not a length of time: write one such as 0, 90s, 15m or 48h`, f.Errors.Error())
+:16:21: spec.gracePeriod: "2y" is not a length of time: write one such as 0, 90s, 15m, 48h, 7d or 2w`, f.Errors.Error())
 }
 
 var mistakes = func() map[string]string {
@@ -152,22 +185,27 @@ var mistakes = func() map[string]string {
 	c := func(body string) string { return clusterHead + "spec: {" + body + "}" }
 	f := func(body string) string { return fleetHead + "spec: {" + body + "}" }
 	return map[string]string{
-		named("null"):                   "put it in quotes",
-		named(""):                       "metadata.name: the field is required",
-		named("../x"):                   "is not a name",
-		named("a..b"):                   "is not a name",
-		named("prоd"):                   "is not a name",
-		named("'prod '"):                "a space at one end",
-		named("!!binary cHJvZA=="):      "is not supported",
-		named("[prod]"):                 "expected a single value",
-		named(strings.Repeat("x", 201)): "is not a name",
-		plain + "  context: {{ .x }}":   "expected a single value",
-		plain + "{{ end }}\nx":          "not valid YAML",
-		plain + "\tcontext: a":          "indented with a tab",
-		plain + "  context:\u00a0a\n":   "no-break space",
-		"```yaml\n" + plain:             "Markdown fence",
-		"a: b: c":                       "list it under exclude",
-		clusterHead:                     "spec: the field is required",
+		named("a\n  labels: [x]"):           "expected keys with values",
+		named("a\n  labels: {a b: c}"):      "is not a key",
+		named("a\n  labels: {a: b, a: c}"):  "already set",
+		named("a\n  labels: {a: \"\\e\"}"):  "control character",
+		named("a\n  annotations: {a: [b]}"): "expected a single value",
+		named("null"):                       "put it in quotes",
+		named(""):                           "metadata.name: the field is required",
+		named("../x"):                       "is not a name",
+		named("a..b"):                       "is not a name",
+		named("prоd"):                       "is not a name",
+		named("'prod '"):                    "a space at one end",
+		named("!!binary cHJvZA=="):          "is not supported",
+		named("[prod]"):                     "expected a single value",
+		named(strings.Repeat("x", 201)):     "is not a name",
+		plain + "  context: {{ .x }}":       "expected a single value",
+		plain + "{{ end }}\nx":              "not valid YAML",
+		plain + "\tcontext: a":              "indented with a tab",
+		plain + "  context:\u00a0a\n":       "no-break space",
+		"```yaml\n" + plain:                 "Markdown fence",
+		"a: b: c":                           "list it under exclude",
+		clusterHead:                         "spec: the field is required",
 
 		c(""):                            "openstack, hub or both",
 		c("hub: {}"):                     "managedCluster, capi or both",

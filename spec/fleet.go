@@ -14,8 +14,16 @@ const FleetFile = "unmoor.yaml"
 
 // Metadata names a Fleet or a Cluster.
 type Metadata struct {
-	Name string `json:"name" jsonschema:"required"`
+	Name        string      `json:"name" jsonschema:"required"`
+	Labels      Labels      `json:"labels,omitempty"`
+	Annotations Annotations `json:"annotations,omitempty"`
 }
+
+// Labels are short values by which people sort and filter clusters. They decide nothing.
+type Labels map[string]string
+
+// Annotations are any text, for people and for other tools.
+type Annotations map[string]string
 
 // Fleet is the settings for a repository of clusters. Decoding fills in every default.
 type Fleet struct {

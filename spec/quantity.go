@@ -3,16 +3,37 @@ package spec
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// Duration is a length of time, written as "90s" or "1h30m".
+// Duration is a length of time, written as "90s", "1h30m" or "2w".
 type Duration struct{ time.Duration }
 
-// String leaves out trailing zero units: "1h", not "1h0m0s".
+const day = 24 * time.Hour
+
+// longUnit finds the days and weeks, which package time does not know.
+var longUnit = regexp.MustCompile(`[0-9.]+[dw]`)
+
+func inHours(length string) string {
+	number, unit := length[:len(length)-1], length[len(length)-1:]
+	count, err := strconv.ParseFloat(number, 64)
+	if err != nil {
+		return length
+	}
+	if unit == "w" {
+		count *= 7
+	}
+	return strconv.FormatFloat(count*day.Hours(), 'f', -1, 64) + "h"
+}
+
+// String leaves out trailing zero units: "1h", not "1h0m0s". Several whole days are "7d".
 func (d Duration) String() string {
+	if d.Duration > day && d.Duration%day == 0 {
+		return fmt.Sprintf("%dd", int64(d.Duration/day))
+	}
 	s := d.Duration.String()
 	if strings.HasSuffix(s, "m0s") {
 		s = strings.TrimSuffix(s, "0s")
@@ -28,9 +49,9 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
+	parsed, err := time.ParseDuration(longUnit.ReplaceAllStringFunc(string(text), inHours))
 	if err != nil || parsed < 0 {
-		return fmt.Errorf("%s is not a length of time: write one such as 0, 90s, 15m or 48h", quote(string(text)))
+		return fmt.Errorf("%s is not a length of time: write one such as 0, 90s, 15m, 48h, 7d or 2w", quote(string(text)))
 	}
 	d.Duration = parsed
 	return nil

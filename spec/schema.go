@@ -9,17 +9,19 @@ import (
 
 // descriptions are what an editor shows, by Go type and field.
 var descriptions = map[string]string{
-	"Fleet.":             "The settings for a repository of clusters, in unmoor.yaml.",
-	"Fleet.APIVersion":   "The version of the file format.",
-	"Fleet.Kind":         "The kind of document.",
-	"Fleet.Metadata":     "Names the fleet.",
-	"Fleet.Spec":         "The settings, all optional.",
-	"Cluster.":           "One cluster. Removing the document tears the cluster down.",
-	"Cluster.APIVersion": "The version of the file format.",
-	"Cluster.Kind":       "The kind of document.",
-	"Cluster.Metadata":   "Names the cluster.",
-	"Cluster.Spec":       "Where the cluster is: openstack, hub or both.",
-	"Metadata.Name":      "The identity, whatever the file is called.",
+	"Fleet.":               "The settings for a repository of clusters, in unmoor.yaml.",
+	"Fleet.APIVersion":     "The version of the file format.",
+	"Fleet.Kind":           "The kind of document.",
+	"Fleet.Metadata":       "Names the fleet.",
+	"Fleet.Spec":           "The settings, all optional.",
+	"Cluster.":             "One cluster. Removing the document tears the cluster down.",
+	"Cluster.APIVersion":   "The version of the file format.",
+	"Cluster.Kind":         "The kind of document.",
+	"Cluster.Metadata":     "Names the cluster.",
+	"Cluster.Spec":         "Where the cluster is: openstack, hub or both.",
+	"Metadata.Labels":      "Short values that appear in reports, filters and the webhook.",
+	"Metadata.Annotations": "Any text, for people and for other tools.",
+	"Metadata.Name":        "The identity, whatever the file is called.",
 
 	"FleetSpec.Paths":       "Folders that are searched, to any depth, for .yaml, .yml and .json files.",
 	"FleetSpec.Exclude":     "Globs of files and folders to pass over.",
@@ -100,7 +102,7 @@ func schemaOfType(t reflect.Type) *jsonschema.Schema {
 	switch t {
 	case reflect.TypeFor[Duration]():
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{
-			{Type: "string", Pattern: `^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`}, {Type: "integer", Minimum: "0", Maximum: "0"},
+			{Type: "string", Pattern: `^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h|d|w))+)$`}, {Type: "integer", Minimum: "0", Maximum: "0"},
 		}}
 	case reflect.TypeFor[Cap]():
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{count, {Type: "string", Pattern: `^([0-9]+|(100|[0-9]{1,2})%)$`}}}

@@ -15,6 +15,8 @@ import (
 var (
 	namePattern       = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`)
 	objectNamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
+	// keyPattern is a name with an optional prefix, as in Kubernetes.
+	keyPattern = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9.-]*/)?[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`)
 	// notInBranch is what git check-ref-format forbids.
 	notInBranch = regexp.MustCompile(`[ ~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock($|/)|^[/-]|[/.]$|^(@|HEAD)$|^refs/`)
 )
