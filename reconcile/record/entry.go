@@ -38,10 +38,13 @@ const (
 // Entry is one resource of a removal.
 type Entry struct {
 	inventory.Ref
-	Name    string  `json:"name"`
-	Action  Action  `json:"action"`
-	Why     string  `json:"why"`
-	Outcome Outcome `json:"outcome"`
+	Name string `json:"name"`
+	// ObjectKind is a Kubernetes object's own kind, and Claim the "namespace/name" of the claim that a volume was made for.
+	ObjectKind string  `json:"objectKind,omitempty"`
+	Claim      string  `json:"claim,omitempty"`
+	Action     Action  `json:"action"`
+	Why        string  `json:"why"`
+	Outcome    Outcome `json:"outcome"`
 	// Detail says why it failed or is unfinished.
 	Detail    string         `json:"detail,omitempty"`
 	Addresses []string       `json:"addresses,omitempty"`
@@ -54,9 +57,9 @@ type Entry struct {
 // Label is its name or, if it has none, its ID.
 func (e Entry) Label() string { return cmp.Or(e.Name, e.ID) }
 
-// AnswersTo reports whether that is exactly its ID, its name or one of its addresses.
+// AnswersTo reports whether that is exactly its ID, its name, its claim or one of its addresses.
 func (e Entry) AnswersTo(text string) bool {
-	return e.ID == text || e.Name == text || slices.Contains(e.Addresses, text)
+	return e.ID == text || e.Name == text || e.Claim != "" && e.Claim == text || slices.Contains(e.Addresses, text)
 }
 
 // StepTime is one step that was run.

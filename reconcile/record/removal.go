@@ -65,6 +65,8 @@ type Removal struct {
 	Steps     []StepTime `json:"steps,omitempty"`
 	// Request is the pull request that removed it, once that has been looked for.
 	Request *Request `json:"request,omitempty"`
+	// Approvals is each token that let it go on.
+	Approvals []Approval `json:"approvals,omitempty"`
 }
 
 // Subject names what is being removed.
@@ -115,11 +117,3 @@ const (
 	AgentAlive   Agent = "alive"
 	AgentDead    Agent = "dead"
 )
-
-// Request is the pull request behind a removal. Number is 0 when the commit came by none.
-type Request struct {
-	Number int    `json:"number"`
-	URL    string `json:"url,omitempty"`
-	// Told is the state that was last posted there.
-	Told State `json:"told,omitempty"`
-}

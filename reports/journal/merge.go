@@ -52,6 +52,7 @@ func merge(stored, ours record.Removal, v view) (merged record.Removal, alone bo
 	}
 	merged.Started = earliest(stored.Started, ours.Started)
 	merged.Request = mergeRequest(stored.Request, ours.Request, alone)
+	merged.Approvals = mergeApprovals(stored.Approvals, ours.Approvals, merged.Holds, alone)
 	merged.Steps = mergeSteps(stored.Steps, ours.Steps)
 
 	// A plan that nobody has acted on is only a forecast, and the next replaces it.
@@ -137,6 +138,19 @@ func mergeRequest(stored, ours *record.Request, alone bool) *record.Request {
 		return stored
 	}
 	return ours
+}
+
+// mergeApprovals keeps those of both, but for a token that was withdrawn, whose hold is back.
+func mergeApprovals(stored, ours []record.Approval, holds []record.Hold, alone bool) []record.Approval {
+	merged := union(ours, stored, func(a record.Approval) string { return a.Token })
+	for i, a := range merged {
+		if at := slices.IndexFunc(stored, func(old record.Approval) bool { return old.Token == a.Token && old.Commit.Hash == a.Commit.Hash }); at >= 0 {
+			merged[i].Request = mergeRequest(stored[at].Request, a.Request, alone)
+		}
+	}
+	return slices.DeleteFunc(merged, func(a record.Approval) bool {
+		return slices.ContainsFunc(holds, func(h record.Hold) bool { return h.Token == a.Token })
+	})
 }
 
 func mergeSteps(stored, ours []record.StepTime) []record.StepTime {
