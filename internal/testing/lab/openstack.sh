@@ -7,22 +7,30 @@ LAB_DIR=$(realpath -m "${LAB_DIR:-${TMPDIR:-/tmp}/unmoor-lab/openstack}")
 PYTHON=/usr/bin/python3
 POLICY=/usr/sbin/policy-rc.d
 
-ALL_SERVICES=(keystone neutron octavia placement glance nova cinder heat magnum barbican designate)
+ALL_SERVICES=(keystone neutron octavia placement glance nova cinder heat magnum barbican designate manila swift)
 # A program listens on LAB_PORT_BASE plus its position in this list.
-LISTENERS=("${ALL_SERVICES[@]}" mariadb memcached rabbitmq epmd erlang)
+LISTENERS=(
+	keystone neutron octavia placement glance nova cinder heat magnum barbican designate
+	mariadb memcached rabbitmq epmd erlang manila swift swift_{account,container,object}
+)
 declare -A NEEDS=(
 	[octavia]="neutron"
 	[nova]="neutron placement glance"
 	[magnum]="neutron octavia placement glance nova cinder heat"
+	[manila]="neutron"
 )
 # Daemons other than the APIs. A name starts with its service's.
 declare -A WORKERS=(
 	["octavia-worker"]=octavia.cmd.octavia_worker:main
+	["octavia-agent"]=labstack.ovn_hooks:octavia_agent
 	["nova-conductor"]=nova.cmd.conductor:main
 	["nova-scheduler"]=nova.cmd.scheduler:main
 	["nova-compute"]=nova.cmd.compute:main
 	["cinder-scheduler"]=cinder.cmd.scheduler:main
 	["cinder-volume"]=cinder.cmd.volume:main
+	["cinder-backup"]=labstack.cinder_backup:main
+	["manila-scheduler"]=manila.cmd.scheduler:main
+	["manila-share"]=manila.cmd.share:main
 	["heat-engine"]=heat.cmd.engine:main
 	["magnum-conductor"]=labstack.magnum_hooks:conductor
 	["designate-central"]=designate.cmd.central:main
@@ -36,16 +44,24 @@ declare -A QUEUES=(
 	["nova-compute"]=compute
 	["cinder-scheduler"]=cinder-scheduler
 	["cinder-volume"]=cinder-volume
+	["cinder-backup"]=cinder-backup
+	["manila-scheduler"]=manila-scheduler
+	["manila-share"]=manila-share
 	["heat-engine"]=engine
 	["magnum-conductor"]=magnum-conductor
 	["designate-central"]=central
 	["designate-worker"]=worker
 )
+# A back end reports to its scheduler when it starts, and next a minute later. A report that nobody
+# hears is lost, and until the next one nothing can be placed. So these start after the schedulers.
+REPORTERS=" cinder-volume cinder-backup manila-share "
+declare -A POOLS=([cinder]=1 [manila]=2)
 # Each query finds the operations that a service is in the middle of.
 declare -A BUSY=(
 	[octavia]="octavia.load_balancer WHERE provisioning_status LIKE 'PENDING%'"
 	[nova]="nova.instances WHERE deleted = 0 AND task_state IS NOT NULL UNION SELECT 1 FROM nova_api.build_requests"
 	[cinder]="cinder.volumes WHERE NOT deleted AND status LIKE '%ing' UNION SELECT 1 FROM cinder.snapshots WHERE NOT deleted AND status LIKE '%ing'"
+	[manila]="manila.share_instances WHERE deleted = 'False' AND status LIKE '%ing' UNION SELECT 1 FROM manila.share_servers WHERE deleted = 'False' AND status LIKE '%ing'"
 	[heat]="heat.stack WHERE deleted_at IS NULL AND status = 'IN_PROGRESS'"
 	[magnum]="magnum.cluster WHERE status LIKE '%IN_PROGRESS'"
 )
@@ -54,6 +70,7 @@ PACKAGES=(
 	python3-pymysql python3-memcache python3-openstackclient
 	python3-{octavia,heat,magnum,barbican,designate}client "${ALL_SERVICES[@]/#/python3-}"
 )
+[[ ${LAB_NETWORK:-} != ovn ]] || PACKAGES+=(ovn-central python3-ovn-octavia-provider)
 
 say() { printf 'openstack: [%3ds] %s\n' "$SECONDS" "$*" >&2; }
 die() {
@@ -94,6 +111,8 @@ load_settings() {
 	setting LAB_PORT_BASE 25000
 	setting LAB_PAGE_LIMIT 1000
 	setting LAB_TOKEN_SECONDS 3600
+	[[ ${LAB_NETWORK:-plain} =~ ^(plain|ovn)$ ]] || die "LAB_NETWORK is plain or ovn"
+	setting LAB_NETWORK plain
 	[[ -f $LAB_DIR/settings/password ]] || openssl rand -hex 16 >"$LAB_DIR/settings/password"
 	PASSWORD=$(<"$LAB_DIR/settings/password")
 
@@ -103,14 +122,16 @@ load_settings() {
 	DATABASES=("${SERVICES[@]}")
 	! has nova || DATABASES+=(nova_api nova_cell0)
 	DAEMONS=()
-	for name in "${!WORKERS[@]}"; do ! has "${name%%-*}" || DAEMONS+=("$name"); done
+	for name in "${!WORKERS[@]}"; do ! wanted_worker "$name" || DAEMONS+=("$name"); done
+	BACKENDS=(mariadb memcached epmd rabbitmq)
+	! has_ovn || BACKENDS+=(ovn-{nb,sb,northd})
 
 	local apis=""
 	for name in "${SERVICES[@]}"; do apis+="$name=${PORT[$name]} "; done
 	# An API finds its NAME.conf in HOME, or through the OS_ variables.
 	CLEAN_ENV=(env -i -C "$LAB_DIR" PATH=/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8
 		HOME="$LAB_DIR/etc" TMPDIR="$LAB_DIR/tmp" XDG_CACHE_HOME="$LAB_DIR/tmp"
-		LAB_DIR="$LAB_DIR" LAB_APIS="$apis" LAB_PASSWORD="$PASSWORD"
+		LAB_DIR="$LAB_DIR" LAB_APIS="$apis" LAB_PASSWORD="$PASSWORD" LAB_NETWORK="$LAB_NETWORK"
 		PYTHONPATH="$LAB_DIR/lib" PYTHONWARNINGS=ignore EVENTLET_NO_GREENDNS=yes
 		OPENBLAS_NUM_THREADS=1 ERL_EPMD_ADDRESS=127.0.0.1 ERL_EPMD_PORT="${PORT[epmd]}"
 		OS_{DESIGNATE,GLANCE,NEUTRON,NOVA}_CONFIG_DIR="$LAB_DIR/etc"
@@ -118,6 +139,15 @@ load_settings() {
 }
 
 has() { [[ " ${SERVICES[*]} " == *" $1 "* ]]; }
+has_ovn() { [[ $LAB_NETWORK == ovn ]]; }
+
+wanted_worker() {
+	case $1 in
+	octavia-agent) has octavia && has_ovn ;;
+	cinder-backup) has cinder && has swift ;; # as on most clouds, where Swift stores the backups
+	*) has "${1%%-*}" ;;
+	esac
+}
 
 # render SERVICE FILE... prints the templates with their @NAMES@ filled in.
 render() {
@@ -149,6 +179,8 @@ write_config() {
 	for name in "${SERVICES[@]}"; do
 		mkdir -p "$LAB_DIR/data/$name"
 		render "$name" "$from"/etc/{common,"$name"}.conf >"$LAB_DIR/etc/$name.conf"
+		file=$from/etc/$LAB_NETWORK/$name.conf
+		[[ ! -f $file ]] || render "$name" "$file" >>"$LAB_DIR/etc/$name.conf"
 	done
 	ln -sf glance.conf "$LAB_DIR/etc/glance-api.conf"
 	ln -sf glance-paste.ini "$LAB_DIR/etc/glance-api-paste.ini"
@@ -226,7 +258,11 @@ once() {
 }
 
 listening() { (: <>"/dev/tcp/127.0.0.1/${PORT[$1]}") 2>/dev/null; }
-answers() { curl -q -fsS --noproxy '*' -A lab-probe -m 20 -o /dev/null "http://127.0.0.1:${PORT[$1]}/"; }
+answers() {
+	local path=""
+	[[ $1 != swift ]] || path=info
+	curl -q -fsS --noproxy '*' -A lab-probe -m 20 -o /dev/null "http://127.0.0.1:${PORT[$1]}/$path"
+}
 sql() { mariadb --defaults-file="$LAB_DIR/etc/mariadb-client.cnf" -BNe "$1"; }
 any_row() { [[ -n $(sql "SELECT 1 FROM $1 LIMIT 1") ]]; }
 lab_python() { "${CLEAN_ENV[@]}" "$PYTHON" -m "labstack.$1" "${@:2}"; }
@@ -252,6 +288,19 @@ start_backends() {
 	start mariadb mariadbd "$options" --user="$user" --init-file="$LAB_DIR/etc/mariadb-init.sql"
 	await mariadb sql "SELECT 1"
 	await memcached listening memcached
+	! has_ovn || start_ovn
+}
+
+# The two databases and northd, on Unix sockets. There is no chassis, so no packet moves.
+start_ovn() {
+	local name run=$LAB_DIR/run
+	for name in ovn-nb ovn-sb; do
+		once "init-$name" ovsdb-tool create "$LAB_DIR/data/$name.db" "/usr/share/ovn/$name.ovsschema"
+		start "$name" ovsdb-server "$LAB_DIR/data/$name.db" --remote="punix:$run/$name.sock" --unixctl=none
+		await "$name" ovsdb-client list-dbs "unix:$run/$name.sock"
+	done
+	start ovn-northd ovn-northd --ovnnb-db="unix:$run/ovn-nb.sock" --ovnsb-db="unix:$run/ovn-sb.sock" --unixctl="$run/ovn-northd.ctl"
+	await ovn-northd ovn-sbctl --db="unix:$run/ovn-sb.sock" get SB_Global . nb_cfg
 }
 
 # Builds the schema and keys of one service, from nothing.
@@ -284,6 +333,8 @@ init_service() {
 			manage nova.cmd.manage db sync
 		;;
 	cinder) manage cinder.cmd.manage db sync ;;
+	manila) manage manila.cmd.manage db sync ;;
+	swift) mkdir -p "$data/disk" ;;
 	heat) manage heat.cmd.manage db_sync ;;
 	magnum) manage magnum.cmd.db_manage upgrade ;;
 	designate) manage designate.cmd.manage database sync ;;
@@ -293,20 +344,39 @@ init_service() {
 	esac
 }
 
-start_api() { start "$1" "$PYTHON" -m labstack.run api "$1" "${PORT[$1]}"; }
-
-start_workers() {
-	local name
-	for name in "${DAEMONS[@]}"; do
-		start "$name" "$PYTHON" -m labstack.run call "${WORKERS[$name]}" \
-			--config-file "$LAB_DIR/etc/${name%%-*}.conf"
-	done
+start_api() {
+	if [[ $1 == octavia ]] && has_ovn; then
+		# The provider does not load without the agent's sockets.
+		start_worker octavia-agent
+		await_worker octavia-agent
+	fi
+	start "$1" "$PYTHON" -m labstack.run api "$1" "${PORT[$1]}"
 }
 
-await_workers() {
+start_worker() {
+	start "$1" "$PYTHON" -m labstack.run call "${WORKERS[$1]}" --config-file "$LAB_DIR/etc/${1%%-*}.conf"
+}
+
+await_worker() {
+	if [[ $1 == octavia-agent ]]; then
+		await "$1" test -S "$LAB_DIR/run/get.sock"
+	else
+		await "$1" lab_python consumed "${PORT[rabbitmq]}" "${QUEUES[$1]}"
+	fi
+}
+
+# Returns once every worker takes jobs, and the schedulers know their back ends.
+start_workers() {
 	local name
+	for name in "${DAEMONS[@]}"; do [[ $REPORTERS == *" $name "* ]] || start_worker "$name"; done
 	for name in "${DAEMONS[@]}"; do
-		await "$name" lab_python consumed "${PORT[rabbitmq]}" "${QUEUES[$name]}"
+		[[ $REPORTERS == *" $name "* ]] || continue
+		await_worker "${name%%-*}-scheduler"
+		start_worker "$name"
+	done
+	for name in "${DAEMONS[@]}"; do await_worker "$name"; done
+	for name in "${!POOLS[@]}"; do
+		! has "$name" || await "$name-scheduler" lab_python pools "$name" "${POOLS[$name]}"
 	done
 }
 
@@ -342,7 +412,6 @@ cmd_up() {
 	for name in "${SERVICES[@]}"; do await "$name" answers "$name"; done
 	say "workers"
 	start_workers
-	await_workers
 	if has nova; then
 		await nova-compute any_row placement.inventories
 		once seed-hosts manage nova.cmd.manage cell_v2 discover_hosts
@@ -389,7 +458,7 @@ cmd_install() {
 	mapfile -t missing < <(missing_packages)
 	if ((${#missing[@]})); then
 		((EUID == 0)) || die "install needs root"
-		for name in {epmd,iscsid}.socket {epmd,iscsid,open-iscsi,memcached,rabbitmq-server}.service; do
+		for name in {epmd,iscsid}.socket {epmd,iscsid,open-iscsi,memcached,rabbitmq-server,ovn-central}.service; do
 			[[ -e /lib/systemd/system/$name ]] || units+=("$name")
 		done
 		forbid_autostart
@@ -427,6 +496,7 @@ cmd_reset() {
 	if [[ ! -f $LAB_DIR/done/snapshot ]] || ! running mariadb; then die "the lab is not up"; fi
 	lock
 	load_settings
+	! has_ovn || die "OVN's databases cannot be reset: run destroy, then up"
 	# A worker in the middle of a job would write into the restored databases.
 	# Its last request may start a job elsewhere, so look again after stopping it.
 	while :; do
@@ -448,11 +518,10 @@ cmd_reset() {
 		printf 'flush_all\r\n' >&3
 		read -r _ <&3
 	)
-	rm -f "$LAB_DIR/lb-delay"
+	rm -rf "$LAB_DIR/lb-delay" "$LAB_DIR"/data/swift/disk/*
 	if [[ $busy != " " ]]; then
 		say "restarting the busy workers of:${busy% }"
 		start_workers
-		await_workers
 	fi
 	truncate -s 0 "$LAB_DIR"/access/*.log
 	say "reset"
@@ -462,7 +531,7 @@ cmd_status() {
 	local name pid state code=0
 	[[ -f $LAB_DIR/done/snapshot ]] || die "no lab is set up in $LAB_DIR"
 	load_settings
-	for name in mariadb memcached epmd rabbitmq "${SERVICES[@]}" "${DAEMONS[@]}"; do
+	for name in "${BACKENDS[@]}" "${SERVICES[@]}" "${DAEMONS[@]}"; do
 		state=up
 		if ! pid=$(pid_of "$name"); then
 			state=down
