@@ -16,8 +16,11 @@ OPENSTACK_LAB = LAB_DIR='$(LAB_OPENSTACK_DIR)' bash internal/testing/lab/opensta
 HUB_LAB       = LAB_DIR='$(LAB_HUB_DIR)' bash internal/testing/lab/hub.sh
 # The packages that have tests with the build tag lab.
 LAB_PACKAGES ?= $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build lab\b' .)))
+# Each folder of internal/testing/makers is a module, which builds one program.
+MAKERS ?= $(notdir $(patsubst %/go.mod,%,$(wildcard internal/testing/makers/*/go.mod)))
+export LAB_MAKERS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unmoor/makers
 
-.PHONY: build demo test race soak bench lint e2e e2e-strict labs labs-fresh labs-status labs-down chromium dist clean
+.PHONY: build demo test race soak bench lint e2e e2e-strict makers e2e-makers labs labs-fresh labs-status labs-down chromium dist clean
 
 build:
 	$(BUILD) -o bin/unmoor ./cmd/unmoor
@@ -41,9 +44,9 @@ bench:
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
-	go vet -tags lab,strict ./...
+	go vet -tags lab,strict,makers ./...
 	$(LINT) run ./...
-	$(LINT) run --build-tags lab,strict $(LAB_PACKAGES)
+	$(LINT) run --build-tags lab,strict,makers $(LAB_PACKAGES)
 
 # conda-forge has it built, which saves minutes.
 $(LINT):
@@ -63,6 +66,23 @@ e2e-strict:
 		LAB_PORT_BASE=25100 LAB_SERVICES='octavia nova cinder' LAB_PAGE_LIMIT=2 LAB_TOKEN_SECONDS=120 $(OPENSTACK_LAB) up && \
 		LAB_OPENSTACK_DIR='$(LAB_OPENSTACK_DIR)' go test -tags lab,strict -count 1 -parallel 1 -timeout 25m $(TESTFLAGS) \
 			-run 'RemovesThatClusterAndNothingElse|^TestDelayed' ./internal/testing/e2e
+
+# A maker's build.env, if it has one, holds the variables that its build needs.
+makers:
+	set -e; for maker in $(MAKERS); do \
+		(cd internal/testing/makers/$$maker; set -a; test ! -f build.env || . ./build.env; \
+			go build -ldflags '-s -w' -o '$(LAB_MAKERS_DIR)'/$$maker .); \
+	done
+
+# The real controllers get a hub of their own, since their CRDs and webhooks would disturb the played ones.
+e2e-makers: export LAB_HUB_TOOLS ?= $(LABS)/hub/tools
+e2e-makers: export LAB_HUB_PORT ?= 26450
+e2e-makers: LAB_HUB_DIR = $(LABS)/makers-hub
+e2e-makers: makers
+	$(OPENSTACK_LAB) install
+	$(OPENSTACK_LAB) up
+	trap "$(HUB_LAB) down" EXIT; $(HUB_LAB) up && \
+		LAB_HUB_DIR='$(LAB_HUB_DIR)' go test -tags lab,makers -count 1 -parallel 2 -timeout 90m -run '^TestReal' $(TESTFLAGS) ./internal/testing/e2e
 
 # Starts whatever is not running, and leaves the rest as it is.
 labs:

@@ -8,7 +8,10 @@ import (
 
 // list reads every page of a collection. gophercloud's own pagers stop early on some.
 func list[T any](p *Project, api API, path, key string) []T {
-	client := p.Client(api)
+	return listWith[T](p, p.Client(api), path, key)
+}
+
+func listWith[T any](p *Project, client *gophercloud.ServiceClient, path, key string) []T {
 	var all []T
 	for url := client.ServiceURL(path); url != ""; {
 		var page map[string]json.RawMessage
