@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 )
 
 // Fold turns the first-parent commits of a branch, oldest first, into a History.
@@ -33,6 +34,8 @@ type past struct {
 // run is an unbroken run of declarations of one name.
 type run struct {
 	Declaration
+	// Began is the date of the commit Since.
+	Began     time.Time
 	Protected bool `json:",omitempty"`
 	// NodeSince has the commit that began each listed node's run.
 	NodeSince    map[string]string      `json:",omitempty"`
@@ -145,7 +148,7 @@ func (f *Fold) begin(name string) {
 		point(f.removedAt, earlier.Last.Cluster, false)
 		delete(f.Removed, name)
 	}
-	f.Declared[name] = &run{Declaration: Declaration{Since: f.Tip.Hash}}
+	f.Declared[name] = &run{Declaration: Declaration{Since: f.Tip.Hash}, Began: f.Tip.Date}
 	f.Beginnings[f.Tip.Hash] = true
 }
 
@@ -189,7 +192,7 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 func (f *Fold) end(name string) {
 	r := f.Declared[name]
 	delete(f.Declared, name)
-	e := &ending{Removal{Last: r.Declaration, Commit: f.Tip, WasProtected: r.Protected}, f.Count}
+	e := &ending{Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected}, f.Count}
 	f.Removed[name] = e
 	for _, target := range targets(r.Cluster) {
 		if others := f.declaredAt[target]; len(others) > 0 {

@@ -24,10 +24,15 @@ func (d Declaration) Name() string { return d.Cluster.Metadata.Name }
 
 // History is what the watched branch says, from its first commit to its tip.
 type History struct {
-	Tip   Commit
-	Fleet Fleet
+	// Branch is the short name of the branch that was read.
+	Branch string
+	Tip    Commit
+	Fleet  Fleet
 	// Declared is the clusters at the tip, by name.
 	Declared []Declaration
+	// Neighbours is the clusters that the repository's other fleets declare at the
+	// tip, by path. They protect what they point at, as released clusters do.
+	Neighbours []Declaration
 	// Removed has the last removal of each name that is not declared at the tip, oldest first.
 	Removed []Removal
 	// RemovedNodes has the last removal of each node that its cluster, still
@@ -42,6 +47,10 @@ type History struct {
 type Removal struct {
 	Last   Declaration
 	Commit Commit
+	// Declared is the date of the commit that began the declaration, Last.Since.
+	Declared time.Time
+	// Emptied is set when the commit left the fleet with no cluster.
+	Emptied bool
 	// WasProtected is set when any declaration of this run said onRemove: hold.
 	WasProtected bool
 	// Added names the clusters that the same commit added.

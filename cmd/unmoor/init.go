@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/scaffold"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/forge"
 	"unmoor.dev/unmoor/spec"
@@ -30,12 +30,12 @@ at the top of this checkout or in --dir. The fleet starts suspended. No file is 
 			}
 			start := scaffold.Start{
 				Name:   cmp.Or(name, spec.NameFrom(filepath.Base(home.Folder()), "fleet")),
-				Branch: cmp.Or(a.branch, gitrepo.GuessDefaultBranch(home.Top)),
+				Branch: cmp.Or(a.branch, git.GuessDefaultBranch(home.Top)),
 			}
 			if !spec.ValidName(start.Name) {
 				return usagef("--name %q is not a name: try %s", name, spec.NameFrom(name, "east"))
 			}
-			origin, noOrigin := gitrepo.Origin(home.Top)
+			origin, noOrigin := git.Origin(home.Top)
 			kind, err := forge.KindOf(a.forge, cmp.Or(a.repo, origin))
 			if err != nil {
 				return usageError{err}
@@ -60,7 +60,7 @@ func (a *app) home() (scaffold.Home, error) {
 	if err := a.cleanDir(); err != nil {
 		return scaffold.Home{}, err
 	}
-	top, err := gitrepo.Top(".")
+	top, err := git.Top(".")
 	if err != nil {
 		top, err = os.Getwd()
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"unmoor.dev/unmoor/internal/connect"
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/forge"
@@ -21,7 +22,7 @@ import (
 type workspace struct {
 	*app
 	url              string
-	watched, reports *gitrepo.Repo
+	watched, reports *git.Repo
 	source           *gitrepo.Source
 	// journal is that of the fleet last read.
 	journal *journal.Journal
@@ -46,17 +47,17 @@ func (a *app) open(ctx context.Context) (*workspace, error) {
 	w := &workspace{app: a, url: a.repo}
 	var err error
 	if w.url == "" {
-		if w.url, err = gitrepo.Origin("."); err != nil {
+		if w.url, err = git.Origin("."); err != nil {
 			return nil, usageError{err}
 		}
 	}
-	options := gitrepo.Options{URL: w.url, Token: token(), CacheDir: a.cacheDir, Checkout: "."}
-	if w.watched, err = gitrepo.Open(ctx, options); err != nil {
+	options := git.Options{URL: w.url, Token: token(), CacheDir: a.cacheDir, Checkout: "."}
+	if w.watched, err = git.Open(ctx, options); err != nil {
 		return nil, err
 	}
 	w.reports, w.source = w.watched, gitrepo.NewSource(w.watched, a.branch, a.dir)
 	if options.URL = cmp.Or(a.reportsRepo, w.url); options.URL != w.url {
-		if w.reports, err = gitrepo.Open(ctx, options); err != nil {
+		if w.reports, err = git.Open(ctx, options); err != nil {
 			w.watched.Close()
 			return nil, err
 		}

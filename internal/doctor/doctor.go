@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/gitrepo"
@@ -24,7 +25,7 @@ import (
 // Doctor has what a pass would have.
 type Doctor struct {
 	Source           *gitrepo.Source
-	Watched, Reports *gitrepo.Repo
+	Watched, Reports *git.Repo
 	Journal          func(spec.Fleet) (reconcile.Journal, error)
 	Connector        reconcile.Connector
 	// Forge is nil where there is none.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/spec"
@@ -15,9 +16,9 @@ func TestOriginOfAnyKindOfCheckout(t *testing.T) {
 	t.Parallel()
 	r := gittest.New(t)
 	r.Commit("1", start())
-	_, err := gitrepo.Origin(r.Dir)
+	_, err := git.Origin(r.Dir)
 	fails(t, err, "has no remote called origin")
-	_, err = gitrepo.Origin(t.TempDir())
+	_, err = git.Origin(t.TempDir())
 	fails(t, err, "is not in a Git checkout")
 
 	linked := filepath.Join(t.TempDir(), "linked")
@@ -26,14 +27,14 @@ func TestOriginOfAnyKindOfCheckout(t *testing.T) {
 	r.Git("worktree", "add", "-q", linked)
 	r.Git("remote", "add", "origin", "https://git.example/fleet.git")
 	for _, dir := range []string{r.Dir, linked, filepath.Join(linked, "clusters")} {
-		url, err := gitrepo.Origin(dir)
+		url, err := git.Origin(dir)
 		check(t, err)
 		same(t, "https://git.example/fleet.git", url)
 	}
 	same(t, "a, b => a, b", preview(t, watch(t, linked), "HEAD"))
 
 	r.Git("remote", "set-url", "origin", "../fleet.git")
-	url, err := gitrepo.Origin(filepath.Join(r.Dir, "clusters"))
+	url, err := git.Origin(filepath.Join(r.Dir, "clusters"))
 	check(t, err)
 	same(t, filepath.Join(r.Dir, "../fleet.git"), url)
 }

@@ -7,42 +7,38 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-// checkpoint is the file that spares a run the commits that an earlier one
-// folded. It only saves time, so every fault in it is passed over.
-type checkpoint struct {
-	path string
-	// build tells this executable from others, whose rules may differ.
-	build string
-}
+// A checkpoint spares a run the commits that an earlier one folded. It only
+// saves time, so every fault in it is passed over.
 
-func (s *Source) checkpoint() checkpoint {
+func (s *Source) checkpointName() string { return fmt.Sprintf("fold %q %q", s.Branch(), s.dir) }
+
+// build tells this executable from others, whose rules may differ.
+func build() (id string, known bool) {
 	program, err := os.Executable()
 	if err != nil {
-		return checkpoint{}
+		return "", false
 	}
 	info, err := os.Stat(program)
 	if err != nil {
-		return checkpoint{}
+		return "", false
 	}
-	name, err := s.repo.cache.path(fmt.Sprintf("fold %q %q", s.branch, s.dir))
-	if err != nil {
-		return checkpoint{}
-	}
-	return checkpoint{name, fmt.Sprint(info.Size(), info.ModTime().UnixNano())}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano()), true
 }
 
-// load returns the saved Fold, or a new one.
-func (c checkpoint) load(dir string, read spec.Reader) *spec.Fold {
-	if data, whole := readSealed(c.path, c.build); whole {
-		if fold, err := spec.ResumeFold(dir, read, data); err == nil {
+// loadCheckpoint returns the saved Fold, or a new one.
+func (s *Source) loadCheckpoint(read spec.Reader) *spec.Fold {
+	id, _ := build()
+	if data, found := s.repo.Recall(s.checkpointName(), id); found {
+		if fold, err := spec.ResumeFold(s.dir, read, data); err == nil {
 			return fold
 		}
 	}
-	return spec.NewFold(dir, read)
+	return spec.NewFold(s.dir, read)
 }
 
-func (c checkpoint) save(fold *spec.Fold) {
-	if data, err := fold.Checkpoint(); err == nil {
-		_ = writeSealed(c.path, c.build, data)
+func (s *Source) saveCheckpoint(fold *spec.Fold) {
+	id, known := build()
+	if data, err := fold.Checkpoint(); known && err == nil {
+		s.repo.Remember(s.checkpointName(), id, data)
 	}
 }

@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +10,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/go-git/go-git/v5/plumbing"
-
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -61,19 +61,19 @@ func listFolder(dir, prefix string, files changes) error {
 		return fmt.Errorf("the folder has more than %d files", spec.MaxFiles)
 	}
 	for _, e := range entries {
-		name, entry := path.Join(prefix, pathName(e.Name())), spec.Entry{Content: filepath.Join(dir, e.Name())}
+		name, entry := path.Join(prefix, git.PathName(e.Name())), spec.Entry{Content: filepath.Join(dir, e.Name())}
 		switch {
 		case e.Name() == ".git":
 			continue
-		case e.IsDir() && !isCheckout(entry.Content):
+		case e.IsDir() && !git.IsCheckout(entry.Content):
 			if err := listFolder(entry.Content, name, files); err != nil {
 				return err
 			}
 			continue
 		case e.IsDir():
-			entry.Special = submodule
+			entry.Special = git.Submodule
 		case e.Type()&fs.ModeSymlink != 0:
-			entry.Special = symlink
+			entry.Special = git.Symlink
 		case !e.Type().IsRegular():
 			entry.Special = "special file"
 		}
@@ -85,35 +85,22 @@ func listFolder(dir, prefix string, files changes) error {
 // earlierVersions finds how a file differed in the checkout's last two commits.
 // It serves a warning only, so where there are no such commits it finds nothing.
 func earlierVersions(dir string) func(name string) [][]byte {
-	var commits []*Snapshot
-	top, err := Top(dir)
-	if g, openErr := openGitDir(top); err == nil && openErr == nil {
-		store := &objects{store: g}
-		for _, revision := range []string{"HEAD", "HEAD^"} {
-			hash, _ := g.revision(revision)
-			if s, err := newSnapshot(store, hash); err == nil {
-				commits = append(commits, s)
-			}
-		}
+	var commits []*git.Snapshot
+	top, err := git.Top(dir)
+	if err == nil {
+		commits = git.Committed(top, "HEAD", "HEAD^")
 	}
 	absolute, _ := filepath.Abs(dir)
 	prefix, _ := filepath.Rel(top, absolute)
 	return func(name string) (versions [][]byte) {
 		now, _ := readFile(filepath.Join(dir, name))
-		unchanged := plumbing.ComputeHash(plumbing.BlobObject, now)
 		for _, s := range commits {
-			if e, err := s.find(path.Join(filepath.ToSlash(prefix), name)); err == nil && e.Hash != unchanged {
-				data, _ := s.objects.readBlob(e.Hash.String())
+			if data, err := s.ReadAtMost(path.Join(filepath.ToSlash(prefix), name), spec.MaxFileSize+1); err == nil && !bytes.Equal(data, now) {
 				versions = append(versions, data)
 			}
 		}
 		return versions
 	}
-}
-
-func isCheckout(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, ".git"))
-	return err == nil
 }
 
 func readFile(name string) ([]byte, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/spec"
@@ -37,12 +38,12 @@ func start() files {
 	return files{"unmoor.yaml": fleetFile, "clusters/a.yaml": cluster("a"), "clusters/b.yaml": cluster("b")}
 }
 
-func open(t testing.TB, o gitrepo.Options) *gitrepo.Repo {
+func open(t testing.TB, o git.Options) *git.Repo {
 	t.Helper()
 	if o.CacheDir == "" {
 		o.CacheDir = t.TempDir()
 	}
-	repo, err := gitrepo.Open(t.Context(), o)
+	repo, err := git.Open(t.Context(), o)
 	check(t, err)
 	t.Cleanup(repo.Close)
 	return repo
@@ -50,7 +51,7 @@ func open(t testing.TB, o gitrepo.Options) *gitrepo.Repo {
 
 func watch(t testing.TB, url string) *gitrepo.Source {
 	t.Helper()
-	return gitrepo.NewSource(open(t, gitrepo.Options{URL: url}), "", "")
+	return gitrepo.NewSource(open(t, git.Options{URL: url}), "", "")
 }
 
 // eachTransport runs a test against a local path and against Git's own server.

@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/plumbing/storer"
-
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -22,13 +18,13 @@ import (
 // Invalid files in the merge are spec.Errors. Where the tip is invalid and the
 // merge repairs it, base is the last valid commit's history.
 func (s *Source) Preview(ctx context.Context, head string) (base, merged *spec.History, err error) {
-	err = s.fetch(ctx, func(branch fetched) error {
-		other, err := s.findHead(ctx, branch, head)
+	err = s.fetch(ctx, func(branch git.Head) error {
+		other, err := s.branch.Find(ctx, branch, head)
 		if err != nil {
 			return err
 		}
-		m := newMerger(other.objects)
-		branch.objects = m.objects // the Fold goes on to read the merge's files
+		m := git.NewMerger(other.Objects, spec.MaxFileSize)
+		branch.Objects = m.Objects // the Fold goes on to read the merge's files
 		var fold *spec.Fold
 		fold, base, err = s.fold(ctx, branch)
 		if _, invalid := errors.AsType[spec.Errors](err); invalid {
@@ -37,31 +33,30 @@ func (s *Source) Preview(ctx context.Context, head string) (base, merged *spec.H
 		if err != nil {
 			return err
 		}
-		if merged, err = m.land(fold, branch.tip, other.tip); err != nil {
-			if _, invalid := errors.AsType[spec.Errors](err); !invalid {
-				err = fmt.Errorf("merge %q into %s: %w", head, s.Branch(), err)
-			}
+		merged, err = land(m, fold, branch.Tip, other.Tip)
+		if _, invalid := errors.AsType[spec.Errors](err); err != nil && !invalid {
+			return fmt.Errorf("merge %q into %s: %w", head, s.Branch(), err)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, nil, err
 	}
+	base.Branch, merged.Branch = s.Branch(), s.Branch()
 	return base, merged, nil
 }
 
 // land applies the merge of head to a Fold that is at tip.
-func (m *merger) land(fold *spec.Fold, tip, head plumbing.Hash) (*spec.History, error) {
-	graph := commitGraph{objects: m.objects}
-	ours, err := object.GetCommit(graph, tip)
+func land(m *git.Merger, fold *spec.Fold, tip, head git.Hash) (*spec.History, error) {
+	ours, err := m.Objects.Commit(tip)
 	if err != nil {
 		return nil, err
 	}
-	theirs, err := object.GetCommit(graph, head)
+	theirs, err := m.Objects.Commit(head)
 	if err != nil {
 		return nil, err
 	}
-	ancestors, err := ours.MergeBase(theirs)
+	ancestors, err := m.Objects.MergeBases(tip, head)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("its history is incomplete: push it, or run git fetch --unshallow (%w)", err)
@@ -70,13 +65,13 @@ func (m *merger) land(fold *spec.Fold, tip, head plumbing.Hash) (*spec.History, 
 	case ancestors[0].Hash == head:
 		return fold.History()
 	}
-	changed, doubtful, err := m.overAll(ancestors, ours.TreeHash, theirs.TreeHash)
+	changed, doubtful, err := m.Merge(ancestors, ours.Tree, theirs.Tree)
 	if err != nil {
 		return nil, err
 	}
 	commit := describe(theirs)
 	commit.Date = time.Now().UTC().Truncate(time.Second)
-	if err := fold.Apply(commit, changed); err != nil {
+	if err := fold.Apply(commit, entries(changed)); err != nil {
 		return nil, err
 	}
 	// Other files' conflicts are the forge's business.
@@ -84,18 +79,4 @@ func (m *merger) land(fold *spec.Fold, tip, head plumbing.Hash) (*spec.History, 
 		return nil, fmt.Errorf("the changes to %q conflict: update or rebase the head, and try again", slices.Min(doubtful))
 	}
 	return fold.History()
-}
-
-// commitGraph lets go-git walk commits, which needs no other method.
-type commitGraph struct {
-	storer.EncodedObjectStorer
-	objects *objects
-}
-
-func (g commitGraph) EncodedObject(t plumbing.ObjectType, h plumbing.Hash) (plumbing.EncodedObject, error) {
-	data, err := g.objects.read(t, h, math.MaxInt64)
-	if err != nil {
-		return nil, err
-	}
-	return inMemory(t, data), nil
 }

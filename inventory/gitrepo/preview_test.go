@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/spec"
@@ -95,7 +96,7 @@ func TestPreviewOfUnpushedWorkInAShallowCheckout(t *testing.T) {
 	r.Git("-C", checkout, "rm", "-q", "clusters/b.yaml")
 	r.Git("-C", checkout, "commit", "-qm", "local")
 
-	source := gitrepo.NewSource(open(t, gitrepo.Options{URL: r.Serve("").URL, Checkout: checkout}), "", "")
+	source := gitrepo.NewSource(open(t, git.Options{URL: r.Serve("").URL, Checkout: checkout}), "", "")
 	same(t, "a, b, c => c, -a@local, -b@local", preview(t, source, "HEAD"))
 	same(t, "a, b, c => b, c, -a@and more", preview(t, source, "HEAD~1"))
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/spec"
@@ -207,11 +208,11 @@ func TestTheWatchedBranchIsNeverWritten(t *testing.T) {
 	t.Parallel()
 	r := gittest.NewBare(t)
 	r.Import(gittest.Step{Subject: "1", Files: start()})
-	repo := open(t, gitrepo.Options{URL: r.Dir})
+	repo := open(t, git.Options{URL: r.Dir})
 	same(t, "a, b", summary(gitrepo.NewSource(repo, "", "").History(t.Context())))
 	base, err := repo.Fetch(t.Context(), "refs/heads/main")
 	check(t, err)
-	_, err = repo.Push(t.Context(), "refs/heads/main", base, write("ledger.json", "{}"))
+	_, err = repo.Push(t.Context(), "refs/heads/main", base, git.Change{Write: map[string][]byte{"ledger.json": nil}})
 	fails(t, err, "that is the watched branch")
 }
 
@@ -220,7 +221,7 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	r := gittest.New(t)
 	r.Commit("1", start())
 	r.Commit("2", files{"clusters/a.yaml": gone})
-	_, err := gitrepo.NewSource(open(t, gitrepo.Options{URL: r.Dir}), "mian", "").History(t.Context())
+	_, err := gitrepo.NewSource(open(t, git.Options{URL: r.Dir}), "mian", "").History(t.Context())
 	fails(t, err, `there is no branch "mian": pass --branch with one of main`)
 	_, err = watch(t, t.TempDir()).History(t.Context())
 	fails(t, err, "no Git repository")
@@ -229,7 +230,7 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	r.Git("clone", "-q", "--depth=1", "file://"+r.Dir, shallow)
 	_, err = watch(t, shallow).History(t.Context())
 	fails(t, err, "git fetch --unshallow")
-	origin, err := gitrepo.Origin(shallow)
+	origin, err := git.Origin(shallow)
 	check(t, err)
 	same(t, "b, -a@2", summary(watch(t, origin).History(t.Context())))
 
@@ -264,7 +265,7 @@ func TestFleetsInFoldersAreApartButSeeAMove(t *testing.T) {
 			"eastern/unmoor.yaml": fleetFile, "eastern/clusters/c.yaml": cluster("c"),
 		}},
 		gittest.Step{Subject: "2", Files: files{"east/clusters/a.yaml": gone, "eastern/clusters/a.yaml": cluster("a")}})
-	repo := open(t, gitrepo.Options{URL: r.Dir})
+	repo := open(t, git.Options{URL: r.Dir})
 	same(t, "b, -a@2 stillIn=eastern/clusters/a.yaml", summary(gitrepo.NewSource(repo, "main", "./east/").History(t.Context())))
 	same(t, "a, c", summary(gitrepo.NewSource(repo, "main", "eastern").History(t.Context())))
 }
@@ -285,7 +286,7 @@ func BenchmarkHistory(b *testing.B) {
 	for transport, url := range map[string]string{"path": remote.Dir, "http": remote.Serve("").URL} {
 		warm := b.TempDir()
 		run := func(b *testing.B, cache string) {
-			repo := open(b, gitrepo.Options{URL: url, CacheDir: cache})
+			repo := open(b, git.Options{URL: url, CacheDir: cache})
 			defer repo.Close()
 			_, err := gitrepo.NewSource(repo, "", "").History(b.Context())
 			check(b, err)
@@ -302,5 +303,42 @@ func BenchmarkHistory(b *testing.B) {
 				run(b, warm)
 			}
 		})
+	}
+}
+
+func TestADamagedCacheHealsItself(t *testing.T) {
+	t.Parallel()
+	remote := gittest.NewBare(t)
+	remote.Import(gittest.Step{Subject: "1", Files: start()}, gittest.Step{Subject: "2", Files: files{"clusters/a.yaml": gone}})
+	server := remote.Serve("")
+	options := git.Options{URL: server.URL, CacheDir: t.TempDir()}
+	pass := func() {
+		t.Helper()
+		repo := open(t, options)
+		defer repo.Close()
+		same(t, "b, -a@2", summary(gitrepo.NewSource(repo, "", "").History(t.Context())))
+	}
+	pass()
+	before := server.Requests()
+	pass()
+	same(t, 1, server.Requests()-before)
+
+	for _, damage := range []func(name string, data []byte) error{
+		func(name string, _ []byte) error { return os.Remove(name) },
+		func(name string, data []byte) error { return os.WriteFile(name, data[:len(data)/2], 0o600) },
+		func(name string, data []byte) error {
+			if len(data) > 0 {
+				data[len(data)/2] ^= 1
+			}
+			return os.WriteFile(name, data, 0o600)
+		},
+	} {
+		for i := range gittest.FilesIn(t, options.CacheDir) {
+			names := gittest.FilesIn(t, options.CacheDir)
+			name := names[i%len(names)]
+			data, err := os.ReadFile(name)
+			check(t, errors.Join(err, os.Chmod(name, 0o600), damage(name, data)))
+			pass()
+		}
 	}
 }

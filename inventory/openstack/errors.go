@@ -12,9 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/gophercloud/gophercloud/v2"
 
@@ -156,14 +154,4 @@ func faultMessage(body []byte) string {
 		message = cmp.Or(message, f.Message)
 	}
 	return message
-}
-
-// oneLine makes a service's text short and printable.
-func oneLine(text string) string {
-	const limit = 400
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
-	if runes := []rune(text); len(runes) > limit {
-		return string(runes[:limit]) + "…"
-	}
-	return text
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -46,7 +47,8 @@ func (s stack) resource() *inventory.Resource {
 // Heat and Magnum take a delete in the middle of a create or update.
 func managed(id inventory.Ref, name, status, reason string, created timestamp) *inventory.Resource {
 	r := &inventory.Resource{Ref: id, Name: name, Status: status, Created: created.Time}
-	if reason = oneLine(reason); reason != "" {
+	reason = words.OneLine(reason)
+	if reason != "" {
 		r.Status += ": " + reason
 	}
 	switch status {

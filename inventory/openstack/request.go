@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+
+	"unmoor.dev/unmoor/internal/words"
 )
 
 // request is one call to a service. Its method defaults to GET.
@@ -49,7 +51,7 @@ func (r request) version(microversion string) request {
 }
 
 func (r request) String() string {
-	return cmp.Or(r.method, http.MethodGet) + " " + oneLine(strings.Join(r.path, "/"))
+	return cmp.Or(r.method, http.MethodGet) + " " + words.OneLine(strings.Join(r.path, "/"))
 }
 
 func (r request) url(base string) (string, error) {
@@ -101,7 +103,7 @@ func (p *Project) send(ctx context.Context, r request, read func(*json.Decoder) 
 }
 
 func (p *Project) quote(body []byte) string {
-	message := oneLine(strings.ReplaceAll(faultMessage(body), p.provider.Token(), "[token]"))
+	message := words.OneLine(strings.ReplaceAll(faultMessage(body), p.provider.Token(), "[token]"))
 	if message == "" {
 		return ""
 	}

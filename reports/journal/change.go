@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"unmoor.dev/unmoor/inventory/gitrepo"
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/site"
@@ -39,11 +39,11 @@ func put[T any](e edit, name string, record T) (T, error) {
 }
 
 // apply returns an update applied, and the commit that makes it so.
-func (j *Journal) apply(before *contents, u record.Update) (edit, gitrepo.Change, error) {
+func (j *Journal) apply(before *contents, u record.Update) (edit, git.Change, error) {
 	e := edit{before.clone(), site.Files{}, map[string]view{}}
 	changed, err := e.putRemovals(u.Removals, j.views)
 	if err = errors.Join(err, e.putRecords(u), e.putManifest(u, !before.manifest.Time.Equal(j.lastPass))); err != nil {
-		return e, gitrepo.Change{}, err
+		return e, git.Change{}, err
 	}
 	// Pages that another release wrote, or that someone deleted, are all made anew.
 	if _, err := e.Read(path.Join(e.folder, site.SignatureFile)); err != nil || before.manifest.Site != e.manifest.Site {
@@ -54,7 +54,7 @@ func (j *Journal) apply(before *contents, u record.Update) (edit, gitrepo.Change
 		return nil
 	})
 	if err != nil {
-		return e, gitrepo.Change{}, err
+		return e, git.Change{}, err
 	}
 
 	files := site.Files{}
@@ -63,10 +63,10 @@ func (j *Journal) apply(before *contents, u record.Update) (edit, gitrepo.Change
 	}
 	if before == nil && e.folder != "" {
 		if err := e.addListing(files); err != nil {
-			return e, gitrepo.Change{}, err
+			return e, git.Change{}, err
 		}
 	}
-	change := gitrepo.Change{Message: message(u), Write: files}
+	change := git.Change{Message: message(u), Write: files}
 	for name, content := range files {
 		if content == nil {
 			change.Remove = append(change.Remove, name)

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/reports/journal"
@@ -18,7 +18,7 @@ import (
 )
 
 // byHand commits to the reports branch as a person would.
-func byHand(t testing.TB, url string, edit func(read func(string) []byte) gitrepo.Change) {
+func byHand(t testing.TB, url string, edit func(read func(string) []byte) git.Change) {
 	t.Helper()
 	repo := openRepo(t, url)
 	snapshot, err := repo.Fetch(t.Context(), "refs/heads/"+branch)
@@ -40,17 +40,17 @@ func byHand(t testing.TB, url string, edit func(read func(string) []byte) gitrep
 
 func replace(t *testing.T, url, name, old, replacement string) {
 	t.Helper()
-	byHand(t, url, func(read func(string) []byte) gitrepo.Change {
+	byHand(t, url, func(read func(string) []byte) git.Change {
 		if !bytes.Contains(read(name), []byte(old)) {
 			t.Fatalf("%s lacks %q", name, old)
 		}
-		return gitrepo.Change{Write: map[string][]byte{name: bytes.ReplaceAll(read(name), []byte(old), []byte(replacement))}}
+		return git.Change{Write: map[string][]byte{name: bytes.ReplaceAll(read(name), []byte(old), []byte(replacement))}}
 	})
 }
 
 func put(t *testing.T, url string, files map[string][]byte) {
 	t.Helper()
-	byHand(t, url, func(func(string) []byte) gitrepo.Change { return gitrepo.Change{Write: files} })
+	byHand(t, url, func(func(string) []byte) git.Change { return git.Change{Write: files} })
 }
 
 func recordOf(r record.Removal) string { return "ledger/" + site.RemovalPath(r.ID) + ".json" }
@@ -71,8 +71,8 @@ func TestWhatWasEditedByHandIsLeftOutWithAWarning(t *testing.T) {
 	// These lose nothing: white space, a copy, a stray file, and an index that the records replace.
 	replace(t, remote.Dir, recordOf(waiting), "\n", "\r\n")
 	replace(t, remote.Dir, "ledger/index/"+site.Shard(deleted.ID)+".json", `"deleted"`, `"waiting"`)
-	byHand(t, remote.Dir, func(read func(string) []byte) gitrepo.Change {
-		return gitrepo.Change{Write: map[string][]byte{"ledger/clusters/copy.json": read("ledger/clusters/edge-1.example.json"), "ledger/clusters/notes.txt": nil}}
+	byHand(t, remote.Dir, func(read func(string) []byte) git.Change {
+		return git.Change{Write: map[string][]byte{"ledger/clusters/copy.json": read("ledger/clusters/edge-1.example.json"), "ledger/clusters/notes.txt": nil}}
 	})
 
 	j := run(t, remote.Dir)
@@ -92,8 +92,8 @@ func TestRecordsCopiedFromAnotherFleetCountForNothing(t *testing.T) {
 	remote := gittest.NewBare(t)
 	waiting := sample.Waiting("a", 0, sample.Now)
 	save(t, run(t, remote.Dir), waiting)
-	byHand(t, remote.Dir, func(read func(string) []byte) gitrepo.Change {
-		return gitrepo.Change{Write: map[string][]byte{"fleets/west/" + recordOf(waiting): read(recordOf(waiting)), "fleets/west/ledger.json": read("ledger.json")}}
+	byHand(t, remote.Dir, func(read func(string) []byte) git.Change {
+		return git.Change{Write: map[string][]byte{"fleets/west/" + recordOf(waiting): read(recordOf(waiting)), "fleets/west/ledger.json": read("ledger.json")}}
 	})
 	same(t, ledgerOf(record.Update{}), load(t, journal.New(openRepo(t, remote.Dir), branch, "", "west")))
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"unmoor.dev/unmoor/inventory/gitrepo"
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/site"
@@ -27,13 +27,13 @@ const longestRace = 2 * time.Minute
 // run records after the first Load is merged with, never replaced. It is safe
 // for concurrent use.
 type Journal struct {
-	repo   *gitrepo.Repo
+	repo   *git.Repo
 	branch string
 	owner  owner
 
 	mu sync.Mutex
 	// The branch as it was last seen, or nil.
-	snapshot *gitrepo.Snapshot
+	snapshot *git.Snapshot
 	contents *contents
 	// parsed is the commit that the last fetch read, and unclosed its open removals. A push ends that.
 	parsed   string
@@ -48,7 +48,7 @@ var _ reconcile.Journal = (*Journal)(nil)
 
 // New returns the journal of the fleet that has that name and lives in dir of
 // the watched branch. It makes no request.
-func New(repo *gitrepo.Repo, branch, dir, fleetName string) *Journal {
+func New(repo *git.Repo, branch, dir, fleetName string) *Journal {
 	dir = strings.TrimPrefix(path.Clean("/"+dir), "/")
 	return &Journal{repo: repo, branch: branch, owner: owner{fleetName, dir}, views: map[string]view{}}
 }
@@ -133,7 +133,7 @@ func (j *Journal) Save(ctx context.Context, u record.Update) error {
 	pause := &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 1, Multiplier: 2, MaxInterval: time.Second}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := j.push(ctx, u)
-		if err != nil && !errors.Is(err, gitrepo.ErrMoved) {
+		if err != nil && !errors.Is(err, git.ErrMoved) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err

@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/reports/journal"
@@ -23,9 +23,9 @@ import (
 
 const branch = "unmoor/reports"
 
-func openRepo(t testing.TB, url string) *gitrepo.Repo {
+func openRepo(t testing.TB, url string) *git.Repo {
 	t.Helper()
-	repo, err := gitrepo.Open(t.Context(), gitrepo.Options{URL: url, CacheDir: t.TempDir()})
+	repo, err := git.Open(t.Context(), git.Options{URL: url, CacheDir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -182,7 +182,7 @@ func TestARejectedPushIsAnErrorAndLeavesNoTrace(t *testing.T) {
 	remote.Hook("pre-receive", "echo protected >&2; exit 1")
 	j := run(t, remote.Serve("").URL)
 	err := j.Save(t.Context(), record.Update{Time: sample.Now, Removals: []record.Removal{sample.Waiting("a", 0, sample.Now)}})
-	if !errors.Is(err, gitrepo.ErrRejected) {
+	if !errors.Is(err, git.ErrRejected) {
 		t.Fatalf("got %v", err)
 	}
 	remote.Hook("pre-receive", "exit 0")

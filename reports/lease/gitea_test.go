@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/lab"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/lease"
 )
@@ -24,7 +24,7 @@ func TestGiteaKeepsALeaseOutsideItsBranches(t *testing.T) {
 			winner atomic.Pointer[reconcile.Lease]
 		)
 		for range 8 {
-			l := lease.New(open(t, gitrepo.Options{URL: remote.URL, Token: remote.Token}))
+			l := lease.New(open(t, git.Options{URL: remote.URL, Token: remote.Token}))
 			racers.Go(func() {
 				held, err := l.Acquire(t.Context(), project)
 				if err == nil && winner.Swap(&held) != nil {

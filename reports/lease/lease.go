@@ -11,7 +11,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
-	"unmoor.dev/unmoor/inventory/gitrepo"
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -24,12 +24,12 @@ var (
 
 // lease is one taking of a lease.
 type lease struct {
-	repo    *gitrepo.Repo
+	repo    *git.Repo
 	ref     string
 	witness *flock.Flock
 	// record and at belong to the renewer until it has stopped.
 	record record
-	at     *gitrepo.Snapshot
+	at     *git.Snapshot
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -42,7 +42,7 @@ type lease struct {
 	trouble, ended error
 }
 
-func take(ctx context.Context, repo *gitrepo.Repo, ref string, base *gitrepo.Snapshot, term time.Duration) (*lease, error) {
+func take(ctx context.Context, repo *git.Repo, ref string, base *git.Snapshot, term time.Duration) (*lease, error) {
 	host, _ := os.Hostname()
 	l := &lease{
 		repo: repo, ref: ref, at: base, stopped: make(chan struct{}),
@@ -96,7 +96,7 @@ func (l *lease) push(ctx context.Context) error {
 func (l *lease) update(ctx context.Context) error {
 	for {
 		err := l.push(ctx)
-		if !errors.Is(err, gitrepo.ErrMoved) {
+		if !errors.Is(err, git.ErrMoved) {
 			return err
 		}
 		now, err := l.repo.Fetch(ctx, l.ref)

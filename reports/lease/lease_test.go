@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reports/lease"
 )
@@ -29,10 +29,10 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func open(t *testing.T, o gitrepo.Options) *gitrepo.Repo {
+func open(t *testing.T, o git.Options) *git.Repo {
 	t.Helper()
 	o.CacheDir = t.TempDir()
-	repo, err := gitrepo.Open(t.Context(), o)
+	repo, err := git.Open(t.Context(), o)
 	check(t, err)
 	t.Cleanup(repo.Close)
 	return repo
@@ -40,7 +40,7 @@ func open(t *testing.T, o gitrepo.Options) *gitrepo.Repo {
 
 func leases(t *testing.T, url string, term time.Duration) *lease.Leases {
 	t.Helper()
-	l := lease.New(open(t, gitrepo.Options{URL: url}))
+	l := lease.New(open(t, git.Options{URL: url}))
 	l.Term = term
 	return l
 }
@@ -70,12 +70,12 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 // plant writes the lease of a holder on another machine, whose clock is off by skew.
-func plant(t *testing.T, repo *gitrepo.Repo, term, skew time.Duration) {
+func plant(t *testing.T, repo *git.Repo, term, skew time.Duration) {
 	t.Helper()
 	base, err := repo.Fetch(t.Context(), lease.Ref(project))
 	check(t, err)
 	record := fmt.Appendf(nil, `{"host": "elsewhere", "term": %q, "renewed": %q}`, term, time.Now().Add(skew).Format(time.RFC3339Nano))
-	_, err = repo.Push(t.Context(), lease.Ref(project), base, gitrepo.Change{Orphan: true, Write: map[string][]byte{"lease.json": record}})
+	_, err = repo.Push(t.Context(), lease.Ref(project), base, git.Change{Orphan: true, Write: map[string][]byte{"lease.json": record}})
 	check(t, err)
 }
 
@@ -121,7 +121,7 @@ func TestALeaseRenewsItselfThroughLostRepliesUntilItIsTaken(t *testing.T) {
 	check(t, err)
 	cancel()
 	server.Inject(gittest.Times(1, gittest.IsPush, gittest.LoseReply))
-	repo := open(t, gitrepo.Options{URL: remote.Dir})
+	repo := open(t, git.Options{URL: remote.Dir})
 	seen := map[string]bool{}
 	eventually(t, "it is renewed twice", func() bool {
 		now, err := repo.Fetch(t.Context(), lease.Ref(project))
@@ -165,7 +165,7 @@ func TestClocksDecideNothing(t *testing.T) {
 	for _, skew := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
 		remote := gittest.NewBare(t)
 		server := remote.Serve("")
-		repo := open(t, gitrepo.Options{URL: remote.Dir})
+		repo := open(t, git.Options{URL: remote.Dir})
 		const term = 300 * time.Millisecond
 		// This holder is alive: it renews between any two looks.
 		server.Inject(func(w http.ResponseWriter, r *http.Request, git http.Handler) {
@@ -189,7 +189,7 @@ func TestARejectedPushIsNoLease(t *testing.T) {
 	remote := gittest.NewBare(t)
 	remote.Hook("pre-receive", "echo read-only; exit 1")
 	_, err := leases(t, remote.Serve("").URL, lease.DefaultTerm).Acquire(t.Context(), project)
-	if !errors.Is(err, gitrepo.ErrRejected) || !strings.Contains(err.Error(), "read-only") {
+	if !errors.Is(err, git.ErrRejected) || !strings.Contains(err.Error(), "read-only") {
 		t.Errorf("got %v, want the rejection", err)
 	}
 }
@@ -198,7 +198,7 @@ func TestAKilledHolderOnThisMachineIsSucceededAtOnce(t *testing.T) {
 	t.Parallel()
 	const variable = "LEASE_TEST_HOLD"
 	if url := os.Getenv(variable); url != "" {
-		repo, err := gitrepo.Open(t.Context(), gitrepo.Options{URL: url})
+		repo, err := git.Open(t.Context(), git.Options{URL: url})
 		check(t, err)
 		acquire(t, lease.New(repo), project)
 		fmt.Println("held")

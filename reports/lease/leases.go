@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"unmoor.dev/unmoor/inventory/gitrepo"
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/reconcile"
 )
 
@@ -27,7 +27,7 @@ type Leases struct {
 	// a term, and stops being Held a quarter of one before it lapses.
 	Term time.Duration
 
-	repo *gitrepo.Repo
+	repo *git.Repo
 	mu   sync.Mutex
 	// seen is by ref, so that a caller who keeps trying loses no time.
 	seen map[string]sighting
@@ -39,7 +39,7 @@ type sighting struct {
 }
 
 // New keeps leases in the repository, under refs/unmoor/leases/.
-func New(repo *gitrepo.Repo) *Leases {
+func New(repo *git.Repo) *Leases {
 	return &Leases{Term: DefaultTerm, repo: repo, seen: map[string]sighting{}}
 }
 
@@ -61,7 +61,7 @@ func (l *Leases) Acquire(ctx context.Context, identity string) (reconcile.Lease,
 			return held, nil
 		}
 	}
-	if errors.Is(err, gitrepo.ErrMoved) {
+	if errors.Is(err, git.ErrMoved) {
 		return nil, reconcile.ErrLeaseTaken
 	}
 	if errors.Is(err, reconcile.ErrLeaseTaken) {
@@ -71,7 +71,7 @@ func (l *Leases) Acquire(ctx context.Context, identity string) (reconcile.Lease,
 }
 
 // awaitFree returns a state of the ref that may be replaced.
-func (l *Leases) awaitFree(ctx context.Context, ref string) (*gitrepo.Snapshot, error) {
+func (l *Leases) awaitFree(ctx context.Context, ref string) (*git.Snapshot, error) {
 	for watched := ""; ; {
 		now, err := l.repo.Fetch(ctx, ref)
 		if err != nil || now.Hash() == "" {

@@ -11,7 +11,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
-	"unmoor.dev/unmoor/inventory/gitrepo"
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -35,7 +35,7 @@ type record struct {
 }
 
 // readRecord takes a commit that is not a record for a stranger's lease of the usual term.
-func readRecord(s *gitrepo.Snapshot, usual time.Duration) (record, error) {
+func readRecord(s *git.Snapshot, usual time.Duration) (record, error) {
 	data, err := s.Read(recordFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return record{}, err
@@ -48,9 +48,9 @@ func readRecord(s *gitrepo.Snapshot, usual time.Duration) (record, error) {
 	return r, nil
 }
 
-func (r record) change() (gitrepo.Change, error) {
+func (r record) change() (git.Change, error) {
 	data, err := json.MarshalIndent(r, "", "  ")
-	return gitrepo.Change{Message: "Lease [skip ci]", Orphan: true, Write: map[string][]byte{recordFile: append(data, '\n')}}, err
+	return git.Change{Message: "Lease [skip ci]", Orphan: true, Write: map[string][]byte{recordFile: append(data, '\n')}}, err
 }
 
 func (r record) interval() time.Duration { return r.Term.Duration / renewalsPerTerm }

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/utils/diff"
-	"github.com/sergi/go-diff/diffmatchpatch"
+	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
 	"unmoor.dev/unmoor/reports"
@@ -64,24 +63,24 @@ func asYAML[T spec.Fleet | spec.Cluster](declaration T) string {
 // output from build to build on purpose, and each variation would edit the comment.
 func (e edit) diff() string {
 	const around, most = 3, 80
-	signs := map[diffmatchpatch.Operation]string{diffmatchpatch.DiffDelete: "- ", diffmatchpatch.DiffInsert: "+ ", diffmatchpatch.DiffEqual: "  "}
+	signs := map[udiff.OpKind]string{udiff.Delete: "- ", udiff.Insert: "+ ", udiff.Equal: "  "}
+	unified, _ := udiff.ToUnifiedDiff("", "", e.old, udiff.Lines(e.old, e.now), around) // the edits fit the text
 	var lines []string
-	chunks := diff.Do(e.old, e.now)
-	for i, chunk := range chunks {
-		text := strings.Split(strings.TrimSuffix(chunk.Text, "\n"), "\n")
-		lead, trail := around, around
-		if i == 0 {
-			lead = 0
+	end := 0
+	for _, hunk := range unified.Hunks {
+		if hunk.FromLine > 1 {
+			lines = append(lines, "  …")
 		}
-		if i == len(chunks)-1 {
-			trail = 0
+		end = hunk.FromLine - 1
+		for _, line := range hunk.Lines {
+			lines = append(lines, signs[line.Kind]+reports.Clip(strings.TrimSuffix(line.Content, "\n"), 160))
+			if line.Kind != udiff.Insert {
+				end++
+			}
 		}
-		if chunk.Type == diffmatchpatch.DiffEqual && len(text) > lead+trail+1 {
-			text = slices.Concat(text[:lead], []string{"…"}, text[len(text)-trail:])
-		}
-		for _, line := range text {
-			lines = append(lines, signs[chunk.Type]+reports.Clip(line, 160))
-		}
+	}
+	if end < strings.Count(e.old, "\n") {
+		lines = append(lines, "  …")
 	}
 	if len(lines) > most {
 		lines = append(lines[:most], fmt.Sprintf("  … and %d more lines", len(lines)-most))

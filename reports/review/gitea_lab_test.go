@@ -13,8 +13,8 @@ import (
 
 	"code.gitea.io/sdk/gitea"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/lab"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
 )
@@ -128,7 +128,7 @@ func TestOnGiteaThePlanAndTheOutcomeReachTheRequest(t *testing.T) {
 
 func TestOnGiteaAProposalIsUpdatedRefusedAndMerged(t *testing.T) {
 	l := newHosted(t)
-	repo, err := gitrepo.Open(t.Context(), gitrepo.Options{URL: l.URL, Token: l.Token, CacheDir: t.TempDir()})
+	repo, err := git.Open(t.Context(), git.Options{URL: l.URL, Token: l.Token, CacheDir: t.TempDir()})
 	check(t, err)
 	defer repo.Close()
 	submit := func(want int, leftovers ...int) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/words"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/forge"
@@ -19,7 +19,7 @@ import (
 // Proposal is the one request that offers a fleet's leftovers for approval.
 type Proposal struct {
 	Forge *forge.Forge
-	Repo  *gitrepo.Repo
+	Repo  *git.Repo
 	// Branch is the watched branch's short name, and Path that of unmoor.yaml in it.
 	Branch, Path string
 	// InUse holds the tokens under approve that still do something. The others are dropped.
@@ -91,7 +91,7 @@ func (p Proposal) Submit(ctx context.Context, report *record.Report) (forge.Requ
 	next.File = digest[:12]
 	title := "Approve deleting " + words.Count(len(findings), "leftover")
 	if !request.Open || !slices.Equal(next.File, last.File) {
-		change := gitrepo.Change{Message: title, Write: map[string][]byte{p.Path: file}}
+		change := git.Change{Message: title, Write: map[string][]byte{p.Path: file}}
 		if err := p.Repo.Branch(ctx, "refs/heads/"+branch, tip, change); err != nil {
 			return forge.Request{}, err
 		}

@@ -3,8 +3,8 @@ package review
 import (
 	"testing"
 
+	"unmoor.dev/unmoor/internal/git"
 	sim "unmoor.dev/unmoor/internal/testing/sim/forge"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
 	"unmoor.dev/unmoor/spec"
@@ -24,7 +24,7 @@ func TestOneProposalFollowsTheFindingsAndRespectsARefusal(t *testing.T) {
 	onEachForge(t, func(t *testing.T, s *sim.Server, f *forge.Forge) {
 		c := newCheckout(t)
 		tip := c.commit("unmoor.yaml", "spec:\n  approve: [used, spent] # why\n")
-		repo, err := gitrepo.Open(t.Context(), gitrepo.Options{URL: c.dir, CacheDir: t.TempDir()})
+		repo, err := git.Open(t.Context(), git.Options{URL: c.dir, CacheDir: t.TempDir()})
 		check(t, err)
 		defer repo.Close()
 		p := Proposal{Forge: f, Repo: repo, Branch: "main", Path: "unmoor.yaml", InUse: map[string]bool{"used": true}}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/journal"
 	"unmoor.dev/unmoor/spec"
@@ -76,7 +76,7 @@ func longLedger(r *rig, n int) {
 // copyReport puts n older reports like that one on the reports branch, three hours apart.
 func (r *rig) copyReport(model record.Removal, n int) {
 	ctx := context.Background()
-	repo, err := gitrepo.Open(ctx, gitrepo.Options{URL: r.env["UNMOOR_REPO"], CacheDir: r.TempDir()})
+	repo, err := git.Open(ctx, git.Options{URL: r.env["UNMOOR_REPO"], CacheDir: r.TempDir()})
 	r.check(err)
 	defer repo.Close()
 	update := record.Update{Time: time.Now(), Fleet: spec.DefaultFleet(fleetName), Commit: model.Commit}

@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"bytes"
@@ -9,23 +9,36 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-git/go-git/v5/plumbing"
-
-	"unmoor.dev/unmoor/spec"
 )
 
-// changes are the files that differ between two trees, as the second has them.
-type changes = map[string]spec.Entry
+// Entry is one file of a tree.
+type Entry struct {
+	// Content is the object's hash, or empty for a file that has gone.
+	Content string
+	// Special names what stands there if it is no plain file.
+	Special string
+}
+
+// Changes are the files that differ between two trees, as the second has them.
+type Changes map[string]Entry
+
+// The limits of one comparison.
+const (
+	MaxDepth   = 100
+	MaxChanges = 1_000_000
+)
 
 // differ compares trees in their stored form. Decoding a folder of thousands
 // for each commit that touches one file would be most of the cost of a history.
 type differ struct {
-	objects *objects
-	changes changes
+	objects *Objects
+	changes Changes
 	visited int
 }
 
-func (o *objects) diff(from, to plumbing.Hash) (changes, error) {
-	d := differ{objects: o, changes: changes{}}
+// Diff compares two trees. The zero hash is the empty one.
+func (o *Objects) Diff(from, to Hash) (Changes, error) {
+	d := differ{objects: o, changes: Changes{}}
 	return d.changes, d.trees("", 0, from, to)
 }
 
@@ -33,8 +46,8 @@ func (d *differ) trees(prefix string, depth int, from, to plumbing.Hash) error {
 	if from == to {
 		return nil
 	}
-	if depth > spec.MaxNesting {
-		return fmt.Errorf("a commit has folders more than %d deep", spec.MaxNesting)
+	if depth > MaxDepth {
+		return fmt.Errorf("a commit has folders more than %d deep", MaxDepth)
 	}
 	before, err := d.open(from)
 	if err != nil {
@@ -69,34 +82,35 @@ func (d *differ) trees(prefix string, depth int, from, to plumbing.Hash) error {
 
 // entries records one name's change. Either side may be absent.
 func (d *differ) entries(prefix string, depth int, old, next rawEntry) error {
-	if d.visited++; d.visited > spec.MaxFiles {
-		return fmt.Errorf("a commit changes more than %d files", spec.MaxFiles)
+	if d.visited++; d.visited > MaxChanges {
+		return fmt.Errorf("a commit changes more than %d files", MaxChanges)
 	}
 	either := next
 	if next == nil {
 		either = old
 	}
-	name := prefix + pathName(string(either.name()))
+	name := prefix + PathName(string(either.name()))
 	switch {
 	case either.isDir():
 		return d.trees(name+"/", depth+1, old.hash(), next.hash())
 	case next != nil:
-		d.changes[name] = spec.Entry{Content: next.hash().String(), Special: specialModes[string(next.mode())]}
+		d.changes[name] = Entry{Content: next.hash().String(), Special: specialModes[string(next.mode())]}
 	case d.changes[name].Content == "":
-		d.changes[name] = spec.Entry{}
+		d.changes[name] = Entry{}
 	}
 	return nil
 }
 
+// The values of Entry.Special.
 const (
-	symlink   = "symbolic link"
-	submodule = "submodule"
+	Symlink   = "symbolic link"
+	Submodule = "submodule"
 )
 
-var specialModes = map[string]string{"120000": symlink, "160000": submodule}
+var specialModes = map[string]string{"120000": Symlink, "160000": Submodule}
 
-// pathName escapes a name that is not UTF-8, which JSON could not carry.
-func pathName(name string) string {
+// PathName escapes a name that is not UTF-8, which JSON could not carry.
+func PathName(name string) string {
 	if utf8.ValidString(name) {
 		return name
 	}

@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"bytes"
@@ -178,8 +178,8 @@ func (d *draft) pack() ([]byte, error) {
 }
 
 // objects include the draft's tree.
-func (d *draft) objects() *objects {
-	added := &objects{store: d.added}
+func (d *draft) objects() *Objects {
+	added := &Objects{store: d.added}
 	if d.base.objects == nil {
 		return added
 	}

@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -18,6 +17,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
+
+	"unmoor.dev/unmoor/internal/words"
 )
 
 const (
@@ -193,10 +194,5 @@ func (s *server) clean(text string) string {
 		}
 		text = strings.ReplaceAll(text, secret, "***")
 	}
-	return oneLine(text)
-}
-
-func oneLine(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	return fmt.Sprintf("%.400s", strings.Join(words, " "))
+	return words.OneLine(text)
 }

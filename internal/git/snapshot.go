@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"errors"
@@ -18,14 +18,15 @@ import (
 // Snapshot is the files of one commit. The zero value has none. It is safe for
 // concurrent use.
 type Snapshot struct {
-	objects      *objects
+	objects      *Objects
 	commit, tree plumbing.Hash
 
 	mu      sync.Mutex
 	folders map[plumbing.Hash]map[string]object.TreeEntry
 }
 
-func newSnapshot(o *objects, commit plumbing.Hash) (*Snapshot, error) {
+// Snapshot returns the files of a commit. The zero hash has none.
+func (o *Objects) Snapshot(commit plumbing.Hash) (*Snapshot, error) {
 	if commit.IsZero() {
 		return &Snapshot{}, nil
 	}
@@ -45,7 +46,10 @@ func (s *Snapshot) Hash() string {
 }
 
 // Read returns a file, or an error that is fs.ErrNotExist.
-func (s *Snapshot) Read(name string) ([]byte, error) {
+func (s *Snapshot) Read(name string) ([]byte, error) { return s.ReadAtMost(name, math.MaxInt64) }
+
+// ReadAtMost is Read, cut off after limit bytes.
+func (s *Snapshot) ReadAtMost(name string, limit int64) ([]byte, error) {
 	entry, err := s.find(name)
 	if err != nil {
 		return nil, err
@@ -53,7 +57,7 @@ func (s *Snapshot) Read(name string) ([]byte, error) {
 	if !entry.Mode.IsFile() || entry.Mode == filemode.Symlink {
 		return nil, fmt.Errorf("%q is not a plain file", name)
 	}
-	return s.objects.read(plumbing.BlobObject, entry.Hash, math.MaxInt64)
+	return s.objects.read(plumbing.BlobObject, entry.Hash, limit)
 }
 
 // List returns the sorted names of the files and folders directly in dir. An

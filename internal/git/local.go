@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"context"
@@ -48,23 +48,23 @@ func (l *local) readRefs() (*refs, error) {
 	})
 }
 
-func (l *local) fetch(_ context.Context, ref string) (*objects, plumbing.Hash, error) {
+func (l *local) fetch(_ context.Context, ref string) (*Objects, plumbing.Hash, error) {
 	g, err := openGitDir(l.path)
 	if err != nil {
 		return nil, plumbing.ZeroHash, err
 	}
 	tip, err := g.resolve(ref)
-	return &objects{store: g}, tip, err
+	return &Objects{store: g}, tip, err
 }
 
-func (l *local) fetchHistory(ctx context.Context, _ string, pick picker) (*objects, plumbing.Hash, error) {
+func (l *local) fetchHistory(ctx context.Context, _ string, pick picker) (*Objects, plumbing.Hash, error) {
 	found, err := l.list(ctx)
 	if err != nil {
 		return nil, plumbing.ZeroHash, err
 	}
 	// Opened after the refs were read, so that it knows every pack they need.
 	g, err := openGitDir(l.path)
-	return &objects{store: g}, pick(found), err
+	return &Objects{store: g}, pick(found), err
 }
 
 func (l *local) canPush(context.Context) error {
@@ -79,7 +79,7 @@ func (l *local) canPush(context.Context) error {
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
-func (l *local) swap(ctx context.Context, ref string, d *draft) (*objects, error) {
+func (l *local) swap(ctx context.Context, ref string, d *draft) (*Objects, error) {
 	g, err := openGitDir(l.path)
 	if err != nil {
 		return nil, err
@@ -94,5 +94,5 @@ func (l *local) swap(ctx context.Context, ref string, d *draft) (*objects, error
 	}
 	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
 	defer cancel()
-	return &objects{store: g}, g.moveRef(ctx, ref, d.base.commit, d.commit)
+	return &Objects{store: g}, g.moveRef(ctx, ref, d.base.commit, d.commit)
 }

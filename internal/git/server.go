@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"bytes"
@@ -51,7 +51,7 @@ func refsOf(advertised *packp.AdvRefs) *refs {
 }
 
 // withClone gives use the clone of a ref to itself. Only branches are worth the disk.
-func (s *server) withClone(ctx context.Context, name string, use func(*clone) error) (*objects, error) {
+func (s *server) withClone(ctx context.Context, name string, use func(*clone) error) (*Objects, error) {
 	c, err := s.cache.clone(name, strings.HasPrefix(name, "refs/heads/"))
 	if err != nil {
 		return nil, err
@@ -65,15 +65,15 @@ func (s *server) withClone(ctx context.Context, name string, use func(*clone) er
 	return c.objects, err
 }
 
-func (s *server) fetch(ctx context.Context, ref string) (*objects, plumbing.Hash, error) {
+func (s *server) fetch(ctx context.Context, ref string) (*Objects, plumbing.Hash, error) {
 	return s.fetchInto(ctx, ref, func(r *refs) plumbing.Hash { return r.hashes[ref] }, true)
 }
 
-func (s *server) fetchHistory(ctx context.Context, branch string, pick picker) (*objects, plumbing.Hash, error) {
+func (s *server) fetchHistory(ctx context.Context, branch string, pick picker) (*Objects, plumbing.Hash, error) {
 	return s.fetchInto(ctx, "refs/heads/"+branch+" history", pick, false)
 }
 
-func (s *server) fetchInto(ctx context.Context, name string, pick picker, tipOnly bool) (store *objects, tip plumbing.Hash, err error) {
+func (s *server) fetchInto(ctx context.Context, name string, pick picker, tipOnly bool) (store *Objects, tip plumbing.Hash, err error) {
 	store, err = s.withClone(ctx, name, func(c *clone) error {
 		return s.reading(ctx, func(ctx context.Context, session transport.UploadPackSession, advertised *packp.AdvRefs) error {
 			if tip = pick(refsOf(advertised)); tip.IsZero() {
@@ -136,7 +136,7 @@ func (s *server) canPush(ctx context.Context) error {
 	})
 }
 
-func (s *server) swap(ctx context.Context, ref string, d *draft) (*objects, error) {
+func (s *server) swap(ctx context.Context, ref string, d *draft) (*Objects, error) {
 	pack, err := d.pack()
 	if err != nil {
 		return nil, err
@@ -170,7 +170,7 @@ func (s *server) swap(ctx context.Context, ref string, d *draft) (*objects, erro
 
 // findLanded settles a push whose reply was lost: either its commit is in the
 // ref's history, or another's took its place.
-func (s *server) findLanded(ctx context.Context, ref string, d *draft) (*objects, error) {
+func (s *server) findLanded(ctx context.Context, ref string, d *draft) (*Objects, error) {
 	store, at, err := s.fetch(ctx, ref)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,7 @@
-// Package gitrepo reads and writes Git repositories without a git binary. A
-// Repo is a store of files with compare-and-swap; a Source folds the history of
-// the watched branch.
-package gitrepo
+// Package git reads and writes Git repositories without a git binary, and knows
+// nothing of fleets. A Repo is a store of files with compare-and-swap; a Watched
+// branch is read with its history, and never written.
+package git
 
 import (
 	"context"
@@ -30,7 +30,7 @@ type Options struct {
 	// CacheDir holds fetched objects between runs. Processes may share it. The
 	// default is the user's cache folder, or failing that a temporary one.
 	CacheDir string
-	// Checkout is a folder in a local checkout. Preview looks there for a
+	// Checkout is a folder in a local checkout. Watched.Find looks there for a
 	// revision that the remote lacks, and for HEAD.
 	Checkout string
 }
@@ -41,7 +41,7 @@ type Repo struct {
 	checkout string
 	cache    *cache
 	backend  backend
-	// watched has the full name of each branch that a Source has read.
+	// watched has the full name of each branch that has been read as Watched.
 	watched sync.Map
 }
 
@@ -50,12 +50,12 @@ type backend interface {
 	// list returns the refs as they are now.
 	list(ctx context.Context) (*refs, error)
 	// fetch returns where a ref is now, and objects that include its tree.
-	fetch(ctx context.Context, ref string) (*objects, plumbing.Hash, error)
+	fetch(ctx context.Context, ref string) (*Objects, plumbing.Hash, error)
 	// fetchHistory returns the commit that pick chooses, and objects that include
 	// its whole history. Calls for one branch share their objects.
-	fetchHistory(ctx context.Context, branch string, pick picker) (*objects, plumbing.Hash, error)
+	fetchHistory(ctx context.Context, branch string, pick picker) (*Objects, plumbing.Hash, error)
 	// swap moves a ref to the draft's commit, and returns objects that include its tree.
-	swap(ctx context.Context, ref string, d *draft) (*objects, error)
+	swap(ctx context.Context, ref string, d *draft) (*Objects, error)
 	canPush(ctx context.Context) error
 }
 
@@ -111,7 +111,7 @@ func (r *Repo) Fetch(ctx context.Context, ref string) (*Snapshot, error) {
 	store, hash, err := r.backend.fetch(ctx, ref)
 	var s *Snapshot
 	if err == nil {
-		s, err = newSnapshot(store, hash)
+		s, err = store.Snapshot(hash)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("fetch %s from %s: %w", ref, r, err)
@@ -121,8 +121,8 @@ func (r *Repo) Fetch(ctx context.Context, ref string) (*Snapshot, error) {
 
 // Push commits a change on top of base and moves the ref to it, provided that
 // the ref is still at base; otherwise it returns ErrMoved. A change that leaves
-// every file as it is makes no commit. A branch that a Source of this
-// Repo watches is refused.
+// every file as it is makes no commit. A branch that this Repo
+// watches is refused.
 func (r *Repo) Push(ctx context.Context, ref string, base *Snapshot, c Change) (*Snapshot, error) {
 	if err := checkRef(ref); err != nil {
 		return nil, err
@@ -159,7 +159,7 @@ func (r *Repo) push(ctx context.Context, ref string, base *Snapshot, c Change) (
 	if err != nil {
 		return nil, err
 	}
-	return newSnapshot(store, d.commit)
+	return store.Snapshot(d.commit)
 }
 
 // CanPush checks that the repository takes pushes from us, and changes nothing.

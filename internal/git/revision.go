@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"context"
@@ -8,52 +8,52 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-// findHead resolves a revision, first among the repository's refs and then in
+// Find resolves a revision, first among the repository's refs and then in
 // the local checkout. Its objects include the branch's.
-func (s *Source) findHead(ctx context.Context, branch fetched, revision string) (fetched, error) {
-	fetch := func(pick picker) (fetched, error) {
-		store, hash, err := s.repo.backend.fetchHistory(ctx, s.branch, pick)
-		if err != nil || store == branch.objects {
-			return fetched{store, hash}, err
+func (w *Watched) Find(ctx context.Context, branch Head, revision string) (Head, error) {
+	fetch := func(pick picker) (Head, error) {
+		store, hash, err := w.repo.backend.fetchHistory(ctx, w.branch, pick)
+		if err != nil || store == branch.Objects {
+			return Head{store, hash}, err
 		}
-		return fetched{store.over(branch.objects), hash}, nil
+		return Head{store.over(branch.Objects), hash}, nil
 	}
 	exactly := func(h plumbing.Hash) picker { return func(*refs) plumbing.Hash { return h } }
 
 	head, err := fetch(func(r *refs) plumbing.Hash { return r.named(revision) })
-	if err != nil || !head.tip.IsZero() {
+	if err != nil || !head.Tip.IsZero() {
 		return head, err
 	}
-	for _, g := range s.repo.checkouts() {
+	for _, g := range w.repo.checkouts() {
 		hash, err := g.revision(revision)
 		if err != nil {
 			continue
 		}
 		// What a shallow checkout lacks, the remote may have. If not, the merge says so.
-		store := branch.objects
+		store := branch.Objects
 		cut, _ := g.Shallow()
 		for _, boundary := range cut {
 			if store.has(boundary) {
 				continue
 			}
 			if more, err := fetch(exactly(boundary)); err == nil {
-				store = more.objects
+				store = more.Objects
 			}
 		}
-		return fetched{(&objects{store: g}).over(store), hash}, nil
+		return Head{(&Objects{store: g}).over(store), hash}, nil
 	}
 	if hash := plumbing.NewHash(revision); plumbing.IsHash(revision) {
-		if branch.objects.has(hash) {
-			return fetched{branch.objects, hash}, nil
+		if branch.Objects.has(hash) {
+			return Head{branch.Objects, hash}, nil
 		}
-		if head, err := fetch(exactly(hash)); err == nil && head.objects.has(hash) {
+		if head, err := fetch(exactly(hash)); err == nil && head.Objects.has(hash) {
 			return head, nil
 		}
 	}
 	if err := ctx.Err(); err != nil {
-		return fetched{}, err
+		return Head{}, err
 	}
-	return fetched{}, fmt.Errorf("there is no revision %q, there or in this checkout: give a branch, a tag, a full ref or a full hash", revision)
+	return Head{}, fmt.Errorf("there is no revision %q, there or in this checkout: give a branch, a tag, a full ref or a full hash", revision)
 }
 
 // named returns the commit of a full ref, a branch, a tag, or a ref whose hash starts so.

@@ -1,4 +1,4 @@
-package gitrepo_test
+package git_test
 
 import (
 	"context"
@@ -15,31 +15,31 @@ import (
 	"testing"
 	"time"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 )
 
 const reports = "refs/heads/unmoor/reports"
 
-func write(name, content string) gitrepo.Change {
-	return gitrepo.Change{Message: "Write " + name, Write: map[string][]byte{name: []byte(content)}}
+func write(name, content string) git.Change {
+	return git.Change{Message: "Write " + name, Write: map[string][]byte{name: []byte(content)}}
 }
 
-func fetch(t testing.TB, repo *gitrepo.Repo) *gitrepo.Snapshot {
+func fetch(t testing.TB, repo *git.Repo) *git.Snapshot {
 	t.Helper()
 	s, err := repo.Fetch(t.Context(), reports)
 	check(t, err)
 	return s
 }
 
-func push(t testing.TB, repo *gitrepo.Repo, c gitrepo.Change) *gitrepo.Snapshot {
+func push(t testing.TB, repo *git.Repo, c git.Change) *git.Snapshot {
 	t.Helper()
 	s, err := repo.Push(t.Context(), reports, fetch(t, repo), c)
 	check(t, err)
 	return s
 }
 
-func read(t testing.TB, s *gitrepo.Snapshot, name string) string {
+func read(t testing.TB, s *git.Snapshot, name string) string {
 	t.Helper()
 	data, err := s.Read(name)
 	check(t, err)
@@ -49,10 +49,10 @@ func read(t testing.TB, s *gitrepo.Snapshot, name string) string {
 func TestPushesAreWhatGitReads(t *testing.T) {
 	eachTransport(t, func(t *testing.T, address func(*gittest.Repo) string) {
 		remote := gittest.NewBare(t)
-		repo := open(t, gitrepo.Options{URL: address(remote)})
+		repo := open(t, git.Options{URL: address(remote)})
 		same(t, "", fetch(t, repo).Hash())
 
-		first := push(t, repo, gitrepo.Change{Message: "First", Write: map[string][]byte{
+		first := push(t, repo, git.Change{Message: "First", Write: map[string][]byte{
 			"a/b/c": []byte("1"), "a.txt": []byte("2"), "a-b": {}, "old/x": []byte("3"), "lone/y": []byte("4"),
 		}})
 		next := write("a/d", "5")
@@ -64,7 +64,7 @@ func TestPushesAreWhatGitReads(t *testing.T) {
 		same(t, "a-b\na.txt\na/b/c\na/d", remote.Git("ls-tree", "-r", "--name-only", reports))
 		same(t, second.Hash()+"\n"+first.Hash(), remote.Git("rev-list", reports))
 		same(t, "3", read(t, first, "old/x"))
-		cold := fetch(t, open(t, gitrepo.Options{URL: repo.String()}))
+		cold := fetch(t, open(t, git.Options{URL: repo.String()}))
 		names, err := cold.List("a")
 		check(t, err)
 		same(t, []string{"b", "d"}, names)
@@ -80,13 +80,13 @@ func TestPushesAreWhatGitReads(t *testing.T) {
 
 func TestAStalePushIsRefused(t *testing.T) {
 	eachTransport(t, func(t *testing.T, address func(*gittest.Repo) string) {
-		repo := open(t, gitrepo.Options{URL: address(gittest.NewBare(t))})
+		repo := open(t, git.Options{URL: address(gittest.NewBare(t))})
 		absent := fetch(t, repo)
 		first := push(t, repo, write("f", "1"))
 		push(t, repo, write("f", "2"))
-		for _, base := range []*gitrepo.Snapshot{absent, first} {
+		for _, base := range []*git.Snapshot{absent, first} {
 			for _, content := range []string{"1", "3"} {
-				if _, err := repo.Push(t.Context(), reports, base, write("f", content)); !errors.Is(err, gitrepo.ErrMoved) {
+				if _, err := repo.Push(t.Context(), reports, base, write("f", content)); !errors.Is(err, git.ErrMoved) {
 					t.Errorf("writing %s on %q: got %v, want ErrMoved", content, base.Hash(), err)
 				}
 			}
@@ -97,17 +97,17 @@ func TestAStalePushIsRefused(t *testing.T) {
 func TestRacingWritersWithOneCacheLoseNothing(t *testing.T) {
 	eachTransport(t, func(t *testing.T, address func(*gittest.Repo) string) {
 		remote := gittest.NewBare(t)
-		options := gitrepo.Options{URL: address(remote), CacheDir: t.TempDir()}
+		options := git.Options{URL: address(remote), CacheDir: t.TempDir()}
 		var writers sync.WaitGroup
 		for range 8 {
 			repo := open(t, options)
 			writers.Go(func() {
-				for err := gitrepo.ErrMoved; err != nil; {
-					if !errors.Is(err, gitrepo.ErrMoved) {
+				for err := git.ErrMoved; err != nil; {
+					if !errors.Is(err, git.ErrMoved) {
 						t.Error(err)
 						return
 					}
-					var base *gitrepo.Snapshot
+					var base *git.Snapshot
 					if base, err = repo.Fetch(t.Context(), reports); err == nil {
 						// Racers make identical commits, and only one may count as having pushed.
 						tally, _ := base.Read("tally")
@@ -125,13 +125,13 @@ func TestALostReplyIsSettledByReadingAgain(t *testing.T) {
 	t.Parallel()
 	remote := gittest.NewBare(t)
 	server := remote.Serve("")
-	repo, rival := open(t, gitrepo.Options{URL: server.URL}), open(t, gitrepo.Options{URL: remote.Dir})
+	repo, rival := open(t, git.Options{URL: server.URL}), open(t, git.Options{URL: remote.Dir})
 
 	server.Inject(gittest.Times(1, gittest.IsPush, gittest.LoseReply))
 	same(t, "1", read(t, push(t, repo, write("f", "1")), "f"))
 
-	server.Inject(gittest.Times(1, gittest.IsPush, func(_ http.ResponseWriter, r *http.Request, git http.Handler) {
-		git.ServeHTTP(httptest.NewRecorder(), r)
+	server.Inject(gittest.Times(1, gittest.IsPush, func(_ http.ResponseWriter, r *http.Request, next http.Handler) {
+		next.ServeHTTP(httptest.NewRecorder(), r)
 		push(t, rival, write("g", "on top"))
 		panic(http.ErrAbortHandler)
 	}))
@@ -142,7 +142,7 @@ func TestALostReplyIsSettledByReadingAgain(t *testing.T) {
 		push(t, rival, write("g", "instead"))
 		panic(http.ErrAbortHandler)
 	}))
-	if _, err := repo.Push(t.Context(), reports, fetch(t, repo), write("f", "3")); !errors.Is(err, gitrepo.ErrMoved) {
+	if _, err := repo.Push(t.Context(), reports, fetch(t, repo), write("f", "3")); !errors.Is(err, git.ErrMoved) {
 		t.Errorf("got %v, want ErrMoved", err)
 	}
 
@@ -154,13 +154,13 @@ func TestARejectedPushSaysWhy(t *testing.T) {
 	t.Parallel()
 	remote := gittest.NewBare(t)
 	remote.Hook("pre-receive", `printf 'the branch is \033[31mprotected\n'; exit 1`)
-	repo := open(t, gitrepo.Options{URL: remote.Serve("").URL})
+	repo := open(t, git.Options{URL: remote.Serve("").URL})
 	_, err := repo.Push(t.Context(), reports, fetch(t, repo), write("f", "1"))
 	fails(t, err, "the branch is [31mprotected")
-	same(t, true, errors.Is(err, gitrepo.ErrRejected))
+	same(t, true, errors.Is(err, git.ErrRejected))
 
 	checkout := gittest.New(t)
-	_, err = open(t, gitrepo.Options{URL: "file://" + checkout.Dir}).Push(t.Context(), "refs/heads/main", nil, write("f", "1"))
+	_, err = open(t, git.Options{URL: "file://" + checkout.Dir}).Push(t.Context(), "refs/heads/main", nil, write("f", "1"))
 	fails(t, err, "checked out")
 }
 
@@ -168,16 +168,16 @@ func TestCredentialsWorkAndNeverShow(t *testing.T) {
 	t.Parallel()
 	server := gittest.NewBare(t).Serve("right-secret")
 	with := func(user string) string { return strings.Replace(server.URL, "//", "//"+user+"@", 1) }
-	push(t, open(t, gitrepo.Options{URL: with("ci:right-secret")}), write("f", "1"))
-	check(t, open(t, gitrepo.Options{URL: with("ci:wrong-secret"), Token: "right-secret"}).CanPush(t.Context()))
+	push(t, open(t, git.Options{URL: with("ci:right-secret")}), write("f", "1"))
+	check(t, open(t, git.Options{URL: with("ci:wrong-secret"), Token: "right-secret"}).CanPush(t.Context()))
 
 	server.Inject(gittest.Answer(http.StatusNotFound, "no repository for right-secret"))
-	for _, o := range []gitrepo.Options{
+	for _, o := range []git.Options{
 		{URL: server.URL, Token: "wrong-secret"}, {URL: server.URL, Token: "right-secret"},
 		{URL: with("ci:wrong-secret")}, {URL: with("wrong-secret")}, {URL: with("ci:wrong-secret%zz")},
 	} {
 		o.CacheDir = t.TempDir()
-		repo, err := gitrepo.Open(t.Context(), o)
+		repo, err := git.Open(t.Context(), o)
 		if err == nil {
 			_, err = repo.Fetch(t.Context(), reports)
 			repo.Close()
@@ -192,11 +192,11 @@ func TestTransientFaultsAreRetriedAndHangsEnd(t *testing.T) {
 	t.Parallel()
 	remote := gittest.NewBare(t)
 	server := remote.Serve("")
-	push(t, open(t, gitrepo.Options{URL: remote.Dir}), write("f", "1"))
+	push(t, open(t, git.Options{URL: remote.Dir}), write("f", "1"))
 	isPost := func(r *http.Request) bool { return r.Method == http.MethodPost }
-	half := func(w http.ResponseWriter, r *http.Request, git http.Handler) {
+	half := func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		whole := httptest.NewRecorder()
-		git.ServeHTTP(whole, r)
+		next.ServeHTTP(whole, r)
 		_, _ = w.Write(whole.Body.Bytes()[:whole.Body.Len()-40])
 	}
 	for _, fault := range []gittest.Fault{
@@ -206,13 +206,13 @@ func TestTransientFaultsAreRetriedAndHangsEnd(t *testing.T) {
 		gittest.Times(1, isPost, half),
 	} {
 		server.Inject(fault)
-		same(t, "1", read(t, fetch(t, open(t, gitrepo.Options{URL: server.URL})), "f"))
+		same(t, "1", read(t, fetch(t, open(t, git.Options{URL: server.URL})), "f"))
 	}
 
 	server.Inject(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := open(t, gitrepo.Options{URL: server.URL}).Fetch(ctx, reports); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := open(t, git.Options{URL: server.URL}).Fetch(ctx, reports); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want the deadline", err)
 	}
 }
@@ -220,7 +220,7 @@ func TestTransientFaultsAreRetriedAndHangsEnd(t *testing.T) {
 func TestARewoundOrDeletedBranchIsFollowed(t *testing.T) {
 	t.Parallel()
 	remote := gittest.NewBare(t)
-	writer, repo := open(t, gitrepo.Options{URL: remote.Dir}), open(t, gitrepo.Options{URL: remote.Serve("").URL})
+	writer, repo := open(t, git.Options{URL: remote.Dir}), open(t, git.Options{URL: remote.Serve("").URL})
 	var versions []string
 	for i := range 5 {
 		versions = append(versions, push(t, writer, write("f", strconv.Itoa(i))).Hash())
@@ -234,59 +234,11 @@ func TestARewoundOrDeletedBranchIsFollowed(t *testing.T) {
 	same(t, "anew", read(t, push(t, repo, write("f", "anew")), "f"))
 }
 
-func cacheFiles(t *testing.T, dir string) (names []string) {
-	t.Helper()
-	check(t, filepath.WalkDir(dir, func(name string, e fs.DirEntry, err error) error {
-		if err == nil && !e.IsDir() {
-			names = append(names, name)
-		}
-		return err
-	}))
-	return names
-}
-
-func TestADamagedCacheHealsItself(t *testing.T) {
-	t.Parallel()
-	remote := gittest.NewBare(t)
-	remote.Import(gittest.Step{Subject: "1", Files: start()}, gittest.Step{Subject: "2", Files: files{"clusters/a.yaml": gone}})
-	server := remote.Serve("")
-	options := gitrepo.Options{URL: server.URL, CacheDir: t.TempDir()}
-	pass := func() {
-		t.Helper()
-		repo := open(t, options)
-		defer repo.Close()
-		same(t, "b, -a@2", summary(gitrepo.NewSource(repo, "", "").History(t.Context())))
-	}
-	pass()
-	before := server.Requests()
-	pass()
-	same(t, 1, server.Requests()-before)
-
-	for _, damage := range []func(name string, data []byte) error{
-		func(name string, _ []byte) error { return os.Remove(name) },
-		func(name string, data []byte) error { return os.WriteFile(name, data[:len(data)/2], 0o600) },
-		func(name string, data []byte) error {
-			if len(data) > 0 {
-				data[len(data)/2] ^= 1
-			}
-			return os.WriteFile(name, data, 0o600)
-		},
-	} {
-		for i := range cacheFiles(t, options.CacheDir) {
-			names := cacheFiles(t, options.CacheDir)
-			name := names[i%len(names)]
-			data, err := os.ReadFile(name)
-			check(t, errors.Join(err, os.Chmod(name, 0o600), damage(name, data)))
-			pass()
-		}
-	}
-}
-
 func TestTheCacheStopsGrowing(t *testing.T) {
 	t.Parallel()
-	options := gitrepo.Options{URL: gittest.NewBare(t).Serve("").URL, CacheDir: t.TempDir()}
+	options := git.Options{URL: gittest.NewBare(t).Serve("").URL, CacheDir: t.TempDir()}
 	repo := open(t, options)
-	gitrepo.SetMaxPacks(repo, 3)
+	git.SetMaxPacks(repo, 3)
 	most := 0
 	for i := range 16 {
 		before := fetch(t, repo)
@@ -294,7 +246,7 @@ func TestTheCacheStopsGrowing(t *testing.T) {
 		if i > 0 {
 			same(t, fmt.Sprint(i-1), read(t, before, "f"))
 		}
-		most = max(most, len(cacheFiles(t, options.CacheDir)))
+		most = max(most, len(gittest.FilesIn(t, options.CacheDir)))
 	}
 	// Two generations of three packs with their indexes, the state and the lock.
 	if most > 14 {
@@ -305,7 +257,7 @@ func TestTheCacheStopsGrowing(t *testing.T) {
 func TestALockLeftByAKilledPushIsCleared(t *testing.T) {
 	t.Parallel()
 	remote := gittest.NewBare(t)
-	repo := open(t, gitrepo.Options{URL: remote.Dir})
+	repo := open(t, git.Options{URL: remote.Dir})
 	first := push(t, repo, write("f", "1"))
 	staged, lock := filepath.Join(remote.Dir, "unmoor.ref"), filepath.Join(remote.Dir, reports+".lock")
 	check(t, errors.Join(os.WriteFile(staged, []byte(first.Hash()+"\n"), 0o600), os.Link(staged, lock)))

@@ -1,4 +1,4 @@
-package gitrepo_test
+package git_test
 
 import (
 	"crypto/ed25519"
@@ -15,8 +15,8 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 )
 
 func newKey(t *testing.T) (ed25519.PrivateKey, ssh.Signer) {
@@ -66,7 +66,7 @@ func TestSSHWithAKeyFileOrAnAgent(t *testing.T) {
 	_, host := newKey(t)
 	address := serveSSH(t, host, user.PublicKey())
 	remote := gittest.NewBare(t)
-	repo := open(t, gitrepo.Options{URL: "ssh://git@" + address + remote.Dir})
+	repo := open(t, git.Options{URL: "ssh://git@" + address + remote.Dir})
 
 	check(t, os.WriteFile(known, []byte(knownhosts.Line([]string{address}, user.PublicKey())+"\n"), 0o600))
 	fails(t, repo.CanPush(t.Context()), "put the server's key in")
@@ -77,9 +77,9 @@ func TestSSHWithAKeyFileOrAnAgent(t *testing.T) {
 	check(t, err)
 	check(t, os.Mkdir(filepath.Dir(keyFile), 0o700))
 	check(t, os.WriteFile(keyFile, pem.EncodeToMemory(block), 0o600))
-	remote.Import(gittest.Step{Subject: "1", Files: start()})
+	remote.Import(gittest.Step{Subject: "1", Files: files{"a": "1"}})
 	push(t, repo, write("f", "1"))
-	same(t, "a, b", summary(gitrepo.NewSource(repo, "", "").History(t.Context())))
+	same(t, "1", subjects(t, repo))
 
 	check(t, os.Remove(keyFile))
 	keys := agent.NewKeyring()
@@ -92,6 +92,6 @@ func TestSSHWithAKeyFileOrAnAgent(t *testing.T) {
 		}
 	}()
 	push(t, repo, write("f", "2"))
-	push(t, open(t, gitrepo.Options{URL: remote.Dir}), write("f", "3"))
+	push(t, open(t, git.Options{URL: remote.Dir}), write("f", "3"))
 	same(t, "3", read(t, fetch(t, repo), "f"))
 }

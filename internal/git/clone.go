@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"context"
@@ -28,7 +28,7 @@ type clone struct {
 	dir      string
 	maxPacks int
 	turn     chan struct{}
-	objects  *objects
+	objects  *Objects
 	state    cloneState
 }
 
@@ -88,7 +88,7 @@ func (c *clone) reset() error {
 	}
 	c.state = cloneState{Generation: c.state.Generation}
 	if c.dir == "" {
-		c.objects = &objects{store: memory.NewStorage()}
+		c.objects = &Objects{store: memory.NewStorage()}
 		return nil
 	}
 	c.closeFiles()
@@ -97,7 +97,7 @@ func (c *clone) reset() error {
 }
 
 func (c *clone) open() {
-	c.objects = &objects{store: filesystem.NewStorageWithOptions(
+	c.objects = &Objects{store: filesystem.NewStorageWithOptions(
 		osfs.New(c.generation(c.state.Generation)), objectcache.NewObjectLRU(objectCacheSize),
 		filesystem.Options{KeepDescriptors: true, LargeObjectThreshold: largeObject})}
 }

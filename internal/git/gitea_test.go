@@ -1,6 +1,6 @@
 //go:build lab
 
-package gitrepo_test
+package git_test
 
 import (
 	"errors"
@@ -8,27 +8,22 @@ import (
 
 	"code.gitea.io/sdk/gitea"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/lab"
-	"unmoor.dev/unmoor/inventory/gitrepo"
 )
 
 func TestGitea(t *testing.T) {
 	remote, err := lab.NewRepository(t.Context(), "git")
 	check(t, err)
-	options := gitrepo.Options{URL: remote.URL, Token: remote.Token}
+	options := git.Options{URL: remote.URL, Token: remote.Token}
 	team, job := open(t, options), open(t, options)
 
-	first := gitrepo.Change{Message: "1", Write: map[string][]byte{}}
-	for name, content := range start() {
-		first.Write[name] = []byte(content)
-	}
-	tip, err := team.Push(t.Context(), "refs/heads/main", nil, first)
+	tip, err := team.Push(t.Context(), "refs/heads/main", nil, git.Change{Message: "1", Write: map[string][]byte{"a": nil, "b": nil}})
 	check(t, err)
-	source := gitrepo.NewSource(job, "", "")
-	same(t, "a, b", summary(source.History(t.Context())))
-	_, err = team.Push(t.Context(), "refs/heads/main", tip, gitrepo.Change{Message: "2", Remove: []string{"clusters/a.yaml"}})
+	same(t, "1", subjects(t, job))
+	_, err = team.Push(t.Context(), "refs/heads/main", tip, git.Change{Message: "2", Remove: []string{"a"}})
 	check(t, err)
-	same(t, "b, -a@2", summary(source.History(t.Context())))
+	same(t, "2 1", subjects(t, job))
 
 	push(t, team, write("f", "1"))
 	push(t, job, write("f", "2"))
@@ -38,7 +33,7 @@ func TestGitea(t *testing.T) {
 	check(t, err)
 	_, err = job.Push(t.Context(), reports, fetch(t, job), write("f", "4"))
 	fails(t, err, "protected branch")
-	same(t, true, errors.Is(err, gitrepo.ErrRejected))
+	same(t, true, errors.Is(err, git.ErrRejected))
 
 	options.Token = "wrong"
 	fails(t, open(t, options).CanPush(t.Context()), "UNMOOR_TOKEN")

@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"maps"
@@ -6,29 +6,28 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/memory"
-
-	"unmoor.dev/unmoor/spec"
 )
 
-// merger makes three-way merges in memory.
-type merger struct {
-	// objects include merged, the files that were merged by lines.
-	objects *objects
+// Merger makes three-way merges in memory.
+type Merger struct {
+	// Objects include merged, the files that were merged by lines.
+	Objects *Objects
 	merged  *memory.Storage
+	maxSize int64
 }
 
-func newMerger(o *objects) *merger {
+// NewMerger merges no file of more than maxSize bytes by lines.
+func NewMerger(o *Objects, maxSize int64) *Merger {
 	merged := memory.NewStorage()
-	return &merger{objects: o.over(&objects{store: merged}), merged: merged}
+	return &Merger{Objects: o.over(&Objects{store: merged}), merged: merged, maxSize: maxSize}
 }
 
-// overAll merges from each common ancestor. There are several after criss-cross
+// Merge merges two trees from each common ancestor. There are several after criss-cross
 // merges, and a file on which they disagree is a conflict.
-func (m *merger) overAll(ancestors []*object.Commit, ours, theirs plumbing.Hash) (changed changes, conflicts []string, _ error) {
+func (m *Merger) Merge(ancestors []Commit, ours, theirs plumbing.Hash) (changed Changes, conflicts []string, _ error) {
 	for _, ancestor := range ancestors {
-		next, more, err := m.trees(ancestor.TreeHash, ours, theirs)
+		next, more, err := m.trees(ancestor.Tree, ours, theirs)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -47,15 +46,15 @@ func (m *merger) overAll(ancestors []*object.Commit, ours, theirs plumbing.Hash)
 }
 
 // trees returns what the merge changes in ours. A conflict is given as theirs has it.
-func (m *merger) trees(ancestor, ours, theirs plumbing.Hash) (changed changes, conflicts []string, err error) {
-	if changed, err = m.objects.diff(ancestor, theirs); err != nil {
+func (m *Merger) trees(ancestor, ours, theirs plumbing.Hash) (changed Changes, conflicts []string, err error) {
+	if changed, err = m.Objects.Diff(ancestor, theirs); err != nil {
 		return nil, nil, err
 	}
-	own, err := m.objects.diff(ancestor, ours)
+	own, err := m.Objects.Diff(ancestor, ours)
 	if err != nil {
 		return nil, nil, err
 	}
-	original, err := m.objects.diff(theirs, ancestor)
+	original, err := m.Objects.Diff(theirs, ancestor)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -79,15 +78,15 @@ func (m *merger) trees(ancestor, ours, theirs plumbing.Hash) (changed changes, c
 	return changed, conflicts, nil
 }
 
-func (m *merger) files(ancestor, ours, theirs spec.Entry) (_ spec.Entry, clean bool, _ error) {
+func (m *Merger) files(ancestor, ours, theirs Entry) (_ Entry, clean bool, _ error) {
 	var texts []string
-	for _, e := range []spec.Entry{ancestor, ours, theirs} {
+	for _, e := range []Entry{ancestor, ours, theirs} {
 		if e.Content == "" || e.Special != "" {
-			return spec.Entry{}, false, nil
+			return Entry{}, false, nil
 		}
-		data, err := m.objects.readBlob(e.Content)
-		if err != nil || len(data) > spec.MaxFileSize {
-			return spec.Entry{}, false, err
+		data, err := m.Objects.ReadBlob(e.Content, m.maxSize+1)
+		if err != nil || int64(len(data)) > m.maxSize {
+			return Entry{}, false, err
 		}
 		texts = append(texts, string(data))
 	}
@@ -96,12 +95,12 @@ func (m *merger) files(ancestor, ours, theirs spec.Entry) (_ spec.Entry, clean b
 	// The library splits edits that overlap in part; to Git they conflict.
 	split := func(e udiff.Edit) bool { return !slices.Contains(ourEdits, e) && !slices.Contains(theirEdits, e) }
 	if !clean || slices.ContainsFunc(edits, split) {
-		return spec.Entry{}, false, nil
+		return Entry{}, false, nil
 	}
 	text, err := udiff.Apply(texts[0], edits)
 	if err != nil {
-		return spec.Entry{}, false, err
+		return Entry{}, false, err
 	}
 	hash, err := m.merged.SetEncodedObject(inMemory(plumbing.BlobObject, []byte(text)))
-	return spec.Entry{Content: hash.String()}, true, err
+	return Entry{Content: hash.String()}, true, err
 }

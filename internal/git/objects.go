@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"fmt"
@@ -12,19 +12,19 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/storer"
 )
 
-// objects guards a go-git object store, which is not safe for concurrent use.
-type objects struct {
+// Objects guards a go-git object store, which is not safe for concurrent use.
+type Objects struct {
 	mu    sync.Mutex
 	store storer.Storer
 	// layers, in place of a store, are asked in turn.
-	layers []*objects
+	layers []*Objects
 	// damaged is set once an object that should be there could not be read.
 	damaged atomic.Bool
 }
 
-func (o *objects) has(h plumbing.Hash) bool {
+func (o *Objects) has(h plumbing.Hash) bool {
 	if o.layers != nil {
-		return slices.ContainsFunc(o.layers, func(layer *objects) bool { return layer.has(h) })
+		return slices.ContainsFunc(o.layers, func(layer *Objects) bool { return layer.has(h) })
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -32,9 +32,9 @@ func (o *objects) has(h plumbing.Hash) bool {
 }
 
 // with hands an object to use, under the lock.
-func (o *objects) with(t plumbing.ObjectType, h plumbing.Hash, use func(plumbing.EncodedObject) error) error {
+func (o *Objects) with(t plumbing.ObjectType, h plumbing.Hash, use func(plumbing.EncodedObject) error) error {
 	if o.layers != nil {
-		holder := slices.IndexFunc(o.layers, func(layer *objects) bool { return layer.has(h) })
+		holder := slices.IndexFunc(o.layers, func(layer *Objects) bool { return layer.has(h) })
 		return o.layers[max(holder, 0)].with(t, h, use)
 	}
 	o.mu.Lock()
@@ -52,7 +52,7 @@ func (o *objects) with(t plumbing.ObjectType, h plumbing.Hash, use func(plumbing
 }
 
 // read returns an object's content, cut off after limit bytes.
-func (o *objects) read(t plumbing.ObjectType, h plumbing.Hash, limit int64) (data []byte, err error) {
+func (o *Objects) read(t plumbing.ObjectType, h plumbing.Hash, limit int64) (data []byte, err error) {
 	err = o.with(t, h, func(encoded plumbing.EncodedObject) error {
 		r, err := encoded.Reader()
 		if err != nil {
@@ -66,14 +66,14 @@ func (o *objects) read(t plumbing.ObjectType, h plumbing.Hash, limit int64) (dat
 	return data, err
 }
 
-func (o *objects) commit(h plumbing.Hash) (*object.Commit, error) {
+func (o *Objects) commit(h plumbing.Hash) (*object.Commit, error) {
 	var c object.Commit
 	return &c, o.with(plumbing.CommitObject, h, c.Decode)
 }
 
 // entries lists a tree. The zero hash is the empty one. Trees are walked
 // through this alone, since go-git's walkers take a missing object for the end.
-func (o *objects) entries(h plumbing.Hash) ([]object.TreeEntry, error) {
+func (o *Objects) entries(h plumbing.Hash) ([]object.TreeEntry, error) {
 	if h.IsZero() {
 		return nil, nil
 	}
@@ -85,7 +85,7 @@ func (o *objects) entries(h plumbing.Hash) ([]object.TreeEntry, error) {
 }
 
 // closeFiles closes the open packs. A later read opens them again.
-func (o *objects) closeFiles() {
+func (o *Objects) closeFiles() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if files, ok := o.store.(io.Closer); ok {
@@ -94,11 +94,16 @@ func (o *objects) closeFiles() {
 }
 
 // over returns a view that asks under for what o lacks.
-func (o *objects) over(under *objects) *objects { return &objects{layers: []*objects{o, under}} }
+func (o *Objects) over(under *Objects) *Objects { return &Objects{layers: []*Objects{o, under}} }
 
 func inMemory(t plumbing.ObjectType, content []byte) plumbing.EncodedObject {
 	o := &plumbing.MemoryObject{}
 	o.SetType(t)
 	_, _ = o.Write(content) // it only appends
 	return o
+}
+
+// ReadBlob returns the content that an Entry names, cut off after limit bytes.
+func (o *Objects) ReadBlob(content string, limit int64) ([]byte, error) {
+	return o.read(plumbing.BlobObject, plumbing.NewHash(content), limit)
 }

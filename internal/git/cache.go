@@ -1,4 +1,4 @@
-package gitrepo
+package git
 
 import (
 	"bytes"
@@ -123,4 +123,20 @@ func readSealed(name, version string) (data []byte, whole bool) {
 
 func seal(version string, data []byte) string {
 	return fmt.Sprintf("%x %s", sha256.Sum256(data), version)
+}
+
+// Recall returns what Remember last stored under that name and version.
+func (r *Repo) Recall(name, version string) (data []byte, found bool) {
+	file, err := r.cache.path(name)
+	if err != nil {
+		return nil, false
+	}
+	return readSealed(file, version)
+}
+
+// Remember keeps data in the cache for later runs, if it can.
+func (r *Repo) Remember(name, version string, data []byte) {
+	if file, err := r.cache.path(name); err == nil {
+		_ = writeSealed(file, version, data)
+	}
 }

@@ -1,12 +1,13 @@
-package gitrepo
+package git
 
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/go-git/go-git/v5"
+	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/transport"
@@ -19,7 +20,7 @@ func Top(dir string) (string, error) {
 		return "", err
 	}
 	for top := start; ; top = filepath.Dir(top) {
-		if isCheckout(top) {
+		if IsCheckout(top) {
 			return top, nil
 		}
 		if top == filepath.Dir(top) {
@@ -52,7 +53,7 @@ func Origin(dir string) (string, error) {
 
 // revision resolves HEAD, a name, a short hash or a form such as HEAD~2.
 func (g *gitDir) revision(name string) (plumbing.Hash, error) {
-	repo, err := git.Open(unconfigured{g}, nil)
+	repo, err := gogit.Open(unconfigured{g}, nil)
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
@@ -71,3 +72,25 @@ func (g *gitDir) revision(name string) (plumbing.Hash, error) {
 type unconfigured struct{ *gitDir }
 
 func (unconfigured) Config() (*config.Config, error) { return config.NewConfig(), nil }
+
+// IsCheckout reports whether dir is the top folder of a checkout.
+func IsCheckout(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, ".git"))
+	return err == nil
+}
+
+// Committed returns the files of those revisions that the checkout at top has.
+func Committed(top string, revisions ...string) (found []*Snapshot) {
+	g, err := openGitDir(top)
+	if err != nil {
+		return nil
+	}
+	store := &Objects{store: g}
+	for _, revision := range revisions {
+		hash, _ := g.revision(revision)
+		if s, err := store.Snapshot(hash); err == nil {
+			found = append(found, s)
+		}
+	}
+	return found
+}
