@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"context"
 	"errors"
 	"time"
 )
@@ -40,6 +41,9 @@ type Operation struct {
 	Finalizers []string
 	Other      *Resource
 	Count      int
+	// Check, if set, is called before every attempt of every write, perhaps concurrently.
+	// Its error ends the operation, and is returned as it is.
+	Check func(context.Context) error
 }
 
 // Errors that callers tell apart. Transient faults are retried before any is returned.

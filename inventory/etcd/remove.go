@@ -7,20 +7,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
+	"unmoor.dev/unmoor/internal/retry"
 	"unmoor.dev/unmoor/inventory"
 )
 
-const (
-	// patience outlasts an election and the five seconds for which etcd wants
-	// its members to have been connected.
-	patience      = 15 * time.Second
-	retryWait     = 500 * time.Millisecond
-	changeTimeout = 10 * time.Second
-)
+const changeTimeout = 10 * time.Second
+
+// patient outlasts an election and the five seconds for which etcd wants its members to have been connected.
+var patient = retry.Policy{Wait: 500 * time.Millisecond, MaxWait: 500 * time.Millisecond, Patience: 15 * time.Second}
+
+var errLastVoter = fmt.Errorf("%w: it is the last voting member", inventory.ErrInUse)
 
 // Do carries out Delete, which removes a member by its ID. A leader first hands
 // over, to Other if that is a healthy voter. Members leave one at a time. When
@@ -31,24 +30,24 @@ func (c *Cluster) Do(ctx context.Context, op inventory.Operation) (done bool, er
 	}
 	c.removing.Lock()
 	defer c.removing.Unlock()
-	var last error
-	_, err = backoff.Retry(ctx, func() (struct{}, error) {
-		err := c.remove(ctx, op)
-		if ctx.Err() == nil {
-			last = err
+	return op.Run(ctx, func(ctx context.Context) (bool, error) {
+		var last error
+		err := patient.Do(ctx, func() error {
+			err := c.remove(ctx, op)
+			if err == nil || errors.Is(err, errLastVoter) || errors.Is(err, inventory.ErrCredentials) || errors.Is(err, inventory.ErrForbidden) {
+				return err
+			}
+			// An attempt that was cut short says less than the refusal before it.
+			if last == nil || ctx.Err() == nil {
+				last = err
+			}
+			return retry.Transient(last, 0)
+		})
+		if err != nil {
+			return false, fmt.Errorf("remove etcd member %s: %w", op.Target.Label(), err)
 		}
-		if errors.Is(err, inventory.ErrCredentials) || errors.Is(err, inventory.ErrForbidden) {
-			err = backoff.Permanent(err)
-		}
-		return struct{}{}, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(retryWait)), backoff.WithMaxElapsedTime(patience))
-	switch {
-	case err == nil:
 		return true, nil
-	case ctx.Err() != nil && last != nil:
-		err = fmt.Errorf("%w (%w)", last, ctx.Err())
-	}
-	return false, fmt.Errorf("remove etcd member %s: %w", op.Target.Label(), err)
+	})
 }
 
 // remove starts from a fresh survey, as leadership and health change between attempts.
@@ -64,7 +63,7 @@ func (c *Cluster) remove(ctx context.Context, op inventory.Operation) error {
 	leaving := members[at]
 	voters := slices.DeleteFunc(members, func(m member) bool { return m.IsLearner || m.ID == leaving.ID })
 	if len(voters) == 0 {
-		return backoff.Permanent(fmt.Errorf("%w: it is the last voting member", inventory.ErrInUse))
+		return errLastVoter
 	}
 	survivors := slices.DeleteFunc(slices.Clone(voters), func(m member) bool { return !m.healthy() })
 	// etcd checks this too, but only with strict-reconfig-check, and after leadership has moved.
@@ -76,10 +75,16 @@ func (c *Cluster) remove(ctx context.Context, op inventory.Operation) error {
 	through := survivors[max(0, slices.IndexFunc(survivors, member.leads))]
 	if leaving.leads() {
 		through = survivors[max(0, slices.IndexFunc(survivors, func(m member) bool { return op.Other != nil && m.id() == op.Other.ID }))]
+		if err := inventory.BeforeWrite(ctx); err != nil {
+			return err
+		}
 		_, err := etcdserverpb.NewMaintenanceClient(leaving.answer.conn).MoveLeader(ctx, &etcdserverpb.MoveLeaderRequest{TargetID: through.ID})
 		if err != nil {
 			return explain("move leadership to "+through.Name, err)
 		}
+	}
+	if err := inventory.BeforeWrite(ctx); err != nil {
+		return err
 	}
 	_, err = etcdserverpb.NewClusterClient(through.answer.conn).MemberRemove(ctx, &etcdserverpb.MemberRemoveRequest{ID: leaving.ID})
 	if err == nil || errors.Is(rpctypes.Error(err), rpctypes.ErrMemberNotFound) {

@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
+	"unmoor.dev/unmoor/internal/clock"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -61,6 +62,7 @@ type server struct {
 	name     string // for messages
 	address  string // host:port
 	uid      string // of kube-system
+	clock    clock.Remote
 	rest     rest.Interface
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
@@ -68,6 +70,9 @@ type server struct {
 
 // Identity is "kubernetes/" and the UID of the namespace kube-system.
 func (s *server) Identity() string { return "kubernetes/" + s.uid }
+
+// Now is the time by the API server's own clock, or zero if it has not told it.
+func (s *server) Now() time.Time { return s.clock.Now() }
 
 func connect(ctx context.Context, service, kubeContext string, options Options) (*server, error) {
 	config, name, err := loadConfig(kubeContext, options.Kubeconfig)
@@ -80,7 +85,9 @@ func connect(ctx context.Context, service, kubeContext string, options Options) 
 	config.ContentType = runtime.ContentTypeJSON
 	config.WarningHandler = rest.NoWarnings{}
 	config.Wrap(options.Transport)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return newTransport(next, service, s.options) })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return newTransport(next, service, s.options, &s.clock)
+	})
 	if err := s.makeClients(config); err != nil {
 		return nil, fmt.Errorf("%s is %w properly: %w", name, inventory.ErrNotConfigured, err)
 	}

@@ -46,7 +46,7 @@ func (n *Nodes) Expand(context.Context, *inventory.Graph, []*inventory.Resource)
 // Do carries out Drain, Uncordon or Delete on a Node. A drain that pods stand
 // in the way of fails with inventory.ErrInUse, and names them.
 func (n *Nodes) Do(ctx context.Context, op inventory.Operation) (done bool, err error) {
-	return n.carryOut(op, func() (bool, error) {
+	return n.carryOut(ctx, op, func(ctx context.Context) (bool, error) {
 		switch {
 		case op.Target.Kind != inventory.Node:
 		case op.Verb == inventory.Delete:

@@ -10,15 +10,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"unmoor.dev/unmoor/internal/clock"
+	"unmoor.dev/unmoor/internal/retry"
+	"unmoor.dev/unmoor/inventory"
 )
 
-const (
-	retries = 5
-	// longestWait caps what a Retry-After header can ask for.
-	longestWait = 30 * time.Second
-)
+const tries = 6
 
 // errCut is worded so that client-go, which matches on text, starts no retries of its own.
 var errCut = errors.New("the connection was cut")
@@ -29,21 +28,12 @@ func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { ret
 
 // newTransport retries transient faults. Writes can be repeated safely: each
 // is guarded by a UID, a resource version or, for an eviction, the budgets.
-func newTransport(next http.RoundTripper, service string, options Options) http.RoundTripper {
-	retrying := &retryablehttp.RoundTripper{Client: &retryablehttp.Client{
-		HTTPClient: &http.Client{
-			Transport:     &attempts{next, service, options, make(chan struct{}, options.Concurrency)},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-		RetryMax:     retries,
-		RetryWaitMin: options.RetryWait,
-		RetryWaitMax: longestWait,
-		CheckRetry:   transient,
-		Backoff: func(least, most time.Duration, attempt int, resp *http.Response) time.Duration {
-			return min(retryablehttp.DefaultBackoff(least, most, attempt, resp), most)
-		},
-		ErrorHandler: retryablehttp.PassthroughErrorHandler,
-	}}
+func newTransport(next http.RoundTripper, service string, options Options, serverClock *clock.Remote) http.RoundTripper {
+	retrying := retry.Transport{
+		Next:   &attempts{next, service, options, make(chan struct{}, options.Concurrency)},
+		Policy: retry.Policy{Wait: options.RetryWait, Tries: tries},
+		Again:  transient,
+	}
 	return roundTripper(func(req *http.Request) (*http.Response, error) {
 		resp, err := retrying.RoundTrip(req)
 		switch {
@@ -52,17 +42,18 @@ func newTransport(next http.RoundTripper, service string, options Options) http.
 		case err != nil:
 			return nil, err
 		}
+		serverClock.Observe(resp.Header)
 		resp.Header.Del("Retry-After") // or client-go would repeat all of this ten times
 		return resp, nil
 	})
 }
 
-func transient(ctx context.Context, resp *http.Response, err error) (bool, error) {
+func transient(req *http.Request, resp *http.Response, err error) bool {
 	// To an eviction, 429 is a disruption budget's answer, which the drain waits out.
-	if err == nil && resp.StatusCode == http.StatusTooManyRequests && strings.HasSuffix(resp.Request.URL.Path, "/eviction") {
-		return false, nil
+	if err == nil && resp.StatusCode == http.StatusTooManyRequests && strings.HasSuffix(req.URL.Path, "/eviction") {
+		return false
 	}
-	return retryablehttp.DefaultRetryPolicy(ctx, resp, err)
+	return retry.MayPass(resp, err)
 }
 
 // attempts limits, times and observes single requests. It reads each body
@@ -80,6 +71,11 @@ func (a *attempts) RoundTrip(req *http.Request) (*http.Response, error) {
 		defer func() { <-a.slots }()
 	case <-req.Context().Done():
 		return nil, req.Context().Err()
+	}
+	if req.Method != http.MethodGet {
+		if err := inventory.BeforeWrite(req.Context()); err != nil {
+			return nil, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(req.Context(), a.options.RequestTimeout)
 	defer cancel()

@@ -24,7 +24,7 @@ var conflicts = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Factor: 
 
 // Do carries out Delete, Taint, Untaint, Unfinalize or Shrink.
 func (h *Hub) Do(ctx context.Context, op inventory.Operation) (done bool, err error) {
-	return h.carryOut(op, func() (bool, error) {
+	return h.carryOut(ctx, op, func(ctx context.Context) (bool, error) {
 		switch {
 		case op.Verb == inventory.Delete:
 			return h.delete(ctx, op.Target)
@@ -40,12 +40,14 @@ func (h *Hub) Do(ctx context.Context, op inventory.Operation) (done bool, err er
 }
 
 // carryOut checks an operation's target, runs it, and explains its failure.
-func (s *server) carryOut(op inventory.Operation, run func() (done bool, err error)) (bool, error) {
+func (s *server) carryOut(ctx context.Context, op inventory.Operation, run func(context.Context) (done bool, err error)) (bool, error) {
 	if _, err := apiOf(op.Target); err != nil {
 		return false, s.explain(string(op.Verb), err)
 	}
-	done, err := run()
-	return done && err == nil, s.explain(fmt.Sprintf("%s %s %s", op.Verb, op.Target.Object.Kind, op.Target.Label()), err)
+	return op.Run(ctx, func(ctx context.Context) (bool, error) {
+		done, err := run(ctx)
+		return done && err == nil, s.explain(fmt.Sprintf("%s %s %s", op.Verb, op.Target.Object.Kind, op.Target.Label()), err)
+	})
 }
 
 func (s *server) delete(ctx context.Context, r *inventory.Resource) (gone bool, err error) {

@@ -9,8 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
+	"unmoor.dev/unmoor/internal/retry"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -32,10 +31,7 @@ func (c *Connector) httpClient(tlsConfig *tls.Config) http.Client {
 			IdleConnTimeout:     30 * time.Second,
 		}
 	}
-	if c.options.Observe != nil {
-		transport = observed{transport, c.options.Observe}
-	}
-	return http.Client{Transport: transport, CheckRedirect: checkRedirect}
+	return http.Client{Transport: attempts{transport, c.options.Observe}, CheckRedirect: checkRedirect}
 }
 
 // checkRedirect keeps credentials at their host, and keeps a write from turning
@@ -54,24 +50,32 @@ func withService(ctx context.Context, s *service) context.Context {
 	return context.WithValue(ctx, serviceKey{}, s.name)
 }
 
-type observed struct {
+// attempts checks and observes single requests, also those that gophercloud repeats with a new token.
+type attempts struct {
 	next    http.RoundTripper
-	observe inventory.RequestObserver
+	observe inventory.RequestObserver // may be nil
 }
 
-func (o observed) RoundTrip(request *http.Request) (*http.Response, error) {
+func (a attempts) RoundTrip(request *http.Request) (*http.Response, error) {
+	name, _ := request.Context().Value(serviceKey{}).(string)
+	if login := name == identity.name && request.Method == http.MethodPost; !login && request.Method != http.MethodGet && request.Method != http.MethodHead {
+		if err := inventory.BeforeWrite(request.Context()); err != nil {
+			return nil, err
+		}
+	}
 	start, status := time.Now(), 0
-	response, err := o.next.RoundTrip(request)
+	response, err := a.next.RoundTrip(request)
 	if err == nil {
 		status = response.StatusCode
 	}
-	name, _ := request.Context().Value(serviceKey{}).(string)
-	o.observe(name, request.Method, status, time.Since(start))
+	if a.observe != nil {
+		a.observe(name, request.Method, status, time.Since(start))
+	}
 	return response, err
 }
 
 // CloseIdleConnections is what http.Client looks for.
-func (o observed) CloseIdleConnections() { (&http.Client{Transport: o.next}).CloseIdleConnections() }
+func (a attempts) CloseIdleConnections() { (&http.Client{Transport: a.next}).CloseIdleConnections() }
 
 // Close drops the connections that are not in use. The project can still be used.
 func (p *Project) Close() error {
@@ -108,30 +112,23 @@ func (g *gate) pass(ctx context.Context, timeout time.Duration, attempt func(con
 
 // retry repeats attempt while its faults are transient.
 func (c *Connector) retry(ctx context.Context, g *gate, attempt func(context.Context) error) error {
-	timeout := c.options.RequestTimeout
-	waits := &backoff.ExponentialBackOff{InitialInterval: c.options.RetryWait, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: timeout}
 	timeouts := 0
-	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
-		err = g.pass(ctx, timeout, attempt)
+	return retry.Policy{Wait: c.options.RetryWait, Tries: maxTries}.Do(ctx, func() error {
+		err := g.pass(ctx, c.options.RequestTimeout, attempt)
 		var failed *requestError
 		if !errors.As(err, &failed) || !failed.transient {
-			return none, backoff.Permanent(err)
+			return err
 		}
 		if failed.timedOut {
 			timeouts++
 		}
 		// A service that hangs, or asks for a long pause, is left to the next pass.
 		if timeouts == 3 || failed.retryAfter > time.Minute {
-			return none, backoff.Permanent(err)
+			return err
 		}
 		if failed.retryAfter > 0 {
 			g.notBefore.Store(new(time.Now().Add(failed.retryAfter)))
 		}
-		return none, err
-	}, backoff.WithBackOff(waits), backoff.WithMaxTries(maxTries))
-	var permanent *backoff.PermanentError
-	if errors.As(err, &permanent) { // the library leaves the last try's wrapped
-		return permanent.Err
-	}
-	return err
+		return retry.Transient(err, 0) // the gate keeps the pause
+	})
 }

@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
+	"unmoor.dev/unmoor/internal/retry"
 )
 
 // Errors that callers tell apart. Any other means that the forge is out of order.
@@ -25,27 +24,18 @@ var (
 
 const (
 	callTimeout = 45 * time.Second // for a call with its retries
-	retries     = 3
+	tries       = 4
 	maxAnswer   = 64 << 20
 )
 
-// reads and writes are shared by all forges, so that detecting one on every pass opens no new connections.
-var reads, writes = retrying(retryablehttp.DefaultRetryPolicy), retrying(retryIfNotTaken)
+var retrying = retry.Transport{Next: http.DefaultTransport, Policy: retry.Policy{Wait: 100 * time.Millisecond, Tries: tries}, Again: mayRepeat}
 
-func retrying(policy retryablehttp.CheckRetry) http.RoundTripper {
-	c := retryablehttp.NewClient()
-	c.Logger = nil
-	c.RetryMax, c.RetryWaitMin, c.RetryWaitMax = retries, 100*time.Millisecond, 2*time.Second
-	c.CheckRetry = policy
-	c.ErrorHandler = retryablehttp.PassthroughErrorHandler
-	// Redirects go back up through the transport, which checks where they lead.
-	c.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &retryablehttp.RoundTripper{Client: c}
-}
-
-// retryIfNotTaken is for POST: one whose answer was lost may have worked, and would comment twice.
-func retryIfNotTaken(_ context.Context, resp *http.Response, _ error) (bool, error) {
-	return resp != nil && resp.StatusCode == http.StatusTooManyRequests, nil
+// mayRepeat spares a POST whose answer was lost: it may have worked, and would comment twice.
+func mayRepeat(req *http.Request, resp *http.Response, err error) bool {
+	if req.Method == http.MethodPost {
+		return err == nil && resp.StatusCode == http.StatusTooManyRequests
+	}
+	return retry.MayPass(resp, err)
 }
 
 // transport keeps the token at the forge's own origin, and gives the three SDKs one set of errors.
@@ -64,11 +54,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if origin(req.URL) != t.origin {
 		return nil, fmt.Errorf("not following %s to %s; if that is the forge, give it as --forge-url", t.origin, origin(req.URL))
 	}
-	next := reads
-	if req.Method == http.MethodPost {
-		next = writes
-	}
-	resp, err := next.RoundTrip(req)
+	resp, err := retrying.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}
