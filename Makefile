@@ -104,9 +104,10 @@ labs-down:
 	$(OPENSTACK_LAB) down
 	$(HUB_LAB) down
 
+# A browser and a feed reader, for the site's tests.
 chromium:
-	command -v chromium >/dev/null || { apt-get -qq update && \
-		DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o DPkg::Lock::Timeout=600 chromium; }
+	command -v chromium >/dev/null && /usr/bin/python3 -c 'import feedparser' 2>/dev/null || { apt-get -qq update && \
+		DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o DPkg::Lock::Timeout=600 chromium python3-feedparser; }
 
 dist:
 	mkdir -p '$(DIST)'

@@ -2,23 +2,18 @@ package reports
 
 import (
 	"bytes"
+	"cmp"
 	"io"
-	"slices"
 	"strings"
 
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
-// WriteBrief writes a report's removals as text that fits a terminal: without IDs, and with long names cut.
+// WriteBrief writes a report's removals as on a terminal, even into a pipe.
 func WriteBrief(w io.Writer, report *record.Report, color bool) error {
-	const nameWidth = 36
-	t := text{out: &bytes.Buffer{}, palette: palette(color), now: report.Time}
+	t := newText(&bytes.Buffer{}, w, color, report.Time)
+	t.columns = cmp.Or(t.columns, 100)
 	for _, r := range report.Removals() {
-		r.Resources = slices.Clone(r.Resources)
-		for i, e := range r.Resources {
-			name := Clip(e.Label(), nameWidth)
-			r.Resources[i].Name, r.Resources[i].ID = name, name
-		}
 		t.removal(r, report.Applied)
 	}
 	_, err := t.out.WriteTo(w)

@@ -40,11 +40,11 @@ func WriteCheckup(w io.Writer, c Checkup, format Format, color bool) error {
 	return writeAnswer(w, c, format, color, func(t text) {
 		width := 0
 		for _, check := range c.Checks {
-			width = min(max(width, cells(check.Subject)), widestName)
+			width = min(max(width, cells(check.Subject)), t.widestName())
 		}
 		for _, check := range c.Checks {
 			grade := t.paint(map[Grade]style{Pass: green, Warning: yellow, Failure: red}[check.Grade], pad(string(check.Grade), len(Warning)+2))
-			t.line(grade, pad(Plain(check.Subject), width), "  ", Plain(check.Message))
+			t.row(grade, Plain(check.Subject), width, Plain(check.Message))
 		}
 		t.line("\n", t.paint(bold, fmt.Sprintf("%d passed, %s, %d failed. Nothing was changed.", c.Count(Pass), words.Count(c.Count(Warning), "warning"), c.Count(Failure))))
 	})

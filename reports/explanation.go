@@ -31,6 +31,7 @@ func WriteExplanation(w io.Writer, x *record.Explanation, format Format, color b
 
 func (t text) ifRemoved(r record.Removal) {
 	t.line(t.paint(bold, Plain(r.Cluster)), " is declared in ", Plain(r.Declaration.Path), ". If it were removed now:")
+	t.warnings(r)
 	switch wait := r.Due.Sub(r.FirstReported).Round(time.Second); {
 	case r.State == record.Waiting && wait > 0:
 		t.say("  ", fmt.Sprintf("The teardown would begin %s after the first pass that reports it.", Span(wait)))
@@ -62,7 +63,10 @@ func (t text) liveResource(r record.LiveResource) {
 		t.line("  No cluster that Git knows has a claim on it, so no removal deletes it.")
 	}
 	if f := r.Finding; f != nil {
-		t.say("  "+t.paint(cyan, "Finding: "), f.Reason+" Token: "+f.Token)
+		t.say("  "+t.paint(cyan, "Finding: "), f.Reason)
+		for _, advice := range GroupFindings([]record.Finding{*f})[0].Advice() {
+			t.advise("  ", advice)
+		}
 	}
 	if len(r.UsedBy) > 0 {
 		t.line("  It cannot go before:")

@@ -2,10 +2,8 @@ package reports
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,9 +24,8 @@ func RemovalMarkdown(r record.Removal) string {
 	return m.out.String()
 }
 
-// FindingsMarkdown returns a table of findings and the YAML that would adopt
-// each undeclared cluster, with no heading.
-func FindingsMarkdown(findings []record.Finding) string {
+// FindingsMarkdown returns a table of findings and what can be done about each, with no heading.
+func FindingsMarkdown(findings []Drift) string {
 	m := markdown{out: &bytes.Buffer{}}
 	m.findings(findings)
 	return m.out.String()
@@ -85,27 +82,33 @@ func (m markdown) report(report *record.Report) {
 		m.paragraph("## " + Prose(Title(r)) + ": " + Prose(stateWord(r.State, report.Applied)))
 		m.removal(r)
 	}
-	if len(report.Findings) > 0 {
+	if len(o.drift) > 0 {
 		m.paragraph("## Findings")
-		m.findings(report.Findings)
+		m.findings(o.drift)
 	}
 	m.list("## News", o.notes)
 }
 
 func (m markdown) removal(r record.Removal) {
-	if lead := Lead(r); lead != "" {
-		m.paragraph(Prose(lead))
+	for _, warning := range Warnings(r) {
+		m.paragraph("**" + Prose(warning) + "**")
 	}
+	m.paragraph(Prose(Lead(r)))
 	var facts []string
 	if c := r.Commit; c.Hash != "" {
 		facts = append(facts, fmt.Sprintf("- Removed in %s %s by %s, %s", Code(ShortHash(c.Hash)), Code(c.Subject), Code(c.Author), When(c.Date)))
 	}
-	if r.Request != nil && r.Request.Number > 0 {
-		request := fmt.Sprintf("Request %d", r.Request.Number)
-		if address := WebAddress(r.Request.URL); address != "" {
-			request = "[" + request + "](" + address + ")"
-		}
+	if request := requestMarkdown(r.Request); request != "" {
 		facts = append(facts, "- "+request)
+	}
+	for _, a := range r.Approvals {
+		facts = append(facts, "- "+Prose(strings.TrimSuffix(Agreement(a)+": "+a.Reason, ": ")))
+		if request := requestMarkdown(a.Request); request != "" {
+			facts = append(facts, "  - "+request)
+		}
+	}
+	if labels := Labels(r.Declaration.Cluster.Metadata.Labels); len(labels) > 0 {
+		facts = append(facts, "- Labels: "+Code(strings.Join(labels, ", ")))
 	}
 	if timing := Timing(r, m.now); timing != "" {
 		facts = append(facts, "- "+timing)
@@ -120,11 +123,25 @@ func (m markdown) removal(r record.Removal) {
 		reasons = append(reasons, hold.Reason)
 	}
 	m.list("**Holds**", reasons)
-	if approval := Approval(r.Holds); approval != "" {
-		m.paragraph("To approve, add to " + Code(spec.FleetFile) + ":")
-		m.paragraph(Fenced("yaml", approval))
+	if tokens := Tokens(r.Holds); len(tokens) > 0 {
+		m.paragraph("To approve, run " + Code(ApproveCommand(tokens...)) + " and commit, or merge these lines into " + Code(spec.FleetFile) + ":")
+		m.paragraph(Fenced("yaml", ApproveLines(tokens...)))
 	}
 	m.resources(r.Resources)
+}
+
+func requestMarkdown(r *record.Request) string {
+	if r == nil || r.Number == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("Request %d", r.Number)
+	if address := WebAddress(r.URL); address != "" {
+		text = "[" + text + "](" + address + ")"
+	}
+	if people := People(r); people != "" {
+		text += ", " + Prose(people)
+	}
+	return text
 }
 
 func (m markdown) resources(entries []record.Entry) {
@@ -134,34 +151,40 @@ func (m markdown) resources(entries []record.Entry) {
 	m.paragraph("**Resources:** " + Prose(Tally(entries)))
 	m.out.WriteString(Header("Action", "Kind", "Resource", "Outcome", "Why"))
 	for _, e := range Ordered(entries) {
-		m.out.WriteString(Row(Prose(string(e.Action)), Prose(string(e.Kind)), handles(e.Label(), e.ID, e.Addresses), Prose(string(e.Outcome)), Prose(reason(e))))
+		m.out.WriteString(Row(Prose(string(e.Action)), Prose(Noun(e)), handles(e), Prose(string(e.Outcome)), Prose(Reason(e))))
 	}
 	m.out.WriteString("\n")
 }
 
-// handles lists what a person may search a page for, each once.
-func handles(name, id string, addresses []string) string {
-	spans := []string{Code(name)}
-	for _, handle := range append([]string{id}, addresses...) {
-		if span := Code(handle); !slices.Contains(spans, span) {
-			spans = append(spans, span)
+// handles lists what a person may search a page for.
+func handles(e record.Entry) string {
+	spans := Code(Name(e))
+	for _, alias := range Aliases(e) {
+		spans += " " + Code(alias)
+	}
+	return spans
+}
+
+func (m markdown) findings(all []Drift) {
+	m.paragraph("Git does not explain these. To silence one, merge these lines into " + Code(spec.FleetFile) + ", with its token:")
+	m.paragraph(Fenced("yaml", IgnoreLines(all[0].Tokens()...)))
+	m.out.WriteString(Header("Finding", "Resource", "Evidence", "Where, size and age", "To delete it"))
+	for _, d := range all {
+		for _, f := range d.Parts {
+			deletion := Code(ApproveCommand(f.Token))
+			if d.Type == record.Missing {
+				deletion = "There is nothing to delete. Its token is " + Code(f.Token)
+			}
+			m.out.WriteString(Row(Prose(findingSort(f)), handles(record.Entry{Ref: f.Ref, Name: d.Name}), Prose(f.Reason), Prose(FindingFacts(f, m.now)), deletion))
 		}
 	}
-	return strings.Join(spans, " ")
-}
-
-func (m markdown) findings(findings []record.Finding) {
-	m.paragraph("Git does not explain these. List a token under `approve` to delete one, or under `drift.ignore` to silence it.")
-	m.out.WriteString(Header("Finding", "Resource", "Evidence", "Where, size and age", "Token"))
-	for _, f := range findings {
-		m.out.WriteString(Row(Prose(findingSort(f)), handles(cmp.Or(f.Name, f.ID), f.ID, nil),
-			Prose(f.Reason), Prose(FindingFacts(f, m.now)), Code(f.Token)))
-	}
 	m.out.WriteString("\n")
-	for _, f := range findings {
-		if adoption := Adoption(f); adoption != "" {
-			m.paragraph("To adopt " + Code(cmp.Or(f.Name, f.ID)) + ", declare:")
-			m.paragraph(Fenced("yaml", adoption))
+	for _, d := range all {
+		for _, advice := range d.Advice() {
+			if advice.YAML != "" {
+				m.paragraph(Code(d.Name) + ": " + Prose(advice.Lead) + ":")
+				m.paragraph(Fenced("yaml", advice.YAML))
+			}
 		}
 	}
 }

@@ -12,12 +12,13 @@ import (
 // outline is a report in the order in which people read it.
 type outline struct {
 	removals []record.Removal // the most urgent first
+	drift    []Drift
 	notes    []string
 	declared int
 }
 
 func outlineOf(report *record.Report) outline {
-	var o outline
+	o := outline{drift: GroupFindings(report.Findings)}
 	for _, c := range report.Clusters {
 		for _, note := range c.Notes {
 			o.notes = append(o.notes, c.Name+": "+note)
@@ -65,7 +66,7 @@ func (o outline) totals(report *record.Report) []string {
 	default:
 		first += "Nothing to remove."
 	}
-	if n := len(report.Findings); n > 0 {
+	if n := len(o.drift); n > 0 {
 		first += " " + words.Count(n, "finding") + "."
 	}
 	if n := len(report.Problems); n > 0 {

@@ -1,13 +1,13 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/term"
+	"time"
 
 	"unmoor.dev/unmoor/reconcile/record"
 )
@@ -24,8 +24,15 @@ type Progress struct {
 	palette
 
 	mu    sync.Mutex
-	live  []record.Event // the last event of each unfinished subject, oldest subject first
-	drawn int            // how many lines above the cursor are to be redrawn
+	live  []teardown  // the unfinished ones, oldest first
+	clock *time.Timer // redraws the elapsed times while no event comes
+	drawn int         // how many lines above the cursor are to be redrawn
+}
+
+// teardown is a subject's last event, and when its first came.
+type teardown struct {
+	record.Event
+	began time.Time
 }
 
 // NewProgress draws on w, a terminal. One that does not tell its size counts as 80 by 24.
@@ -37,15 +44,15 @@ func NewProgress(w io.Writer, color bool) *Progress {
 func (p *Progress) Event(e record.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	at := slices.IndexFunc(p.live, func(other record.Event) bool { return other.Subject == e.Subject })
+	at := slices.IndexFunc(p.live, func(other teardown) bool { return other.Subject == e.Subject })
 	if at < 0 {
-		at, p.live = len(p.live), append(p.live, e)
+		at, p.live = len(p.live), append(p.live, teardown{began: time.Now()})
 	}
-	p.live[at] = e
+	p.live[at].Event = e
 	above := ""
 	if e.Finished {
 		columns, _ := p.size()
-		above = p.line(e, subjectWidth(p.live, columns), columns)
+		above = p.line(p.live[at], subjectWidth(p.live, columns), columns)
 		p.live = slices.Delete(p.live, at, at+1)
 	}
 	_ = p.redraw(above) // a closed terminal must not stop a teardown
@@ -70,16 +77,26 @@ func (p *Progress) Stop() {
 	p.live, p.drawn = nil, 0
 }
 
-func (p *Progress) size() (columns, rows int) {
-	if file, ok := p.out.(interface{ Fd() uintptr }); ok {
-		if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 && rows > 0 {
-			return columns, rows
-		}
+func (p *Progress) tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.live) > 0 {
+		_ = p.redraw("") // as in Event
 	}
-	return 80, 24
+}
+
+func (p *Progress) size() (columns, rows int) {
+	columns, rows = terminalSize(p.out)
+	return cmp.Or(columns, 80), cmp.Or(rows, 24)
 }
 
 func (p *Progress) redraw(above string) error {
+	if p.clock != nil {
+		p.clock.Stop()
+	}
+	if len(p.live) > 0 {
+		p.clock = time.AfterFunc(time.Second, p.tick)
+	}
 	var frame strings.Builder
 	if p.drawn > 0 {
 		fmt.Fprintf(&frame, "\x1b[%dA\r\x1b[J", p.drawn)
@@ -106,7 +123,7 @@ func (p *Progress) redraw(above string) error {
 	return err
 }
 
-func subjectWidth(events []record.Event, columns int) int {
+func subjectWidth(events []teardown, columns int) int {
 	widest := 0
 	for _, e := range events {
 		widest = max(widest, cells(e.Subject))
@@ -114,7 +131,7 @@ func subjectWidth(events []record.Event, columns int) int {
 	return min(widest, columns/3)
 }
 
-func (p *Progress) line(e record.Event, subjects, columns int) string {
+func (p *Progress) line(e teardown, subjects, columns int) string {
 	filled := 0
 	if e.Total > 0 {
 		filled = min(max(barCells*e.Done/e.Total, 0), barCells)
@@ -135,6 +152,7 @@ func (p *Progress) line(e record.Event, subjects, columns int) string {
 		{pad(Clip(Plain(e.Subject), subjects), subjects+2), bold},
 		{"[" + strings.Repeat("#", filled) + strings.Repeat("-", barCells-filled) + "]", tone},
 		{fmt.Sprintf(" %3d/%-3d ", e.Done, e.Total), bold},
+		{clockTime(time.Since(e.began)) + "  ", tone},
 		{Plain(e.Message), faint},
 	} {
 		fitted := Clip(part.text, left)
@@ -142,4 +160,8 @@ func (p *Progress) line(e record.Event, subjects, columns int) string {
 		line.WriteString(p.paint(part.style, fitted))
 	}
 	return line.String() + "\n"
+}
+
+func clockTime(d time.Duration) string {
+	return fmt.Sprintf("%2d:%02d", d/time.Minute, d%time.Minute/time.Second)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
@@ -34,28 +36,33 @@ func (s *screen) Write(frame []byte) (int, error) {
 }
 
 func TestProgressRedrawsInPlaceBelowWhatIsFinishedOrLogged(t *testing.T) {
-	var s screen
-	p := reports.NewProgress(&s, true)
-	p.Event(record.Event{Subject: "aa", Message: "planning"})
-	p.Event(record.Event{Subject: "b", Message: "deleted port p", Done: 1, Total: 4})
-	if _, err := fmt.Fprintln(p, "a warning"); err != nil {
-		t.Fatal(err)
-	}
-	p.Event(record.Event{Subject: "aa", Message: "deleted", Done: 2, Total: 2, Finished: true})
-	p.Event(record.Event{Subject: "b", Message: "deleted server s", Done: 2, Total: 4})
-	p.Stop()
-	s.lines = append(s.lines, "the report")
-	p.Event(record.Event{Subject: "c", Message: "planning"})
-	want := []string{
-		"a warning",
-		"aa  [################]   2/2   deleted",
-		"b  [########--------]   2/4   deleted server s",
-		"the report",
-		"c  [----------------]   0/0   planning",
-	}
-	if diff := cmp.Diff(want, s.lines); diff != "" {
-		t.Error(diff)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		var s screen
+		p := reports.NewProgress(&s, true)
+		defer p.Stop()
+		p.Event(record.Event{Subject: "aa", Message: "planning"})
+		time.Sleep(5 * time.Second)
+		p.Event(record.Event{Subject: "b", Message: "deleted port p", Done: 1, Total: 4})
+		if _, err := fmt.Fprintln(p, "a warning"); err != nil {
+			t.Fatal(err)
+		}
+		p.Event(record.Event{Subject: "aa", Message: "deleted", Done: 2, Total: 2, Finished: true})
+		p.Event(record.Event{Subject: "b", Message: "deleted server s", Done: 2, Total: 4})
+		time.Sleep(61500 * time.Millisecond) // the clock runs on with no event
+		p.Stop()
+		s.lines = append(s.lines, "the report")
+		p.Event(record.Event{Subject: "c", Message: "planning"})
+		want := []string{
+			"a warning",
+			"aa  [################]   2/2    0:05  deleted",
+			"b  [########--------]   2/4    1:01  deleted server s",
+			"the report",
+			"c  [----------------]   0/0    0:00  planning",
+		}
+		if diff := cmp.Diff(want, s.lines); diff != "" {
+			t.Error(diff)
+		}
+	})
 }
 
 func TestProgressFitsTheTerminalWhateverItIsTold(t *testing.T) {
@@ -68,6 +75,7 @@ func TestProgressFitsTheTerminalWhateverItIsTold(t *testing.T) {
 		})
 	}
 	events.Wait()
+	p.Stop()
 	if len(s.lines) != 12 || s.lines[11] != "and 89 more" {
 		t.Fatalf("got %q", s.lines)
 	}

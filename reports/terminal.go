@@ -1,9 +1,13 @@
 package reports
 
 import (
+	"io"
+	"os"
+	"strconv"
 	"strings"
 	"unicode"
 
+	"golang.org/x/term"
 	"golang.org/x/text/width"
 
 	"unmoor.dev/unmoor/reconcile/record"
@@ -41,6 +45,28 @@ func styleOf(state record.State) style {
 		return green
 	}
 	return cyan
+}
+
+func styleOfEntry(e record.Entry) style {
+	switch {
+	case Troubled(e):
+		return yellow
+	case e.Action == record.ActionDelete && e.Outcome != record.OutcomeKept:
+		return red
+	}
+	return green
+}
+
+// terminalSize returns the size of the terminal that w is. For anything else it
+// returns no rows, and the columns that the variable COLUMNS asks for, if any.
+func terminalSize(w io.Writer) (columns, rows int) {
+	if file, ok := w.(interface{ Fd() uintptr }); ok {
+		if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+			return columns, rows
+		}
+	}
+	columns, _ = strconv.Atoi(os.Getenv("COLUMNS"))
+	return max(columns, 0), 0
 }
 
 func runeCells(r rune) int {

@@ -1,42 +1,13 @@
 package reports
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
-
-// widestName stops one long name from pushing every reason off the screen.
-const widestName = 44
-
-type text struct {
-	out *bytes.Buffer
-	palette
-	now time.Time
-}
-
-// line writes parts, which are already escaped, as one line.
-func (t text) line(parts ...string) {
-	t.out.WriteString(strings.TrimRight(strings.Join(parts, ""), " ") + "\n")
-}
-
-// say writes outside text on a line of its own, unless there is none.
-func (t text) say(indent, s string) {
-	if s != "" {
-		t.line(indent, Plain(s))
-	}
-}
-
-func (t text) block(indent, lines string) {
-	for line := range strings.Lines(lines) {
-		t.line(indent, t.paint(cyan, Plain(strings.TrimSuffix(line, "\n"))))
-	}
-}
 
 func (t text) report(report *record.Report) {
 	o := outlineOf(report)
@@ -48,7 +19,7 @@ func (t text) report(report *record.Report) {
 	for _, r := range o.removals {
 		t.removal(r, report.Applied)
 	}
-	t.findings(report.Findings)
+	t.findings(o.drift)
 	t.list(t.paint(cyan, "NEWS"), o.notes)
 	t.line()
 	for _, total := range o.totals(report) {
@@ -69,80 +40,109 @@ func (t text) list(title string, items []string) {
 func (t text) removal(r record.Removal, applied bool) {
 	state := strings.ToUpper(Plain(stateWord(r.State, applied)))
 	t.line("\n", t.paint(styleOf(r.State), state), " ", t.paint(bold, Plain(Title(r))))
+	t.warnings(r)
 	t.say("  ", Lead(r))
+	t.obstacles(r)
 	if c := r.Commit; c.Hash != "" {
-		t.say("  ", fmt.Sprintf(`Removed in %s "%s" by %s, %s`, ShortHash(c.Hash), c.Subject, c.Author, When(c.Date)))
+		t.say("  ", "Removed in "+ShortHash(c.Hash)+` "`+c.Subject+`" by `+c.Author+", "+When(c.Date))
+	}
+	t.request("  ", r.Request)
+	for _, a := range r.Approvals {
+		t.say("  ", Agreement(a))
+		t.request("    ", a.Request)
 	}
 	t.say("  ", Timing(r, t.now))
-	t.obstacles(r)
+	t.say("  Labels: ", strings.Join(Labels(r.Declaration.Cluster.Metadata.Labels), ", "))
 	t.resources(r.Resources)
+}
+
+func (t text) request(indent string, r *record.Request) {
+	if r != nil && r.Number > 0 {
+		t.say(indent, strings.TrimSuffix(fmt.Sprintf("Request %d, %s", r.Number, People(r)), ", "))
+	}
+}
+
+func (t text) warnings(r record.Removal) {
+	for _, warning := range Warnings(r) {
+		t.line("  ", t.paint(red, Plain(warning)))
+	}
 }
 
 func (t text) obstacles(r record.Removal) {
 	for _, problem := range r.Problems {
-		t.say("  "+t.paint(red, "Problem: "), problem)
+		t.say("  "+t.paint(red, "Problem:")+" ", problem)
 	}
 	for _, hold := range r.Holds {
-		t.say("  "+t.paint(yellow, "Hold: "), hold.Reason)
+		t.say("  "+t.paint(yellow, "Hold:")+" ", hold.Reason)
 	}
-	if approval := Approval(r.Holds); approval != "" {
-		t.line("  To approve, add to ", spec.FleetFile, ":")
-		t.block("    ", approval)
+	if tokens := Tokens(r.Holds); len(tokens) > 0 {
+		t.advise("  ", Advice{Lead: "To approve, run this and commit " + spec.FleetFile, Command: ApproveCommand(tokens...)})
 	}
+}
+
+func (t text) advise(indent string, a Advice) {
+	if a.Command == "" && a.YAML == "" {
+		t.say(indent, a.Lead)
+		return
+	}
+	t.say(indent, a.Lead+":")
+	t.block(indent+"  ", a.YAML)
+	t.block(indent+"  ", Plain(a.Command))
 }
 
 func (t text) resources(entries []record.Entry) {
 	if len(entries) == 0 {
 		return
 	}
-	var actionWidth, outcomeWidth, kindWidth, nameWidth int
-	for _, e := range entries {
-		actionWidth = max(actionWidth, len(e.Action))
-		kindWidth = max(kindWidth, len(e.Kind))
-		nameWidth = min(max(nameWidth, cells(e.Label())), widestName)
-		// Until something has happened, the outcomes only repeat the actions.
-		if e.Outcome != record.OutcomePending && e.Outcome != record.OutcomeKept {
-			outcomeWidth = max(outcomeWidth, len(e.Outcome)+2, len("detached")+2)
+	rows, parts := foldParts(Ordered(entries))
+	width, namesakes := 0, map[[2]string]int{}
+	for _, e := range rows {
+		namesakes[[2]string{Noun(e), Name(e)}]++
+		if n := cells(Plain(Name(e))); n <= t.widestName() {
+			width = max(width, n)
 		}
 	}
 	t.line()
-	for _, e := range Ordered(entries) {
-		actionStyle, outcomeStyle, outcome, id := green, faint, "", ""
-		if e.Action == record.ActionDelete {
-			actionStyle = red
+	for _, group := range runsOf(rows, func(e record.Entry) string { return Noun(e) + " " + Standing(e) }) {
+		t.line("  ", t.paint(styleOfEntry(group[0]), Plain(words.Count(len(group), Noun(group[0]))+" "+Standing(group[0]))))
+		for _, e := range group {
+			reason := Plain(Reason(e))
+			if len(parts[e.Ref]) > 0 {
+				reason += "; with " + Plain(CountKinds(parts[e.Ref]))
+			}
+			// A terminal has room only for the IDs that a person may have to act on, or to tell two rows apart.
+			needsID := t.columns == 0 || Troubled(e) || e.Action != record.ActionDelete || namesakes[[2]string{Noun(e), Name(e)}] > 1
+			if needsID && e.ID != Name(e) {
+				reason += " " + t.paint(faint, "["+Plain(e.ID)+"]")
+			}
+			t.row("    ", Plain(Name(e)), width, reason)
 		}
-		if Troubled(e) {
-			outcomeStyle = yellow
-		}
-		if outcomeWidth > 0 {
-			outcome = pad(Plain(string(e.Outcome)), outcomeWidth)
-		}
-		if e.ID != e.Label() {
-			id = "  [" + Plain(e.ID) + "]"
-		}
-		t.line("  ", t.paint(actionStyle, pad(Plain(string(e.Action)), actionWidth+2)), pad(Plain(string(e.Kind)), kindWidth+2),
-			pad(Plain(e.Label()), nameWidth), "  ", t.paint(outcomeStyle, outcome), Plain(reason(e)), t.paint(faint, id))
 	}
-	t.say("  ", Tally(entries))
+	t.say("  In all: ", Tally(entries))
 }
 
-func (t text) findings(findings []record.Finding) {
-	if len(findings) == 0 {
+func (t text) findings(all []Drift) {
+	if len(all) == 0 {
 		return
 	}
-	t.line("\n", t.paint(cyan, "FINDINGS"), " Git does not explain these. List a token under approve to delete one, or under drift.ignore to silence it.")
-	for _, f := range findings {
-		name, id := cmp.Or(f.Name, f.ID), ""
-		if f.ID != name {
-			id = "  [" + Plain(f.ID) + "]"
+	t.line("\n", t.paint(cyan, "FINDINGS"), " Git does not explain these.")
+	for _, d := range all {
+		t.line("\n  ", Plain(findingSort(d.Parts[0])), " ", t.paint(bold, Plain(d.Name)))
+		for _, f := range d.Parts {
+			id := ""
+			if f.ID != d.Name {
+				id = " " + t.paint(faint, "["+Plain(f.ID)+"]")
+			}
+			t.line("    ", Plain(f.Reason), id)
+			t.say("    ", FindingFacts(f, t.now))
 		}
-		t.line("\n  ", Plain(findingSort(f)), " ", t.paint(bold, Plain(name)), t.paint(faint, id))
-		t.say("    ", f.Reason)
-		t.say("    ", FindingFacts(f, t.now))
-		t.say("    Token: ", f.Token)
-		if adoption := Adoption(f); adoption != "" {
-			t.line("    To adopt it, declare:")
-			t.block("      ", adoption)
+		if d.Type == record.Missing {
+			t.say("    Token: ", d.Parts[0].Token)
+		}
+		for _, advice := range d.Advice() {
+			t.advise("    ", advice)
 		}
 	}
+	t.line()
+	t.advise("  ", Advice{Lead: "To silence one, merge these lines into " + spec.FleetFile + ", with its token", YAML: IgnoreLines(all[0].Tokens()...)})
 }

@@ -3,14 +3,14 @@ package reports
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/reconcile/record"
-	"unmoor.dev/unmoor/spec"
 )
 
 // When spells a moment in UTC, to the minute.
@@ -51,64 +51,18 @@ func Title(r record.Removal) string {
 	return r.Cluster
 }
 
-// findingSort says what a finding is. An undeclared cluster is more than the resource that stands for it.
-func findingSort(f record.Finding) string {
-	if f.Type == record.Undeclared || f.Type == record.StaleMember {
-		return string(f.Type)
+// Labels returns labels as key=value, sorted.
+func Labels(labels map[string]string) []string {
+	pairs := slices.Sorted(maps.Keys(labels))
+	for i, key := range pairs {
+		pairs[i] = key + "=" + labels[key]
 	}
-	return string(f.Type) + " " + string(f.Kind)
+	return pairs
 }
 
 // NeedsPerson reports whether a removal in this state is stuck until someone acts.
 func NeedsPerson(s record.State) bool {
 	return s == record.Held || s == record.Blocked || s == record.Failed
-}
-
-// A word with a dash in it is a string to every YAML parser; 12e45678 is not.
-var bareToken = regexp.MustCompile(`^[a-z][a-z0-9.]*-[a-z0-9.-]+$`)
-
-// Approval returns the lines of unmoor.yaml that lift those holds, or "" if no token can.
-func Approval(holds []record.Hold) string {
-	var lines []string
-	for _, hold := range holds {
-		token := hold.Token
-		if !bareToken.MatchString(token) {
-			token = strconv.Quote(token)
-		}
-		if line := "    - " + token + "\n"; hold.Token != "" && !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
-	}
-	if len(lines) == 0 {
-		return ""
-	}
-	return "spec:\n  approve:\n" + strings.Join(lines, "")
-}
-
-// FindingFacts says where a finding is, and how large and old it was at that time.
-// With a zero time it gives dates instead of ages.
-func FindingFacts(f record.Finding, now time.Time) string {
-	since := func(what string, t time.Time) string {
-		switch {
-		case t.IsZero():
-			return ""
-		case now.IsZero():
-			return what + " " + When(t)
-		case now.Sub(t) < time.Second:
-			return what + " just now"
-		}
-		return what + " " + Span(now.Sub(t).Truncate(time.Second)) + " ago"
-	}
-	facts := []string{f.Where, strings.Join(f.Addresses, ", "), Size(f.Size), since("created", f.Created), since("first seen", f.FirstSeen)}
-	return strings.Join(slices.DeleteFunc(facts, func(s string) bool { return s == "" }), "; ")
-}
-
-// Adoption returns the YAML that would adopt an undeclared cluster, or "" for any other finding.
-func Adoption(f record.Finding) string {
-	if f.Adopt == nil {
-		return ""
-	}
-	return string(spec.Marshal(*f.Adopt))
 }
 
 // Lead is a removal's summary, without the problem or hold that is listed below it anyway.
@@ -122,6 +76,33 @@ func Lead(r record.Removal) string {
 		}
 	}
 	return r.Summary
+}
+
+// Reasons returns what stands in a removal's way, or will.
+func Reasons(r record.Removal) []string {
+	reasons := append(Warnings(r), r.Problems...)
+	for _, hold := range r.Holds {
+		reasons = append(reasons, hold.Reason)
+	}
+	return reasons
+}
+
+// Account tells of a removal in a few sentences, for where there is no room for its resources.
+func Account(r record.Removal) []string {
+	var sentences []string
+	say := func(s string) {
+		if s != "" {
+			sentences = append(sentences, words.Capitalise(strings.TrimSuffix(s, "."))+".")
+		}
+	}
+	say(Lead(r))
+	for _, reason := range Reasons(r) {
+		say(reason)
+	}
+	if !r.State.Closed() {
+		say(Timing(r, time.Time{}))
+	}
+	return sentences
 }
 
 // stateWord keeps a plan from saying that it is deleting.
@@ -148,8 +129,11 @@ func Timing(r record.Removal, now time.Time) string {
 		return ""
 	}
 	due := "Due "
-	if r.State == record.Held {
-		due = "Once the hold is lifted, due "
+	switch {
+	case len(r.Holds) > 0 && !now.IsZero() && !r.Due.After(now):
+		return "Due once nothing holds it"
+	case len(r.Holds) > 0:
+		due = "Due once nothing holds it, and not before "
 	}
 	switch {
 	case now.IsZero():

@@ -37,7 +37,7 @@ func Write(w io.Writer, report *record.Report, format Format, color bool) error 
 	var err error
 	switch format {
 	case Text:
-		text{&out, palette(color), report.Time}.report(report)
+		newText(&out, w, color, report.Time).report(report)
 	case Markdown:
 		markdown{&out, report.Time}.report(report)
 	case JSON:
@@ -91,7 +91,7 @@ func orEmpty[T any](s []T) []T {
 func writeAnswer(w io.Writer, answer any, format Format, color bool, render func(text)) error {
 	var out bytes.Buffer
 	if format != JSON {
-		render(text{out: &out, palette: palette(color && format == Text), now: time.Now()})
+		render(newText(&out, w, color && format == Text, time.Now()))
 	} else if err := encodeJSON(&out, answer); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"io"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,13 +43,13 @@ func reportOf(removals ...record.Removal) *record.Report {
 // brief keeps a few resources of different kinds, so that a golden file can be read.
 func brief(r record.Removal) record.Removal {
 	n := len(r.Resources)
-	r.Resources = []record.Entry{r.Resources[8], r.Resources[17], r.Resources[n-6], r.Resources[n-2]}
+	r.Resources = []record.Entry{r.Resources[0], r.Resources[5], r.Resources[6], r.Resources[7], r.Resources[8], r.Resources[17], r.Resources[n-6], r.Resources[n-2]}
 	return r
 }
 
 func busyReport() *record.Report {
 	node := brief(sample.Waiting("edge.example", 0, sample.Now.Add(-10*time.Minute)))
-	node.Node, node.Resources = &spec.Node{Name: "control-plane-1", Role: spec.ControlPlane}, node.Resources[1:2]
+	node.Node, node.Resources = &spec.Node{Name: "control-plane-1", Role: spec.ControlPlane}, node.Resources[5:6]
 	report := reportOf(
 		brief(sample.Deleted("a.example", 0, sample.Now.Add(-61*time.Minute))), node,
 		brief(sample.Blocked("y.example", sample.Now.Add(-61*time.Minute))), brief(sample.Held("z.example", sample.Now)),
@@ -81,7 +82,11 @@ func TestReportsReadAsTheGoldenFiles(t *testing.T) {
 	plan.Applied, plan.Clusters[0].Removals[0].State, plan.Clusters[0].Removals[0].Summary = false, record.Deleting, "The next apply deletes it."
 	suspended := reportOf()
 	suspended.Suspended = true
+	t.Setenv("COLUMNS", "80")
+	narrow := written(t, busyReport(), reports.Text, false)
+	t.Setenv("COLUMNS", "")
 	for name, got := range map[string]string{
+		"busy-80.txt":   narrow,
 		"busy.txt":      written(t, busyReport(), reports.Text, false),
 		"busy.md":       written(t, busyReport(), reports.Markdown, false),
 		"plan.txt":      written(t, plan, reports.Text, false),
@@ -105,6 +110,7 @@ func TestReportsReadAsTheGoldenFiles(t *testing.T) {
 var sgr = regexp.MustCompile("\x1b\\[\\d+m")
 
 func TestColourAddsNothingButColour(t *testing.T) {
+	t.Setenv("COLUMNS", "80")
 	coloured, plain := written(t, busyReport(), reports.Text, true), written(t, busyReport(), reports.Text, false)
 	if coloured == plain {
 		t.Error("no colour")
@@ -222,14 +228,19 @@ func TestApprovalLinesGiveBackTheExactTokens(t *testing.T) {
 		holds = append(holds, record.Hold{Token: token})
 	}
 	var got struct{ Spec struct{ Approve []string } }
-	if err := yaml.UnmarshalStrict([]byte(reports.Approval(holds)), &got); err != nil {
+	if err := yaml.UnmarshalStrict([]byte(reports.ApproveLines(reports.Tokens(holds)...)), &got); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(tokens, got.Spec.Approve); diff != "" {
 		t.Error(diff)
 	}
-	if lines := reports.Approval(holds[:1]); lines != "" {
-		t.Errorf("a hold without a token gave %q", lines)
+}
+
+func TestAShellGivesTheApproveCommandTheExactTokens(t *testing.T) {
+	tokens := []string{"protected-1a2b", "it's; echo no", "$HOME `echo no`"}
+	out, err := exec.Command("sh", "-c", `unmoor() { printf '%s\n' "$@"; }; `+reports.ApproveCommand(tokens...)).Output()
+	if want := "approve\n" + strings.Join(tokens, "\n") + "\n"; err != nil || string(out) != want {
+		t.Errorf("got %q, %v", out, err)
 	}
 }
 

@@ -87,12 +87,12 @@ func TestOneMoreReportTouchesOnlyWhatChanged(t *testing.T) {
 	page, shard := site.RemovalPath(r.ID), site.Shard(r.ID)
 	same(t, []string{
 		"README.md", "feed.xml", "fleet.json", "history.html", "history/2.html", "history/2.json", "history/2.md", "index.html",
-		"ledger.json", "ledger/index/" + shard + ".json", recordOf(r), page + ".html", page + ".json", page + ".md", "search/" + shard + ".js",
+		"ledger.json", "ledger/index/" + shard + ".json", recordOf(r), "pass.js", page + ".html", page + ".json", page + ".md", "search/" + shard + ".js",
 	}, slices.DeleteFunc(changed(), func(name string) bool { return name == "search.html" })) // which changes if the shard is new
 
 	u.Time, u.Removals = u.Time.Add(24*time.Hour), nil
 	saveUpdate(t, j, u)
-	same(t, []string{"README.md", "feed.xml", "fleet.json", "index.html", "ledger.json"}, changed())
+	same(t, []string{"README.md", "feed.xml", "fleet.json", "index.html", "ledger.json", "pass.js"}, changed())
 
 	tip := remote.Git("rev-parse", branch)
 	saveUpdate(t, j, u)

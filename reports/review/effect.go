@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -113,26 +114,42 @@ func splitProblems(base, merged []string) (caused, standing []string) {
 
 // blocked reports whether a stranger keeps part of it, or will once it is due.
 func blocked(r record.Removal) bool {
-	return r.State == record.Blocked ||
-		slices.ContainsFunc(r.Resources, func(e record.Entry) bool { return e.Outcome == record.OutcomeBlocked })
+	_, entries := reports.Obstacles(r)
+	return r.State == record.Blocked || len(entries) > 0
 }
 
+// willFail reports whether its plan shows something that cannot be deleted until a person frees it.
+func willFail(r record.Removal) bool {
+	stuck, _ := reports.Obstacles(r)
+	return len(stuck) > 0
+}
+
+// troubles counts the removals that a request causes to go wrong.
+type troubles struct{ unplanned, failing, blocked, held int }
+
+func (t troubles) any() bool { return t != troubles{} }
+
 // troubles counts the holds, blocks and failures that would not be there without the request.
-func (e effect) troubles() (held, stuck, failed int) {
-	failed = len(e.problems)
+func (e effect) troubles() troubles {
+	t := troubles{unplanned: len(e.problems)}
 	for _, r := range e.own {
 		was := e.before[r.ID]
 		isNew := func(h record.Hold) bool {
 			return !slices.ContainsFunc(was.Holds, func(old record.Hold) bool { return sameHold(old, h) })
 		}
 		switch {
+		case willFail(r):
+			if !willFail(was) {
+				t.failing++
+			}
 		case r.State == record.Failed && was.State != record.Failed:
-			failed++
-		case slices.ContainsFunc(r.Holds, isNew):
-			held++
+			t.unplanned++
 		case blocked(r) && !blocked(was):
-			stuck++
+			t.blocked++
+		}
+		if slices.ContainsFunc(r.Holds, isNew) {
+			t.held++
 		}
 	}
-	return held, stuck, failed
+	return t
 }

@@ -62,27 +62,30 @@ func (p Preview) verdict(e effect) Verdict {
 			clusters++
 		}
 	}
-	held, stuck, failed := e.troubles()
+	t := e.troubles()
 	var parts []string
 	add := func(n int, format, noun string) {
 		if n > 0 {
 			parts = append(parts, fmt.Sprintf(format, words.Count(n, noun)))
 		}
 	}
+	add(t.failing, "%s will fail", "removal")
+	add(t.blocked, "%s blocked", "removal")
+	add(t.unplanned, "%s in planning", "failure")
+	warning := strings.Join(parts, ", ")
+	parts = nil
 	add(clusters, "removes %s", "cluster")
 	add(nodes, "removes %s", "node")
 	add(leftovers, "deletes %s", "finding")
 	add(altered, "changes %s", "pending removal")
-	if len(parts) == 0 && failed == 0 {
+	if len(parts) == 0 && t.unplanned == 0 {
 		parts = append(parts, "deletes nothing")
 	}
 	add(released, "releases %s", "cluster")
 	add(len(e.cancelled), "cancels %s", "pending removal")
-	add(held, "%s held for approval", "removal")
-	add(stuck, "%s blocked", "removal")
-	add(failed, "%s in planning", "failure")
-	text := strings.Join(parts, ", ")
-	return Verdict{Failed: held+stuck+failed > 0, Text: strings.ToUpper(text[:1]) + text[1:]}
+	add(t.held, "%s held for approval", "removal")
+	sentences := slices.DeleteFunc([]string{warning, words.Capitalise(strings.Join(parts, ", "))}, func(s string) bool { return s == "" })
+	return Verdict{Failed: t.any(), Text: strings.Join(sentences, ". ")}
 }
 
 func (p Preview) document(e effect) document {
@@ -95,23 +98,26 @@ func (p Preview) document(e effect) document {
 		return d
 	}
 
-	fates := rowsOf(e.own, func(r record.Removal) string { return item("%s %s", subject(r), p.fate(e, r)) })
+	worstFirst := slices.SortedStableFunc(slices.Values(e.own), func(a, b record.Removal) int { return severity(b) - severity(a) })
+	fates := rowsOf(worstFirst, func(r record.Removal) string { return item("%s %s", subject(r), p.fate(e, r)) })
 	fates = append(fates, rowsOf(e.cancelled, cancellation)...)
 	if len(fates) > 0 {
 		d = append(d, section{rows: fates})
 	}
-	d.holds(e.own...)
-	d.list("Problems", append(rowsOf(e.problems, problem), removalProblems(e.own...)...))
-
 	// What an earlier pass has already done is not this request's doing.
-	all := where(entries(e.own...), func(e entry) bool { return e.Outcome != record.OutcomeDeleted })
+	all := where(entries(worstFirst...), func(e entry) bool { return e.Outcome != record.OutcomeDeleted })
+	inTheWay := func(e entry) bool { return reports.Troubled(e.Entry) }
+	d.list("Problems", append(rowsOf(e.problems, problem), removalProblems(e.own...)...))
+	d.brief("Cannot be deleted as things stand", rowsOf(where(all, inTheWay), func(e entry) string { return item("%s: %s", e.label(), e.reason()) }))
+	d.holds(e.own...)
+
 	d.totals("Deletes", where(all, entry.goes))
 	d.brief("Irreversible: data and addresses", rowsOf(where(all, entry.irreversible), func(e entry) string { return item("%s", e.label()) }))
-	d.brief("Kept", rowsOf(where(all, func(e entry) bool { return !e.goes() }), func(e entry) string {
-		return item("%s (%s): %s", e.label(), e.fate(), prose(e.Why))
+	d.brief("Kept", rowsOf(where(all, func(e entry) bool { return !e.goes() && !inTheWay(e) }), func(e entry) string {
+		return item("%s (%s): %s", e.label(), e.fate(), e.reason())
 	}))
 	d.folded("Every resource, with its reason", rowsOf(all, func(e entry) string {
-		return item("%s %s, ID %s: %s", e.fate(), e.label(), code(e.ID), prose(e.Why))
+		return item("%s %s, ID %s: %s", e.fate(), e.label(), code(e.ID), e.reason())
 	}))
 
 	var added, changed []string
@@ -130,6 +136,17 @@ func (p Preview) document(e effect) document {
 	return d
 }
 
+// severity puts what will fail, and then what will be blocked, before the rest.
+func severity(r record.Removal) int {
+	switch {
+	case willFail(r) || r.State == record.Failed:
+		return 2
+	case blocked(r):
+		return 1
+	}
+	return 0
+}
+
 func subject(r record.Removal) string {
 	switch {
 	case r.Node != nil:
@@ -140,16 +157,30 @@ func subject(r record.Removal) string {
 	return "Cluster " + code(r.Subject())
 }
 
-// fate says what happens to a removal and when. A removal's own Summary may name a time of day.
+// fate says what happens to a removal, and first what will go wrong with it.
 func (p Preview) fate(e effect, r record.Removal) string {
+	stuck, needed := reports.Obstacles(r)
+	switch {
+	case len(stuck) > 0:
+		return "**will fail**: " + prose(reports.CountKinds(stuck)) + " cannot be deleted until a person acts. The rest " + p.timing(e, r)
+	case r.State == record.Failed:
+		return "**could not be planned**."
+	case len(needed) > 0:
+		return "will be **blocked**: " + prose(reports.CountKinds(needed)) + " cannot go before a stranger does. The rest " + p.timing(e, r)
+	case r.State == record.Blocked:
+		return "will be **blocked**: what others need stays until they leave. The rest " + p.timing(e, r)
+	}
+	return p.timing(e, r)
+}
+
+// timing says when a removal goes. A removal's own Summary may name a time of day.
+func (p Preview) timing(e effect, r record.Removal) string {
 	was, known := e.before[r.ID]
 	grace := reports.Span(fleetOf(p.MergedHistory).Spec.GracePeriod.Duration)
 	var text string
 	switch {
 	case r.State == record.Held:
 		return "is **held**: nothing of it is deleted until a person acts."
-	case r.State == record.Failed:
-		return "**could not be planned**."
 	case r.State == record.Released:
 		return "is released, and nothing of it is deleted. " + prose(r.Summary)
 	case r.State == record.Deleted:
@@ -165,9 +196,6 @@ func (p Preview) fate(e effect, r record.Removal) string {
 	}
 	if len(was.Holds) > 0 {
 		text += " This request lifts its hold."
-	}
-	if blocked(r) {
-		text += " It is **blocked**: what a stranger uses stays until the stranger leaves."
 	}
 	return text
 }

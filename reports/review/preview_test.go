@@ -37,6 +37,10 @@ func TestTheVerdictJudgesOnlyWhatTheRequestCauses(t *testing.T) {
 	waiting, due, held := removal("a", record.Waiting), removal("a", record.Deleting), removal("a", record.Held, "hold-1")
 	stuck := removal("a", record.Waiting)
 	stuck.Resources[0].Outcome = record.OutcomeBlocked
+	locked := removal("a", record.Waiting)
+	locked.Resources[0].Outcome, locked.Resources[0].Detail = record.OutcomeUnfinished, "it is locked: unlock it"
+	lockedAndDue := locked
+	lockedAndDue.State = record.Failed
 	node, finding := waiting, due
 	node.Node, finding.Finding = &spec.Node{Name: "gw-1"}, new(leftover(1))
 	broken := report()
@@ -53,7 +57,10 @@ func TestTheVerdictJudgesOnlyWhatTheRequestCauses(t *testing.T) {
 		"a node":            {report(), report(node), nil, Verdict{false, "Removes 1 node"}, "Node `a/gw-1` is **deleted 1h after the merge**"},
 		"a finding":         {report(), &record.Report{Cleanups: []record.Removal{finding}}, approve, Verdict{false, "Deletes 1 finding"}, "first pass after"},
 		"a hold":            {report(), report(held), nil, Verdict{true, "Removes 1 cluster, 1 removal held for approval"}, "    - hold-1\n"},
-		"a block to come":   {report(), report(stuck), nil, Verdict{true, "Removes 1 cluster, 1 removal blocked"}, "(blocked)"},
+		"a block to come":   {report(), report(stuck), nil, Verdict{true, "1 removal blocked. Removes 1 cluster"}, "will be **blocked**: 1 server"},
+		"a failure to come": {report(), report(removal("0", record.Waiting), locked), nil, Verdict{true, "1 removal will fail. Removes 2 clusters"}, "clusters\n\n- Cluster `a` **will fail**: 1 server"},
+		"a failure at once": {report(), report(lockedAndDue), nil, Verdict{true, "1 removal will fail. Removes 1 cluster"}, "things stand** (1)\n\n- server `a-node`: it has the marker; it is locked: unlock it\n"},
+		"an old lock":       {report(locked), report(locked), nil, Verdict{false, "Deletes nothing"}, "Already pending"},
 		"an old hold":       {report(held), report(held), nil, Verdict{false, "Deletes nothing"}, "Cluster `a` (held)"},
 		"the clock":         {report(waiting), report(due), approve, Verdict{false, "Deletes nothing"}, "Already pending"},
 		"only a token":      {report(held), report(due), approve, Verdict{false, "Removes 1 cluster"}, "lifts its hold"},
@@ -64,7 +71,7 @@ func TestTheVerdictJudgesOnlyWhatTheRequestCauses(t *testing.T) {
 		"a rename":          {report(), report(removal("a", record.Released)), nil, Verdict{false, "Deletes nothing, releases 1 cluster"}, "is released"},
 		"a new failure":     {report(), broken, nil, Verdict{true, "1 failure in planning"}, "the cloud is down"},
 		"an older failure":  {broken, broken, nil, Verdict{false, "Deletes nothing"}, "Failing with or without"},
-		"a failing removal": {report(), report(removal("a", record.Failed)), nil, Verdict{true, "Removes 1 cluster, 1 failure in planning"}, "It is failed."},
+		"a failing removal": {report(), report(removal("a", record.Failed)), nil, Verdict{true, "1 failure in planning. Removes 1 cluster"}, "It is failed."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := Preview{Base: c.base, Merged: c.merged, BaseHistory: history(), MergedHistory: history()}

@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,21 +23,19 @@ type entry struct {
 func entries(removals ...record.Removal) []entry {
 	var all []entry
 	for _, r := range removals {
-		start := len(all)
-		for _, e := range r.Resources {
+		for _, e := range reports.Ordered(r.Resources) {
 			all = append(all, entry{Entry: e})
 			if len(removals) > 1 {
 				all[len(all)-1].subject = r.Subject()
 			}
 		}
-		slices.SortFunc(all[start:], func(a, b entry) int { return a.Compare(b.Ref) })
 	}
 	return all
 }
 
 // label names it by its kind, name, addresses and size.
 func (e entry) label() string {
-	text := prose(string(e.Kind)) + " " + code(cmp.Or(strings.TrimSpace(e.Name), e.ID))
+	text := prose(reports.Noun(e.Entry)) + " " + cmp.Or(code(reports.Name(e.Entry)), code(e.ID))
 	for _, address := range e.Addresses[:min(len(e.Addresses), 4)] {
 		if address != e.Name {
 			text += " " + code(address)
@@ -70,6 +67,8 @@ func (e entry) fate() string {
 	return string(e.Action)
 }
 
+func (e entry) reason() string { return prose(reports.Reason(e.Entry)) }
+
 func where(all []entry, keep func(entry) bool) []entry {
 	return slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return !keep(e) })
 }
@@ -87,14 +86,12 @@ func (d *document) totals(verb string, all []entry) {
 	if len(all) == 0 {
 		return
 	}
-	byKind := map[inventory.Kind]int{}
 	var size inventory.Size
-	for _, e := range all {
-		byKind[e.Kind]++
-		size = size.Plus(e.Size)
+	plain := make([]record.Entry, len(all))
+	for i, e := range all {
+		plain[i], size = e.Entry, size.Plus(e.Size)
 	}
-	kinds := rowsOf(slices.Sorted(maps.Keys(byKind)), func(k inventory.Kind) string { return prose(words.Count(byKind[k], string(k))) })
-	line := fmt.Sprintf("**%s %s:** %s.", verb, words.Count(len(all), "resource"), strings.Join(kinds, ", "))
+	line := fmt.Sprintf("**%s %s:** %s.", verb, words.Count(len(all), "resource"), reports.Prose(reports.CountKinds(plain)))
 	if freed := reports.Size(size); freed != "" {
 		line += " That frees " + freed + "."
 	}
@@ -107,19 +104,19 @@ func (d *document) holds(removals ...record.Removal) {
 	var holds []record.Hold
 	for _, r := range removals {
 		for _, h := range r.Holds {
-			reason := code(r.Subject()) + ": " + prose(h.Reason)
+			reason := code(r.Subject()) + ": " + prose(strings.TrimSuffix(h.Reason, ".")+".")
 			if h.Token != "" {
-				reason += " (token " + code(h.Token) + ")"
+				reason += " To approve, run " + code(reports.ApproveCommand(h.Token)) + " and commit."
 			}
 			reasons = append(reasons, item("%s", reason))
 		}
 		holds = append(holds, r.Holds...)
 	}
 	d.list("Held for a person", reasons)
-	if approval := reports.Approval(holds); approval != "" {
+	if tokens := reports.Tokens(holds); len(tokens) > 0 {
 		// Between the fence with two keys and the closing fence, each line is a token.
-		lines := slices.Collect(strings.Lines(reports.Fenced("yaml", approval)))
-		head := "To approve, add to " + code(spec.FleetFile) + ":\n\n" + strings.Join(lines[:3], "")
+		lines := slices.Collect(strings.Lines(reports.Fenced("yaml", reports.ApproveLines(tokens...))))
+		head := "Or merge these lines into " + code(spec.FleetFile) + ":\n\n" + strings.Join(lines[:3], "")
 		*d = append(*d, section{head: head, rows: lines[3 : len(lines)-1], foot: lines[len(lines)-1]})
 	}
 }

@@ -1,183 +1,275 @@
 //go:build lab
 
-package site
+package site_test
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/input"
-	"github.com/go-rod/rod/lib/launcher"
 	"github.com/go-rod/rod/lib/proto"
+	"sigs.k8s.io/yaml"
 
+	"unmoor.dev/unmoor/internal/testing/gittest"
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/internal/sample"
+	"unmoor.dev/unmoor/reports/site"
+	"unmoor.dev/unmoor/spec"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of each page, at two widths and in both themes")
 
 const desktopWidth, phoneWidth = 1200, 390
 
-func startBrowser(t *testing.T) *rod.Browser {
-	t.Helper()
-	program, err := exec.LookPath("chromium")
-	must(t, err)
-	chromium := launcher.New().Bin(program).Leakless(false).NoSandbox(os.Geteuid() == 0)
-	chromium.Set("hide-scrollbars").Set("disable-gpu").Set("disable-quic").Set("no-first-run").
-		Set("disable-background-networking").Set("disable-component-update").Set("disable-sync")
-	address, err := chromium.Launch()
-	must(t, err)
-	t.Cleanup(func() {
-		chromium.Kill()
-		chromium.Cleanup()
-	})
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	t.Cleanup(cancel)
-	browser := rod.New().Context(ctx).ControlURL(address).NoDefaultDevice()
-	must(t, browser.Connect())
-	return browser
+// fixture is the sample fleet, and its site as a folder.
+type fixture struct {
+	browser                         *rod.Browser
+	dir                             string
+	held, blocked, waiting, deleted record.Removal
+	findings                        []record.Finding
 }
 
-func writeSite(t *testing.T, u record.Update) string {
-	t.Helper()
-	dir := t.TempDir()
-	for name, content := range build(t, u) {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		must(t, os.WriteFile(filepath.Join(dir, name), content, 0o644))
-	}
-	return dir
-}
-
-// tab is a page of the site. It fails the test on any console message, dialog or request that leaves the site.
-type tab struct {
-	*rod.Page
-	t    *testing.T
-	base string
-}
-
-func openTab(t *testing.T, browser *rod.Browser, base string) tab {
-	t.Helper()
-	page := browser.MustPage().WithPanic(func(err any) { t.Fatal(err) })
-	watching, stop := page.WithCancel()
-	var watcher sync.WaitGroup
-	watcher.Go(watching.EachEvent(
-		func(e *proto.RuntimeConsoleAPICalled) { t.Errorf("console.%s was called", e.Type) },
-		func(e *proto.RuntimeExceptionThrown) {
-			t.Errorf("exception: %s", e.ExceptionDetails.Exception.Description)
-		},
-		func(e *proto.LogEntryAdded) { t.Errorf("console: %s %s", e.Entry.Text, e.Entry.URL) },
-		func(e *proto.PageJavascriptDialogOpening) { t.Errorf("a dialog opened: %s", e.Message) },
-		func(e *proto.NetworkRequestWillBeSent) {
-			if !strings.HasPrefix(e.Request.URL, base) {
-				t.Errorf("a request left the site: %s", e.Request.URL)
-			}
-		},
-	))
-	t.Cleanup(func() {
-		stop()
-		watcher.Wait()
-	})
-	return tab{page, t, base}
-}
-
-func (p tab) visit(path string) { p.MustNavigate(p.base + path).MustWaitLoad() }
-
-func (p tab) list(script string, args ...any) (values []string) {
-	must(p.t, p.MustEval(script, args...).Unmarshal(&values))
-	return values
-}
-
-// shown returns the first line of each visible element.
-func (p tab) shown(selector string) []string {
-	return p.list(`s => [...document.querySelectorAll(s)].filter(e => e.checkVisibility()).map(e => e.innerText.split("\n")[0])`, selector)
-}
-
-// search uses only the keyboard, and returns the titles of the results.
-func (p tab) search(query string) []string {
-	loaded := p.WaitNavigation(proto.PageLifecycleEventNameLoad)
-	p.MustElement("[role=search] input").MustSelectAllText().MustInput(query).MustType(input.Enter)
-	loaded()
-	p.MustElementR("#status", "results? for")
-	return p.shown("#results h3")
-}
+func pageOf(r record.Removal) string { return site.RemovalPage(r.ID).HTML() }
 
 func TestTheSiteInABrowser(t *testing.T) {
-	browser := startBrowser(t)
-	u := withHostile(sample.Update(time.Now()))
-	dir := writeSite(t, u)
-	server := httptest.NewServer(http.StripPrefix("/team/fleet", http.FileServer(http.Dir(dir))))
-	defer server.Close()
+	u := sample.WithHostile(sample.Update(time.Now()))
+	remote := gittest.NewBare(t)
+	pushReports(t, remote, "", u)
+	pushReports(t, remote, "second", u)
+	f := fixture{startBrowser(t), gitHubPages(t, remote), u.Removals[0], u.Removals[1], u.Removals[2], u.Removals[3], u.Projects[0].Findings}
+	base := serve(t, pagesHandler(f.dir))
 
-	for name, base := range map[string]string{"under a sub-path": server.URL + "/team/fleet/", "from a folder": "file://" + dir + "/"} {
-		t.Run(name, func(t *testing.T) {
-			p := openTab(t, browser, base)
-			checkFilters(p, u.Removals[3])
-			checkSearch(p, u.Removals[3])
-			checkEveryPage(p, dir, 5+len(u.Removals))
+	for name, check := range map[string]func(tab){
+		"tokens are copied by keyboard":         f.checkCopying,
+		"history counts what open ones freed":   f.checkHistory,
+		"drift's advice can be committed":       f.checkAdvice,
+		"search finds whatever is on record":    f.checkSearch,
+		"a removal is filtered by kind":         f.checkRemovalFilter,
+		"it says when a removal is due":         f.checkDue,
+		"a filter is still there on going back": f.checkGoingBack,
+		"the graph opens on what is blocked":    f.checkGraph,
+		"it reads without JavaScript":           f.checkWithoutScript,
+	} {
+		t.Run(name, func(t *testing.T) { check(openTab(t, f.browser, base)) })
+	}
+	t.Run("search warns of an index that does not come", f.checkBrokenIndexes)
+	t.Run("every page warns once the job has gone quiet", f.checkQuiet)
+	t.Run("one of a thing is singular", f.checkSingular)
+
+	second := filepath.Join(gitLabPages(t, remote), "fleets", site.FileName("second/east"))
+	for name, at := range map[string]struct{ base, dir string }{
+		"as GitHub Pages has it":               {base, f.dir},
+		"as GitLab Pages has a second fleet's": {serve(t, pagesHandler(filepath.Join(second, "../.."))) + "fleets/" + filepath.Base(second) + "/", second},
+		"from a folder":                        {"file://" + f.dir + "/", f.dir},
+	} {
+		t.Run("every page works "+name, func(t *testing.T) {
+			p := openTab(t, f.browser, at.base)
+			checkEveryPage(p, at.dir, 5+len(u.Removals))
+			same(t, []string{"prod.example deleted"}, p.search(f.deleted.Resources[8].Addresses[0]))
+			p.follow("#results a")
+			p.filter("10.0.32.13")
+			same(t, []string{"port-nodes-1"}, p.shown("#resources tbody th"))
 		})
 	}
-
-	t.Run("warns once the job has gone quiet", func(t *testing.T) {
-		for age, want := range map[time.Duration][]string{24 * time.Hour: {}, 27 * time.Hour: {"The job has gone quiet"}} {
-			p := openTab(t, browser, "file://"+writeSite(t, record.Update{Time: time.Now().Add(-age)})+"/")
-			p.visit("index.html")
-			same(t, want, p.shown("[role=alert]"))
-			same(t, []string{fmt.Sprintf("(%.0f hours ago)", age.Hours())}, p.shown(".lede .age"))
-		}
-	})
-
-	t.Run("reads without JavaScript", func(t *testing.T) {
-		p := openTab(t, browser, server.URL+"/team/fleet/")
-		must(t, proto.EmulationSetScriptExecutionDisabled{Value: true}.Call(p))
-		loaded := p.WaitNavigation(proto.PageLifecycleEventNameLoad)
-		p.MustNavigate(p.base + "index.html")
-		loaded()
-		same(t, []int{8, 0, 1}, []int{len(p.shown("#clusters tbody tr")), len(p.shown(".filter")), len(p.shown("noscript"))})
-	})
-
 	if *screenshots != "" {
-		t.Run("screenshots", func(t *testing.T) { photograph(t, browser) })
+		t.Run("screenshots", f.photograph)
 	}
 }
 
-func checkFilters(p tab, deleted record.Removal) {
-	p.visit("index.html")
-	p.MustElement("#clusters input").MustInput("EDGE kops")
-	same(p.t, []string{"edge-1.example", "edge-2.example"}, p.shown("#clusters tbody th"))
-	same(p.t, []string{"2 of 8 shown"}, p.shown("#clusters output"))
-	p.MustElement("#clusters input").MustSelectAllText().MustType(input.Backspace)
-	p.MustElement("#clusters select").MustSelect("waiting")
-	same(p.t, []string{"staging.example"}, p.shown("#clusters tbody th"))
+func (f fixture) checkCopying(p tab) {
+	copyByButton := func() string {
+		p.tabTo("button.copy")
+		p.Keyboard.MustType(input.Enter)
+		p.MustElementR("button.copy:focus", "Copied")
+		return p.takeClipboard()
+	}
+	token := f.held.Holds[0].Token
+	p.visit(pageOf(f.held))
+	p.tabTo("pre")
+	p.KeyActions().Press(input.ControlLeft).Type(input.KeyC).MustDo()
+	same(p.t, "unmoor approve "+token, strings.TrimSpace(p.takeClipboard()))
+	same(p.t, "unmoor approve "+token, copyByButton())
+	same(p.t, "spec:\n  approve:\n    - "+token+"\n", copyByButton())
 
-	p.visit(RemovalPath(deleted.ID) + ".html")
-	p.MustElement("#resources input").MustInput("10.0.32.13")
-	same(p.t, []string{"port-nodes-1"}, p.shown("#resources tbody th"))
+	p.visit("drift.html?filter=shop")
+	same(p.t, "unmoor approve "+f.findings[0].Token, copyByButton())
+
+	// As over plain HTTP.
+	p.MustEval(`() => Object.defineProperty(navigator, "clipboard", {value: undefined, configurable: true}) && null`)
+	p.tabTo("button.copy")
+	p.Keyboard.MustType(input.Enter)
+	p.MustElementR("button.copy:focus", "Copied")
+	p.MustEval(`() => delete navigator.clipboard`)
+	same(p.t, "spec:\n  drift:\n    ignore:\n      - "+f.findings[0].Token, strings.TrimSpace(p.takeClipboard()))
 }
 
-func checkSearch(p tab, deleted record.Removal) {
-	address := deleted.Resources[8].Addresses[0]
-	same(p.t, []string{"prod.example"}, p.search(address))
-	same(p.t, []string{fmt.Sprintf("floating-ip %s, %s: deleted", address, deleted.Resources[8].ID)}, p.shown("#results li"))
-	same(p.t, []string{"prod.example"}, p.search(" "+strings.ToUpper(deleted.Resources[20].ID[:8])))
-	loaded := p.WaitNavigation(proto.PageLifecycleEventNameLoad)
-	p.MustElement("#results a").MustClick()
-	loaded()
-	same(p.t, []string{"prod.example deleted"}, p.shown("h1"))
-	same(p.t, []string{"Open findings"}, p.search("198.51.100.23"))
-	same(p.t, []string{}, p.search("192.0.2.1"))
-	same(p.t, 3, len(p.search("<img src=x onerror=alert(1)>")))
-	same(p.t, []string{}, p.shown("main img"))
+func (f fixture) checkHistory(p tab) {
+	p.visit("history.html")
+	// Three each: the deleted one, the blocked one, and the two hostile ones, of which one is open.
+	same(p.t, []string{"12", "addresses"}, strings.Fields(p.texts(".tiles li")[3])[:2])
+}
+
+func (f fixture) checkSingular(t *testing.T) {
+	r := f.blocked
+	r.Resources = []record.Entry{r.Resources[8]}
+	p := openTab(t, f.browser, "file://"+published(t, record.Update{Time: time.Now(), Removals: []record.Removal{r}})+"/")
+	p.visit("history.html")
+	same(t, []string{"1", "address"}, strings.Fields(p.texts(".tiles li")[3])[:2])
+	same(t, []string{"0 removals closed and 1 resource deleted, 1 of them by removals that are still open."}, p.shown(".lede"))
+}
+
+func (f fixture) checkAdvice(p tab) {
+	p.visit("drift.html")
+	for _, d := range reports.GroupFindings(f.findings) {
+		blocks := p.texts("#" + d.Parts[0].Token + " pre")
+		var fleet spec.Fleet
+		must(p.t, yaml.UnmarshalStrict([]byte(blocks[len(blocks)-1]), &fleet))
+		same(p.t, d.Tokens(), fleet.Spec.Drift.Ignore)
+		commands := slices.DeleteFunc(blocks, func(block string) bool { return !strings.HasPrefix(block, "unmoor approve ") })
+		same(p.t, map[record.FindingType]int{record.Leftover: 1, record.Undeclared: 2, record.Missing: 0}[d.Type], len(commands))
+	}
+	same(p.t, []string{"4 open findings"}, p.shown("h2"))
+}
+
+func (f fixture) checkSearch(p tab) {
+	address := f.deleted.Resources[8]
+	p.visit("index.html")
+	for query, want := range map[string][]string{
+		" " + strings.ToUpper(f.deleted.Resources[20].ID[:8]): {"prod.example deleted"},
+		address.Addresses[0] + "/32":                          {"prod.example deleted"},
+		f.deleted.ID:                                          {"prod.example deleted"},
+		"build-runner-2":                                      {"ci-runners.example blocked"},
+		sample.StrangerID:                                     {"ci-runners.example blocked"},
+		f.held.Holds[0].Token:                                 {"payments.example held"},
+		f.findings[0].Token:                                   {"kube_service_kubernetes_shop_web leftover"},
+		"shop/web":                                            {"kube_service_kubernetes_shop_web leftover"},
+		"192.0.2.1":                                           {},
+	} {
+		same(p.t, want, p.search(query))
+	}
+	same(p.t, 4, len(p.search("<img src=x onerror=alert(1)>")))
+	same(p.t, []string{}, p.shown("main img, [role=alert]"))
+	p.search(address.Addresses[0])
+	same(p.t, []string{fmt.Sprintf("floating-ip %s, %s: deleted", address.Name, address.ID)}, p.shown("#results li"))
+	same(p.t, []string{"analytics.example declared"}, p.search("analytics"))
+	p.follow("#results a")
+	same(p.t, []string{"analytics.example"}, p.shown("#clusters tbody th"))
+}
+
+func (f fixture) checkBrokenIndexes(t *testing.T) {
+	for name, answer := range map[string]http.HandlerFunc{
+		"a login page": func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprint(w, "<!doctype html><title>Sign in</title>")
+		},
+		"no answer": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := openBrokenTab(t, f.browser, serve(t, func(w http.ResponseWriter, r *http.Request) {
+				if strings.HasSuffix(r.URL.Path, "search/"+site.Shard(f.deleted.ID)+".js") {
+					answer(w, r)
+				} else {
+					pagesHandler(f.dir)(w, r)
+				}
+			}))
+			p.MustNavigate(p.base + "search.html?q=" + f.deleted.ID)
+			p.MustElementR("#status", "could not be finished")
+			same(t, []string{"Part of the index did not load"}, p.shown("[role=alert]"))
+		})
+	}
+}
+
+func (f fixture) checkRemovalFilter(p tab) {
+	p.visit(pageOf(f.deleted))
+	balancers := []string{"api.prod.example", "ingress.prod.example", "registry.prod.example"}
+	p.filter("Load balancers")
+	same(p.t, balancers, p.shown("#resources tbody th"))
+	p.filter("pvc-postgres")
+	same(p.t, []string{"What stays", "shop/postgres-0"}, p.shown("#resources :is(h3, tbody th)"))
+	p.filter("")
+	p.MustElement("select[name=kind]").MustSelect(string(inventory.LoadBalancer))
+	same(p.t, balancers, p.shown("#resources tbody th"))
+}
+
+func (f fixture) checkDue(p tab) {
+	p.visit(pageOf(f.held))
+	if facts := p.MustElement(".facts").MustText(); !strings.Contains(facts, "Once its hold is lifted\nand not before "+reports.When(f.held.Due)) {
+		p.t.Errorf("a held removal's facts are:\n%s", facts)
+	}
+	p.search(f.waiting.ID)
+	if card := p.shown("#results .meta")[0]; !strings.HasSuffix(card, "Due "+reports.When(f.waiting.Due)) {
+		p.t.Errorf("a waiting removal's card says %q", card)
+	}
+}
+
+func (f fixture) checkQuiet(t *testing.T) {
+	for age, want := range map[time.Duration][]string{24 * time.Hour: {}, 27 * time.Hour: {"The job has gone quiet"}} {
+		// The pages of the removal and of the history are from a pass long before.
+		old := sample.Deleted("old", 0, time.Now().AddDate(0, -1, 0))
+		dir := published(t, record.Update{Time: old.Finished, Removals: []record.Removal{old}}, record.Update{Time: time.Now().Add(-age)})
+		p := openTab(t, f.browser, "file://"+dir+"/")
+		for _, page := range []string{pageOf(old), "history/1.html", "drift.html", "search.html", "index.html"} {
+			p.visit(page)
+			same(t, want, p.shown("[role=alert]"))
+		}
+		same(t, []string{fmt.Sprintf("(%.0f hours ago)", age.Hours())}, p.shown(".lede .age"))
+	}
+}
+
+func (f fixture) checkGoingBack(p tab) {
+	p.visit("index.html")
+	p.filter("EDGE kops")
+	same(p.t, []string{"edge-1.example", "edge-2.example", "2 of 8 shown"}, append(p.shown("#clusters tbody th"), p.shown("#clusters output")...))
+	p.filter("")
+	p.MustElement("select[name=label]").MustSelect("team=shop")
+	same(p.t, []string{"payments.example", "prod.example-2"}, p.shown("#clusters tbody th"))
+	p.MustElement("select[name=label]").MustSelect("Any label")
+	p.filter("example")
+	p.MustElement("select[name=state]").MustSelect("waiting")
+	p.follow("#clusters tr:not([hidden]) a")
+	same(p.t, []string{"staging.example waiting"}, p.shown("h1"))
+	p.leave(func() { p.MustNavigateBack() })
+	same(p.t, []string{"staging.example"}, p.shown("#clusters tbody th"))
+	same(p.t, []string{"example", "waiting"}, p.list(`() => [...document.querySelectorAll("[name=filter], [name=state]")].map(e => e.value)`))
+}
+
+func (f fixture) checkGraph(p tab) {
+	// Boxes that wait for nothing fill the first row, so that the blocked one is at its far end.
+	r := f.blocked
+	r.Resources = slices.Clone(r.Resources)
+	for i, e := range r.Resources {
+		switch {
+		case e.Kind == inventory.KeyPair:
+			r.Resources[i].Outcome = record.OutcomeBlocked
+		case e.Outcome == record.OutcomeBlocked:
+			r.Resources[i].Outcome = record.OutcomeDeleted
+		}
+	}
+	alone := openTab(p.t, f.browser, "file://"+published(p.t, record.Update{Time: time.Now(), Removals: []record.Removal{r}})+"/")
+	for _, p := range []tab{p, alone} {
+		p.MustSetViewport(phoneWidth, 800, 1, true)
+		p.visit(pageOf(f.blocked))
+		same(p.t, []string{"scrolls", "whole"}, slices.Compact(p.list(`() => {
+			const frame = document.querySelector(".scroll"), view = frame.getBoundingClientRect();
+			return [frame.scrollWidth > frame.clientWidth ? "scrolls" : "fits", ...[...frame.querySelectorAll(".warn")]
+				.map(box => box.getBoundingClientRect()).map(box => box.left >= view.left && box.right <= view.right ? "whole" : "cut off")];
+		}`)))
+	}
+}
+
+func (f fixture) checkWithoutScript(p tab) {
+	must(p.t, proto.EmulationSetScriptExecutionDisabled{Value: true}.Call(p))
+	p.visit("")
+	same(p.t, []int{8, 0, 1}, []int{len(p.shown("#clusters tbody tr")), len(p.shown(".filter, .copy")), len(p.shown("noscript"))})
 }
 
 // checkEveryPage follows every link from the front page, at a phone's width.
@@ -190,6 +282,7 @@ func checkEveryPage(p tab, dir string, pages int) {
 			document.documentElement.scrollWidth > document.documentElement.clientWidth && "is wider than the screen",
 			getComputedStyle(document.body).margin !== "0px" && "has no style",
 			document.querySelector("main img, main script, [onerror]") && "has markup from a name",
+			document.querySelector("h1 + *").getBoundingClientRect().top < document.querySelector("h1").getBoundingClientRect().bottom + 4 && "has no room under its title",
 			...[...document.querySelectorAll('a[href^="#"]')].map(a => !document.querySelector(a.hash) && "lacks " + a.hash),
 		].filter(Boolean)`) {
 			p.t.Errorf("%s %s", queue[0], fault)
@@ -210,22 +303,24 @@ func checkEveryPage(p tab, dir string, pages int) {
 	same(p.t, []int{pages, 6}, []int{len(seen), hostile})
 }
 
-func photograph(t *testing.T, browser *rod.Browser) {
-	u := withHistory(sample.Update(time.Now()), 24, 6)
-	p := openTab(t, browser, "file://"+writeSite(t, u)+"/")
+func (f fixture) photograph(t *testing.T) {
+	dir := published(t, sample.WithHistory(sample.Update(time.Now()), 24, 6))
 	for name, path := range map[string]string{
 		"fleet": "index.html", "history": "history.html", "drift": "drift.html", "search": "search.html?q=10.0.32.18",
-		"deleted": RemovalPath(u.Removals[3].ID) + ".html", "held": RemovalPath(u.Removals[0].ID) + ".html", "blocked": RemovalPath(u.Removals[1].ID) + ".html",
+		"deleted": pageOf(f.deleted), "held": pageOf(f.held), "blocked": pageOf(f.blocked),
 	} {
-		for _, width := range []int{desktopWidth, phoneWidth} {
-			p.MustSetViewport(width, 800, 1, width == phoneWidth)
-			p.visit(path)
-			height := min(2200, p.MustEval(`() => document.documentElement.scrollHeight`).Int())
-			p.MustSetViewport(width, height, 1, width == phoneWidth)
-			for _, theme := range []string{"light", "dark"} {
-				must(t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: theme}}}.Call(p))
-				p.MustScreenshot(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, theme)))
+		t.Run(name, func(t *testing.T) {
+			p := openTab(t, f.browser, "file://"+dir+"/")
+			for _, width := range []int{desktopWidth, phoneWidth} {
+				p.MustSetViewport(width, 800, 1, width == phoneWidth)
+				p.visit(path)
+				height := min(2600, p.MustEval(`() => document.documentElement.scrollHeight`).Int())
+				p.MustSetViewport(width, height, 1, width == phoneWidth)
+				for _, theme := range []string{"light", "dark"} {
+					must(t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: theme}}}.Call(p))
+					p.MustScreenshot(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, theme)))
+				}
 			}
-		}
+		})
 	}
 }

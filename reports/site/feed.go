@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"slices"
+	"strings"
 	"time"
 
 	"unmoor.dev/unmoor/reports"
@@ -17,7 +18,7 @@ type atomFeed struct {
 	Title   string      `xml:"title"`
 	Updated time.Time   `xml:"updated"`
 	Author  string      `xml:"author>name"`
-	Link    atomLink    `xml:"link"`
+	Links   []atomLink  `xml:"link"`
 	Entries []atomEntry `xml:"entry"`
 }
 
@@ -31,6 +32,7 @@ type atomEntry struct {
 
 // atomLink is relative to the feed, so that the site may be published anywhere.
 type atomLink struct {
+	Rel  string `xml:"rel,attr"`
 	Href string `xml:"href,attr"`
 }
 
@@ -44,14 +46,19 @@ func (files Files) addFeed(f *Fleet) error {
 	slices.SortFunc(latest, func(a, b *Summary) int {
 		return cmp.Or(lastChange(&b.Removal).Compare(lastChange(&a.Removal)), cmp.Compare(a.ID, b.ID))
 	})
-	feed := atomFeed{ID: "urn:unmoor:" + FileName(f.Fleet), Title: "Removals in fleet " + reports.Plain(f.Fleet), Updated: f.Time.UTC(), Author: "unmoor", Link: atomLink{"index.html"}}
+	feed := atomFeed{ID: "urn:unmoor:" + FileName(f.Fleet), Title: "Removals in fleet " + reports.Plain(f.Fleet), Updated: f.Time.UTC(), Author: "unmoor"}
+	feed.Links = []atomLink{{"alternate", FleetPage.HTML()}, {"self", "feed.xml"}}
 	for _, s := range latest[:min(len(latest), feedLength)] {
+		sentences := reports.Account(s.Removal)
+		if freed := s.Freed.String(); freed != "" {
+			sentences = append(sentences, "Freed "+freed+".")
+		}
 		feed.Entries = append(feed.Entries, atomEntry{
 			ID:      feed.ID + ":" + FileName(s.ID) + ":" + FileName(string(s.State)),
 			Title:   reports.Plain(reports.Title(s.Removal) + ": " + string(s.State)),
 			Updated: lastChange(&s.Removal),
-			Link:    atomLink{RemovalPath(s.ID) + ".html"},
-			Summary: reports.Plain(join(" ", s.Summary, s.Tally)),
+			Link:    atomLink{"alternate", RemovalPage(s.ID).HTML()},
+			Summary: reports.Plain(strings.Join(sentences, " ")),
 		})
 	}
 	data, err := xml.MarshalIndent(feed, "", " ")

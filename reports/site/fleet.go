@@ -103,14 +103,15 @@ func describeAddress(a record.Address) string {
 
 // clusterRow is a cluster that is declared, or whose removal is open.
 type clusterRow struct {
-	Name        string           `json:"name"`
-	State       record.State     `json:"state"`
-	Provisioner spec.Provisioner `json:"provisioner,omitempty"`
-	Cloud       string           `json:"cloud,omitempty"`
-	Hub         string           `json:"hub,omitempty"`
-	OnRemove    spec.OnRemove    `json:"onRemove,omitempty"`
-	Path        string           `json:"path,omitempty"`
-	Removal     string           `json:"removal,omitempty"` // the ID of its most urgent open removal, or a node's
+	Name        string            `json:"name"`
+	State       record.State      `json:"state"`
+	Provisioner spec.Provisioner  `json:"provisioner,omitempty"`
+	Cloud       string            `json:"cloud,omitempty"`
+	Hub         string            `json:"hub,omitempty"`
+	OnRemove    spec.OnRemove     `json:"onRemove,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Path        string            `json:"path,omitempty"`
+	Removal     string            `json:"removal,omitempty"` // the ID of its most urgent open removal, or a node's
 }
 
 func (f *Fleet) clusters(open []Summary) []clusterRow {
@@ -139,7 +140,7 @@ func (f *Fleet) clusters(open []Summary) []clusterRow {
 
 func declared(name string, d spec.Declaration) clusterRow {
 	body := d.Cluster.Spec
-	row := clusterRow{Name: name, State: record.Declared, OnRemove: body.OnRemove, Path: d.Path}
+	row := clusterRow{Name: name, State: record.Declared, OnRemove: body.OnRemove, Labels: d.Cluster.Metadata.Labels, Path: d.Path}
 	if cloud := body.OpenStack; cloud != nil {
 		row.Provisioner, row.Cloud = cloud.Provisioner, join(" / ", cloud.Cloud, cloud.Region)
 	}
@@ -155,14 +156,15 @@ func declared(name string, d spec.Declaration) clusterRow {
 
 // pastRow is a closed removal in the history.
 type pastRow struct {
-	ID       string        `json:"id"`
-	Title    string        `json:"title"`
-	State    record.State  `json:"state"`
-	Finished time.Time     `json:"finished"`
-	Author   string        `json:"author,omitempty"`
-	Commit   string        `json:"commit,omitempty"`
-	Tally    string        `json:"tally,omitempty"`
-	Freed    reports.Freed `json:"freed"`
+	ID       string            `json:"id"`
+	Title    string            `json:"title"`
+	State    record.State      `json:"state"`
+	Finished time.Time         `json:"finished"`
+	Author   string            `json:"author,omitempty"`
+	Commit   string            `json:"commit,omitempty"`
+	Tally    string            `json:"tally,omitempty"`
+	Freed    reports.Freed     `json:"freed"`
+	Labels   map[string]string `json:"labels,omitempty"`
 }
 
 // history returns the closed removals, oldest first.
@@ -170,7 +172,7 @@ func (f *Fleet) history() []pastRow {
 	var rows []pastRow
 	for _, s := range f.Removals {
 		if s.State.Closed() {
-			rows = append(rows, pastRow{s.ID, reports.Title(s.Removal), s.State, lastChange(&s.Removal), s.Commit.Author, s.Commit.Hash, s.Tally, s.Freed})
+			rows = append(rows, pastRow{s.ID, reports.Title(s.Removal), s.State, lastChange(&s.Removal), s.Commit.Author, s.Commit.Hash, s.Tally, s.Freed, s.Declaration.Cluster.Metadata.Labels})
 		}
 	}
 	slices.SortFunc(rows, func(a, b pastRow) int { return cmp.Or(a.Finished.Compare(b.Finished), cmp.Compare(a.ID, b.ID)) })

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -14,25 +15,32 @@ const (
 	chartPitch  = 10
 )
 
-// month is what the removals that closed in one month freed.
+// month is what the removals of one month freed. One that is still open counts in the month in which it began.
 type month struct {
 	Start    time.Time     `json:"month"`
-	Removals int           `json:"removals"`
+	Removals int           `json:"removals"` // the closed ones
 	Freed    reports.Freed `json:"freed"`
 }
 
-// monthsOf returns the months that have any history, newest first.
-func monthsOf(history []pastRow) []month {
-	months := []month{}
-	for _, row := range slices.Backward(history) {
-		start := time.Date(row.Finished.Year(), row.Finished.Month(), 1, 0, 0, 0, 0, time.UTC)
-		if len(months) == 0 || !months[len(months)-1].Start.Equal(start) {
-			months = append(months, month{Start: start})
+// monthsOf returns the months in which a removal closed or freed anything, newest first.
+func monthsOf(removals []Summary) []month {
+	byStart := map[time.Time]month{}
+	for i := range removals {
+		s := &removals[i]
+		if !s.State.Closed() && s.Freed.Resources == 0 {
+			continue
 		}
-		last := &months[len(months)-1]
-		last.Removals++
-		last.Freed = last.Freed.Plus(row.Freed)
+		at := lastChange(&s.Removal)
+		start := time.Date(at.Year(), at.Month(), 1, 0, 0, 0, 0, time.UTC)
+		m := byStart[start]
+		m.Start, m.Freed = start, m.Freed.Plus(s.Freed)
+		if s.State.Closed() {
+			m.Removals++
+		}
+		byStart[start] = m
 	}
+	months := slices.AppendSeq([]month{}, maps.Values(byStart))
+	slices.SortFunc(months, func(a, b month) int { return b.Start.Compare(a.Start) })
 	return months
 }
 
@@ -49,20 +57,23 @@ type column struct {
 
 func gaugesOf(total reports.Freed, months []month) []gauge {
 	quotas := []struct {
-		name  string
-		of    func(reports.Freed) int
-		spell func(int) string
+		one, many string
+		of        func(reports.Freed) int
+		spell     func(int) string
 	}{
-		{"Cores", func(f reports.Freed) int { return f.Cores }, strconv.Itoa},
-		{"Memory", func(f reports.Freed) int { return f.MemoryMB }, reports.Memory},
-		{"Storage", func(f reports.Freed) int { return f.StorageGB }, reports.Storage},
-		{"Addresses", func(f reports.Freed) int { return f.Addresses }, strconv.Itoa},
-		{"Load balancers", func(f reports.Freed) int { return f.LoadBalancers }, strconv.Itoa},
+		{"core", "cores", func(f reports.Freed) int { return f.Cores }, strconv.Itoa},
+		{"of memory", "of memory", func(f reports.Freed) int { return f.MemoryMB }, reports.Memory},
+		{"of storage", "of storage", func(f reports.Freed) int { return f.StorageGB }, reports.Storage},
+		{"address", "addresses", func(f reports.Freed) int { return f.Addresses }, strconv.Itoa},
+		{"load balancer", "load balancers", func(f reports.Freed) int { return f.LoadBalancers }, strconv.Itoa},
 	}
 	year := lastYear(months)
 	gauges := make([]gauge, len(quotas))
 	for i, quota := range quotas {
-		gauges[i] = gauge{Name: quota.name, Total: quota.spell(quota.of(total))}
+		gauges[i] = gauge{Name: quota.many, Total: quota.spell(quota.of(total))}
+		if quota.of(total) == 1 {
+			gauges[i].Name = quota.one
+		}
 		most := 1
 		for _, m := range year {
 			most = max(most, quota.of(m.Freed))

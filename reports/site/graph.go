@@ -81,7 +81,7 @@ func newGraph(entries []record.Entry) *graph {
 			if len(names) > mostNames {
 				names = append(names[:mostNames:mostNames], fmt.Sprintf("and %d more", len(names)-mostNames))
 			}
-			g.Boxes = append(g.Boxes, box{s.x - boxWidth/2, s.top(), reports.Clip(string(s.group.kind), 18), s.group.standing, len(s.group.names), strings.Join(names, "\n")})
+			g.Boxes = append(g.Boxes, box{s.x - boxWidth/2, s.top(), reports.Clip(s.group.kind, 24), s.group.standing, len(s.group.names), strings.Join(names, "\n")})
 		}
 	}
 	for _, r := range routes {

@@ -19,7 +19,7 @@ type group struct {
 }
 
 type likeness struct {
-	kind     inventory.Kind
+	kind     string
 	standing string
 }
 
@@ -49,13 +49,13 @@ func groupEntries(entries []record.Entry) []*group {
 	var groups []*group
 	byPlace, groupOf := map[place]*group{}, map[inventory.Ref]*group{}
 	for _, e := range entries {
-		at := place{likeness{e.Kind, reports.Standing(e)}, depths[e.Ref]}
+		at := place{likeness{reports.Noun(e), reports.Standing(e)}, depths[e.Ref]}
 		if byPlace[at] == nil {
 			byPlace[at] = &group{likeness: at.likeness}
 			groups = append(groups, byPlace[at])
 		}
 		groupOf[e.Ref] = byPlace[at]
-		byPlace[at].names = append(byPlace[at].names, e.Label())
+		byPlace[at].names = append(byPlace[at].names, reports.Name(e))
 	}
 	if len(groups) > mostGroups {
 		return nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"html/template"
 	"io/fs"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,7 +20,7 @@ import (
 var embedded embed.FS
 
 // revision goes up when a change to Go code changes the pages.
-const revision = 1
+const revision = 2
 
 // Version changes whenever the same ledger would give other pages.
 var Version = sync.OnceValue(func() string {
@@ -51,21 +50,30 @@ func (files Files) addAssets() {
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"adoption":    reports.Adoption,
-		"approval":    reports.Approval,
+		"aliases":     reports.Aliases,
+		"anchor":      findingAnchor,
+		"approval":    func(tokens []string) string { return reports.ApproveLines(tokens...) },
+		"approve":     func(tokens []string) string { return reports.ApproveCommand(tokens...) },
 		"count":       words.Count,
 		"historyPath": historyPath,
-		"label":       record.Entry.Label,
+		"labels":      reports.Labels,
+		"people":      reports.People,
 		"lead":        reports.Lead,
 		"memory":      reports.Memory,
+		"name":        reports.Name,
+		"noun":        reports.Noun,
+		"reasons":     reports.Reasons,
 		"removalPath": RemovalPath,
 		"short":       reports.ShortHash,
+		"silence":     func(tokens []string) string { return reports.IgnoreLines(tokens...) },
 		"size":        reports.Size,
 		"span":        reports.Span,
 		"stamp":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"standing":    reports.Standing,
 		"storage":     reports.Storage,
+		"timing":      func(r record.Removal) string { return reports.Timing(r, time.Time{}) },
 		"title":       reports.Title,
+		"tokens":      reports.Tokens,
 		"tone":        tone,
 		"took":        took,
 		"web":         reports.WebAddress,
@@ -118,13 +126,12 @@ func tone(word string) string {
 // removalView is a removal arranged for its page.
 type removalView struct {
 	record.Removal
-	File        string // its own name, less the ending
-	Tally       string
-	Freed       reports.Freed
-	Timeline    *timeline
-	Graph       *graph
-	Going, Kept []record.Entry
-	Standings   []string // of those going
+	File                  string // its own name, less the ending
+	Tally                 string
+	Freed                 reports.Freed
+	Timeline              *timeline
+	Graph                 *graph
+	Troubled, Kept, Going []record.Entry
 }
 
 func newRemovalView(r record.Removal) removalView {
@@ -133,13 +140,13 @@ func newRemovalView(r record.Removal) removalView {
 		Timeline: newTimeline(r.Steps), Graph: newGraph(r.Resources),
 	}
 	for _, e := range reports.Ordered(r.Resources) {
-		if e.Action != record.ActionDelete {
+		switch {
+		case reports.Troubled(e):
+			v.Troubled = append(v.Troubled, e)
+		case e.Action != record.ActionDelete || e.Outcome == record.OutcomeKept:
 			v.Kept = append(v.Kept, e)
-			continue
-		}
-		v.Going = append(v.Going, e)
-		if standing := reports.Standing(e); !slices.Contains(v.Standings, standing) {
-			v.Standings = append(v.Standings, standing)
+		default:
+			v.Going = append(v.Going, e)
 		}
 	}
 	return v

@@ -40,27 +40,30 @@ func readme(o *overview) []byte {
 		}
 		page.WriteString("\n")
 	}
-	if len(o.Findings) > 0 {
-		page.WriteString("## Findings\n\n" + reports.FindingsMarkdown(o.Findings))
+	if len(o.Drift) > 0 {
+		page.WriteString("## Findings\n\n" + reports.FindingsMarkdown(o.Drift))
 	}
 	writeHistory(&page, o)
-	fmt.Fprintf(&page, "## Clusters\n\n%s", reports.Header("Cluster", "State", "Provisioner", "Cloud", "Hub", "On removal"))
+	fmt.Fprintf(&page, "## Clusters\n\n%s", reports.Header("Cluster", "State", "Provisioner", "Cloud", "Hub", "On removal", "Labels"))
 	for _, c := range o.Clusters {
 		page.WriteString(reports.Row(reports.Code(c.Name), reports.Prose(string(c.State)), reports.Prose(string(c.Provisioner)),
-			reports.Code(c.Cloud), reports.Code(c.Hub), reports.Prose(string(c.OnRemove))))
+			reports.Code(c.Cloud), reports.Code(c.Hub), reports.Prose(string(c.OnRemove)), reports.Code(strings.Join(reports.Labels(c.Labels), ", "))))
 	}
 	page.WriteString("\nunmoor writes this branch; do not edit it.\n")
 	return page.Bytes()
 }
 
 func writeHistory(page *bytes.Buffer, o *overview) {
-	if len(o.History) == 0 {
-		return
+	if len(o.Months) > 0 {
+		page.WriteString("## History\n\n")
 	}
-	page.WriteString("## History\n\n" + pastTable("", o.Recent) + "\n")
 	if freed := o.Freed.String(); freed != "" {
 		page.WriteString("Freed so far: " + freed + ".\n\n")
 	}
+	if len(o.History) == 0 {
+		return
+	}
+	page.WriteString(pastTable("", o.Recent) + "\n")
 	links := make([]string, len(o.Pages))
 	for i, p := range o.Pages {
 		links[i] = fmt.Sprintf("[from %s](%s.md)", p.Oldest().Finished.Format(time.DateOnly), historyPath(p.Number))

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"unmoor.dev/unmoor/reports"
 )
 
 // Shards is how many groups the removals are spread over, so that one more
@@ -37,6 +39,32 @@ func FileName(text string) string {
 
 // RemovalPath is the path of a removal's pages, less .md, .html or .json.
 func RemovalPath(id string) string { return "removals/" + Shard(id) + "/" + FileName(id) }
+
+// Page is a page's path in the fleet's folder, less its ending.
+type Page string
+
+// The pages about the whole fleet.
+const (
+	FleetPage Page = "index"
+	DriftPage Page = "drift"
+)
+
+// RemovalPage is the page of the removal with that ID.
+func RemovalPage(id string) Page { return Page(RemovalPath(id)) }
+
+// HTML is the page's path on the site.
+func (p Page) HTML() string { return string(p) + ".html" }
+
+// Markdown is the path of the file that says the same on a forge.
+func (p Page) Markdown() string {
+	if p == FleetPage || p == DriftPage {
+		return "README.md"
+	}
+	return string(p) + ".md"
+}
+
+// findingAnchor is the ID of a finding's card on DriftPage.
+func findingAnchor(d reports.Drift) string { return FileName(d.Parts[0].Token) }
 
 func historyPath(page int) string { return fmt.Sprintf("history/%d", page) }
 

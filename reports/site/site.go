@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -24,13 +25,13 @@ type overview struct {
 	Problems             []string
 	Clusters             []clusterRow
 	Findings             []record.Finding
-	Freed                reports.Freed
-	History              []pastRow // oldest first
-	Recent               []pastRow // newest first
+	Drift                []reports.Drift
+	Freed, FreedByOpen   reports.Freed // the first counts the second too
+	History              []pastRow     // oldest first
+	Recent               []pastRow     // newest first
 	Pages                []historyPage
 	Months               []month // newest first
 	Gauges               []gauge
-	States               []record.State // that any cluster is in
 	QuietAfter           time.Time
 }
 
@@ -67,24 +68,20 @@ func arrange(f *Fleet) *overview {
 	open := f.open()
 	o := &overview{Pass: f.Pass, Problems: f.problems(), Clusters: f.clusters(open), Findings: f.findings(), History: f.history()}
 	for _, s := range open {
+		o.FreedByOpen = o.FreedByOpen.Plus(s.Freed)
 		if reports.NeedsPerson(s.State) {
 			o.NeedsPerson = append(o.NeedsPerson, s)
 		} else {
 			o.Waiting = append(o.Waiting, s)
 		}
 	}
-	for _, row := range o.History {
-		o.Freed = o.Freed.Plus(row.Freed)
-	}
+	o.Drift = reports.GroupFindings(o.Findings)
 	o.Recent, o.Pages = newest(o.History, recentCount), paginate(f.Fleet, o.History)
-	o.Months = monthsOf(o.History)
-	o.Gauges, o.QuietAfter = gaugesOf(o.Freed, o.Months), f.quietAfter()
-	for _, c := range o.Clusters {
-		if !slices.Contains(o.States, c.State) {
-			o.States = append(o.States, c.State)
-		}
+	o.Months = monthsOf(f.Removals)
+	for _, m := range o.Months {
+		o.Freed = o.Freed.Plus(m.Freed)
 	}
-	slices.SortFunc(o.States, record.CompareUrgency)
+	o.Gauges, o.QuietAfter = gaugesOf(o.Freed, o.Months), f.quietAfter()
 	return o
 }
 
@@ -100,7 +97,7 @@ func (files Files) AddFleet(f, before *Fleet) error {
 	}
 	var errs []error
 	for i, p := range o.Pages {
-		if i >= len(old) || old[i].Last != p.Last || !slices.Equal(old[i].Rows, p.Rows) {
+		if i >= len(old) || old[i].Last != p.Last || !reflect.DeepEqual(old[i].Rows, p.Rows) {
 			path := historyPath(p.Number)
 			files[path+".md"] = historyMarkdown(p)
 			errs = append(errs, files.addJSON(path+".json", p.Rows),
@@ -119,8 +116,18 @@ func (files Files) AddFleet(f, before *Fleet) error {
 	return errors.Join(append(errs,
 		whole("index", "Fleet"), whole("history", "History"), whole("drift", "Drift"),
 		addPage(files, "search.html", "search", page[string]{Fleet: f.Fleet, Title: "Search", Section: "search", Body: strings.Join(searchIndexes(f), " ")}),
-		files.addFindingsSearch(o.Findings), files.addFleetJSON(o), files.addFeed(f),
+		files.addFindingsSearch(o.Drift), files.addClustersSearch(f.Clusters), files.addPassScript(o), files.addFleetJSON(o), files.addFeed(f),
 	)...)
+}
+
+// addPassScript lets every page warn of a job gone quiet, though a pass rewrites few of them.
+func (files Files) addPassScript(o *overview) error {
+	data, err := json.Marshal(struct {
+		Time       string    `json:"time"`
+		QuietAfter time.Time `json:"quietAfter"`
+	}{reports.When(o.Time), o.QuietAfter})
+	files["pass.js"] = fmt.Appendf(nil, "unmoorPass(%s);\n", data)
+	return err
 }
 
 func (files Files) addFleetJSON(o *overview) error {

@@ -21,24 +21,6 @@ import (
 	"unmoor.dev/unmoor/reports/internal/sample"
 )
 
-// withHistory adds n removals that closed over the year before the update.
-func withHistory(u record.Update, n, workers int) record.Update {
-	for i := range n {
-		ago := time.Duration((i*i+n)*330*24/(n*n+n)) * time.Hour
-		u.Removals = append(u.Removals, sample.Deleted(fmt.Sprintf("preview-%d.example", 900-i), i%(workers+1), u.Time.Add(-ago)))
-	}
-	return u
-}
-
-func withHostile(u record.Update) record.Update {
-	closed := sample.HostileRemoval()
-	closed.ID, closed.State = closed.ID+"closed", record.Deleted
-	u.Removals = append(u.Removals, sample.HostileRemoval(), closed)
-	u.Clusters = append(u.Clusters, sample.Cluster(sample.Hostile))
-	u.Projects = append(u.Projects, record.ProjectRecord{Findings: []record.Finding{sample.HostileFinding()}, Problems: []string{sample.Hostile}})
-	return u
-}
-
 func fleetOf(u record.Update) *Fleet {
 	f := &Fleet{Pass: Pass{Fleet: "east", Time: u.Time, Commit: u.Commit, Schedule: u.Fleet.Spec.Schedule}, Clusters: u.Clusters, Projects: u.Projects}
 	for _, r := range u.Removals {
@@ -90,7 +72,7 @@ var (
 )
 
 func TestEveryLinkIsRelativeAndEveryPageIsReachable(t *testing.T) {
-	files := build(t, withHostile(twoPages()))
+	files := build(t, sample.WithHostile(twoPages()))
 	for front, links := range map[string]*regexp.Regexp{"index.html": htmlLink, "README.md": markdownLink} {
 		seen, queue := map[string]bool{front: true}, []string{front}
 		for ; len(queue) > 0; queue = queue[1:] {
@@ -113,7 +95,7 @@ func TestEveryLinkIsRelativeAndEveryPageIsReachable(t *testing.T) {
 }
 
 func TestHostileNamesAreEscapedOnEveryPage(t *testing.T) {
-	for name, content := range build(t, withHostile(sample.Update(sample.Now))) {
+	for name, content := range build(t, sample.WithHostile(sample.Update(sample.Now))) {
 		var banned []string
 		switch path.Ext(name) {
 		case ".html", ".xml":
@@ -134,7 +116,7 @@ func TestTheFleetPageLeadsWithWhatNeedsAPerson(t *testing.T) {
 	files := build(t, u)
 	for _, name := range []string{"index.html", "README.md"} {
 		rest := string(files[name])
-		for _, next := range []string{"payments.example", "approve:\n    - " + u.Removals[0].Holds[0].Token, "ci-runners.example", "Move or delete it", "staging.example", "2026-03-12 10:20 UTC", "analytics.example"} {
+		for _, next := range []string{"payments.example", "unmoor approve " + u.Removals[0].Holds[0].Token, "ci-runners.example", "Move or delete it", "staging.example", "2026-03-12 10:20 UTC", "analytics.example"} {
 			var found bool
 			if _, rest, found = strings.Cut(rest, next); !found {
 				t.Fatalf("%s lacks %q, or has it too early", name, next)
@@ -144,7 +126,7 @@ func TestTheFleetPageLeadsWithWhatNeedsAPerson(t *testing.T) {
 }
 
 func TestTheJSONAndTheFeedTellTheSameStory(t *testing.T) {
-	files := build(t, withHistory(sample.Update(sample.Now), 1, 0))
+	files := build(t, sample.WithHistory(sample.Update(sample.Now), 1, 0))
 	var fleet struct {
 		Clusters []struct{ Name, State string }
 		Freed    reports.Freed
@@ -153,7 +135,7 @@ func TestTheJSONAndTheFeedTellTheSameStory(t *testing.T) {
 	must(t, json.Unmarshal(files["fleet.json"], &fleet))
 	same(t, "[{analytics.example declared} {ci-runners.example blocked} {edge-1.example declared} {edge-2.example declared} "+
 		"{payments.example held} {prod.example-2 declared} {staging.example waiting}]", fmt.Sprint(fleet.Clusters))
-	same(t, reports.Freed{Resources: 136, Cores: 84, MemoryMB: 21 * 16384, StorageGB: 21 * 80, Addresses: 6, LoadBalancers: 6}, fleet.Freed)
+	same(t, reports.Freed{Resources: 174, Cores: 100, MemoryMB: 25 * 16384, StorageGB: 25 * 80, Addresses: 9, LoadBalancers: 9}, fleet.Freed)
 	same(t, "[{1} {1}]", fmt.Sprint(fleet.Months))
 
 	var feed atomFeed
@@ -217,7 +199,7 @@ func TestAHundredResourcesMakeAFewBoxes(t *testing.T) {
 	}
 	slices.Sort(before)
 	same(t, []string{
-		"add-on > 1 managed-cluster", "load-balancer > 1 router-interface", "load-balancer > 3 listener", "load-balancer > 3 pool",
+		"ManagedClusterAddOn > 1 managed-cluster", "load-balancer > 1 router-interface", "load-balancer > 3 listener", "load-balancer > 3 pool",
 		"managed-cluster > 1 work", "network > 1 namespace", "port > 1 router-interface", "port > 2 security-group",
 		"router-interface > 1 router", "router-interface > 1 subnet", "server > 1 server-group", "server > 18 port", "server > 36 volume",
 		"subnet > 1 network", "work > 18 server", "work > 3 floating-ip", "work > 3 load-balancer",

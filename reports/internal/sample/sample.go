@@ -4,6 +4,7 @@ package sample
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,10 +26,14 @@ func Commit(subject string, at time.Time) spec.Commit {
 
 // Cluster is a declared kops cluster.
 func Cluster(name string) record.ClusterRecord {
+	team := "platform"
+	if strings.HasPrefix(name, "p") {
+		team = "shop"
+	}
 	return record.ClusterRecord{
 		Placement: record.Placement{Project: "project-1"},
 		Declaration: spec.Declaration{Path: "clusters/" + name + ".yaml", Since: hash(name), Cluster: spec.Cluster{
-			APIVersion: spec.APIVersion, Kind: "Cluster", Metadata: spec.Metadata{Name: name},
+			APIVersion: spec.APIVersion, Kind: "Cluster", Metadata: spec.Metadata{Name: name, Labels: map[string]string{"team": team}},
 			Spec: spec.ClusterSpec{
 				OnRemove:  spec.OnRemoveDelete,
 				OpenStack: &spec.OpenStack{Cloud: "east", Provisioner: spec.Kops, ID: name, Volumes: spec.Keep, FloatingIPs: spec.Delete},
@@ -53,7 +58,7 @@ func Waiting(name string, workers int, reported time.Time) record.Removal {
 // Held is Waiting, for a protected cluster.
 func Held(name string, reported time.Time) record.Removal {
 	r := Waiting(name, 2, reported)
-	r.State, r.Summary = record.Held, "Nothing is deleted until a person approves it or declares it again."
+	r.State, r.Summary = record.Held, "Nothing is deleted until a person acts."
 	r.Holds = []record.Hold{{Kind: "protected", Reason: "Its last declaration said onRemove: hold.", Token: "protected-" + hash(name)[:8]}}
 	return r
 }
@@ -61,11 +66,22 @@ func Held(name string, reported time.Time) record.Removal {
 // Deleted is Waiting, carried out an hour later.
 func Deleted(name string, workers int, reported time.Time) record.Removal {
 	r := teardown(name, workers, reported)
-	r.State, r.Summary, r.Started = record.Deleted, "Everything that it owned is gone, but for what is listed as kept.", r.Due
+	r.State, r.Summary, r.Started = record.Deleted, fmt.Sprintf("Deleted %d resources, kept 1.", len(r.Resources)-1), r.Due
 	r.Finished = r.Steps[len(r.Steps)-1].Finished
-	r.Request = &record.Request{Number: 214, URL: "https://forge.example/platform/fleet/pulls/214", Told: record.Deleted}
+	r.Request = &record.Request{
+		Number: 214, URL: "https://forge.example/platform/fleet/pulls/214", Told: record.Deleted,
+		Author: "shop-team", Approvers: []string{"on-call", "security"}, MergedBy: "on-call",
+	}
+	r.Approvals = []record.Approval{{
+		Hold:    record.Hold{Kind: record.HoldProtected, Reason: "Its last declaration said onRemove: hold.", Token: "protected-" + hash(name)[:8]},
+		Commit:  Commit("Approve "+name, reported.Add(20*time.Minute)),
+		Request: &record.Request{Number: 215, URL: "https://forge.example/platform/fleet/pulls/215", Told: record.Deleted, Author: "security", MergedBy: "on-call"},
+	}}
 	return r
 }
+
+// StrangerID is the ID of the server that blocks Blocked.
+const StrangerID = "5d41c0de-7a3b-4c1e-8f2a-90b7e6d3a114"
 
 // Blocked is Deleted, with a stranger on its network.
 func Blocked(name string, reported time.Time) record.Removal {
@@ -74,7 +90,7 @@ func Blocked(name string, reported time.Time) record.Removal {
 	r.Summary = "Server build-runner-2 is not the cluster's and still uses its network. Move or delete it, and the next pass finishes."
 	for i, e := range r.Resources {
 		if e.Kind == inventory.Network || e.Kind == inventory.Subnet || e.Kind == inventory.Router || e.Kind == inventory.RouterInterface {
-			r.Resources[i].Outcome, r.Resources[i].Detail = record.OutcomeBlocked, "server build-runner-2 depends on it"
+			r.Resources[i].Outcome, r.Resources[i].Detail = record.OutcomeBlocked, "server build-runner-2 ("+StrangerID+") still needs it"
 		}
 	}
 	return r
@@ -113,7 +129,8 @@ func teardown(name string, workers int, reported time.Time) record.Removal {
 	tagged := "tagged KubernetesCluster=" + name
 	var addOns, onSubnet, servers []inventory.Ref
 	for _, addOn := range []string{"work-manager", "cluster-proxy", "policy-controller"} {
-		addOns = append(addOns, b.add(inventory.AddOn, name+"/"+addOn, "in the cluster's hub namespace", 1.4).Ref)
+		e := b.add(inventory.AddOn, name+"/"+addOn, "in the cluster's hub namespace", 1.4)
+		e.ObjectKind, addOns = "ManagedClusterAddOn", append(addOns, e.Ref)
 	}
 	managed := b.add(inventory.ManagedCluster, name, "named by the declaration", 1.2, addOns...).Ref
 	work := b.add(inventory.Work, name+"/monitoring", "in the cluster's hub namespace", 0.6, managed).Ref
@@ -147,6 +164,7 @@ func teardown(name string, workers int, reported time.Time) record.Removal {
 		b.add(inventory.SecurityGroup, role+name, "used only by the cluster's ports", 0.5, onSubnet[3:]...)
 	}
 	data := b.add(inventory.Volume, "pvc-postgres-0", "a data volume; they stay unless volumes: delete", 0)
+	data.Claim = "shop/postgres-0"
 	data.Action, data.Outcome, data.Size = record.ActionKeep, record.OutcomeKept, inventory.Size{StorageGB: 200}
 	link := b.add(inventory.RouterInterface, name, "joins the cluster's router and subnet", 1.8, onSubnet...).Ref
 	b.add(inventory.Router, name, tagged, 1.1, link)
@@ -156,17 +174,28 @@ func teardown(name string, workers int, reported time.Time) record.Removal {
 	return b.Removal
 }
 
-// Findings is a leftover and an undeclared cluster.
+// Findings is a leftover, an undeclared cluster in a cloud and on a hub, and a missing one.
 func Findings(now time.Time) []record.Finding {
 	adopt := Cluster("scratch.example").Declaration.Cluster
+	adopt.Metadata.Labels, adopt.Spec.OnRemove = nil, spec.OnRemoveHold
+	onHub := adopt
+	adopt.Spec.Hub, onHub.Spec.OpenStack = nil, nil
 	return []record.Finding{{
 		Type: record.Leftover, Ref: inventory.Ref{Kind: inventory.LoadBalancer, ID: "7c1d0a52-4be1-4f0e-9d38-2f6a51c0e9b7"},
-		Name: "kube_service_kubernetes_shop_web", Reason: "It was made for a Service, and all its members are gone.", Token: "leftover-3f9a61c2",
+		Name: "kube_service_kubernetes_shop_web", Reason: "It was made for Service shop/web, and all its members are gone.", Token: "leftover-3f9a61c2",
 		Where: "cloud east", Addresses: []string{"198.51.100.23"}, Created: now.Add(-41 * 24 * time.Hour), FirstSeen: now.Add(-50 * time.Hour),
 	}, {
 		Type: record.Undeclared, Ref: inventory.Ref{Kind: inventory.Network, ID: "e02b7f64-91c3-4a77-b5d0-6c8e13f4a290"},
 		Name: "scratch.example", Reason: "A live kops cluster that Git never declared.", Token: "undeclared-b81d07e4",
 		Where: "cloud east", Size: inventory.Size{Cores: 12, MemoryMB: 49152, StorageGB: 240}, FirstSeen: now.Add(-3 * time.Hour), Adopt: &adopt,
+	}, {
+		Type: record.Undeclared, Ref: inventory.Ref{Kind: inventory.ManagedCluster, ID: "91b3c7aa-02de-4f55-8c1b-5be0a4d7f3c6"},
+		Name: "scratch.example", Reason: "A ManagedCluster that Git never declared.", Token: "undeclared-40c2aa19",
+		Where: "the hub", FirstSeen: now.Add(-3 * time.Hour), Adopt: &onHub,
+	}, {
+		Type: record.Missing, Ref: inventory.Ref{Kind: "cluster", ID: "edge-2.example"}, Cluster: "edge-2.example",
+		Name: "edge-2.example", Reason: "Git declares it, and nothing of it is live.", Token: "missing-77e1f0b3",
+		Where: "cloud east", FirstSeen: now.Add(-time.Hour),
 	}}
 }
 
@@ -198,7 +227,11 @@ func HostileRemoval() record.Removal {
 	r.ID, r.State, r.Summary, r.Problems = "../"+Hostile, record.Held, Hostile, []string{Hostile}
 	r.Commit.Author = Hostile
 	r.Holds = []record.Hold{{Reason: Hostile, Token: Hostile}}
-	r.Request.URL = "javascript:alert(1)"
+	r.Request.URL, r.Request.Author, r.Request.Approvers = "javascript:alert(1)", Hostile, []string{Hostile}
+	r.Approvals[0].Request.URL = r.Request.URL
+	r.Approvals[0].Kind, r.Approvals[0].Reason, r.Approvals[0].Token, r.Approvals[0].Commit.Author = Hostile, Hostile, Hostile+"2", Hostile
+	r.Declaration.Cluster.Metadata.Labels = map[string]string{Hostile: Hostile}
+	r.Resources[1].ObjectKind, r.Resources[2].Claim = Hostile, Hostile
 	r.Resources[0].Why, r.Resources[0].Detail, r.Resources[0].Addresses = Hostile, Hostile, []string{Hostile}
 	r.Resources[len(r.Resources)-1].ID = Hostile
 	r.Steps[0].Error = Hostile
@@ -210,4 +243,23 @@ func HostileFinding() record.Finding {
 	f := Findings(Now)[1]
 	f.ID, f.Name, f.Reason, f.Where, f.Token, f.Adopt.Metadata.Name = Hostile+"id", Hostile, Hostile, Hostile, Hostile, Hostile
 	return f
+}
+
+// WithHistory adds n removals that closed over the year before the update.
+func WithHistory(u record.Update, n, workers int) record.Update {
+	for i := range n {
+		ago := time.Duration((i*i+n)*330*24/(n*n+n)) * time.Hour
+		u.Removals = append(u.Removals, Deleted(fmt.Sprintf("preview-%d.example", 900-i), i%(workers+1), u.Time.Add(-ago)))
+	}
+	return u
+}
+
+// WithHostile adds an open and a closed removal, a cluster, a finding and a problem that are all Hostile.
+func WithHostile(u record.Update) record.Update {
+	closed := HostileRemoval()
+	closed.ID, closed.State = closed.ID+"closed", record.Deleted
+	u.Removals = append(u.Removals, HostileRemoval(), closed)
+	u.Clusters = append(u.Clusters, Cluster(Hostile))
+	u.Projects = append(u.Projects, record.ProjectRecord{Findings: []record.Finding{HostileFinding()}, Problems: []string{Hostile}})
+	return u
 }
