@@ -13,6 +13,8 @@ type Listing struct {
 	// Unknown holds the reason for each kind whose listing failed. A kind that
 	// the system does not have is not unknown; it is empty.
 	Unknown map[Kind]error
+	// Absent is the kinds that were asked for, and whose service the system does not have.
+	Absent []Kind
 }
 
 // Graph is a listing, indexed. It never changes once built, and every slice
@@ -20,6 +22,7 @@ type Listing struct {
 type Graph struct {
 	all     []*Resource
 	unknown map[Kind]error
+	absent  []Kind
 	nodes   map[Ref]*node
 	byKind  map[Kind][]*Resource
 	byName  map[kindAndText][]*Resource
@@ -46,6 +49,7 @@ type kindAndText struct {
 func NewGraph(l Listing) *Graph {
 	g := &Graph{
 		unknown: l.Unknown,
+		absent:  l.Absent,
 		nodes:   make(map[Ref]*node, len(l.Resources)),
 		byKind:  map[Kind][]*Resource{},
 		byName:  make(map[kindAndText][]*Resource, len(l.Resources)),
@@ -102,7 +106,7 @@ func (g *Graph) With(more Listing) *Graph {
 	unknown := map[Kind]error{}
 	maps.Copy(unknown, g.unknown)
 	maps.Copy(unknown, more.Unknown)
-	return NewGraph(Listing{Resources: slices.Concat(g.all, more.Resources), Unknown: unknown})
+	return NewGraph(Listing{Resources: slices.Concat(g.all, more.Resources), Unknown: unknown, Absent: g.absent})
 }
 
 // All returns every resource.
@@ -110,6 +114,9 @@ func (g *Graph) All() []*Resource { return g.all }
 
 // Unknown returns why a kind could not be listed, or nil if it was.
 func (g *Graph) Unknown(kind Kind) error { return g.unknown[kind] }
+
+// Absent reports whether a kind was asked for, and the system lacks its service.
+func (g *Graph) Absent(kind Kind) bool { return slices.Contains(g.absent, kind) }
 
 // UnknownKinds returns the kinds that could not be listed.
 func (g *Graph) UnknownKinds() []Kind { return slices.Sorted(maps.Keys(g.unknown)) }

@@ -31,6 +31,18 @@ const (
 	Stack           Kind = "stack"
 	MagnumCluster   Kind = "magnum-cluster"
 	NodeGroup       Kind = "node-group"
+
+	Backup                Kind = "backup"
+	Share                 Kind = "share"
+	ShareSnapshot         Kind = "share-snapshot"
+	ShareNetwork          Kind = "share-network"
+	Container             Kind = "container"
+	SubnetPool            Kind = "subnet-pool"
+	QoSPolicy             Kind = "qos-policy"
+	RBACPolicy            Kind = "rbac-policy"
+	ApplicationCredential Kind = "application-credential"
+	// Attachment is a volume's attachment that Nova does not know of.
+	Attachment Kind = "volume-attachment"
 )
 
 // Kinds on a hub.

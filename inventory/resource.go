@@ -29,9 +29,9 @@ type Resource struct {
 	Links     []Link
 	Size      Size
 	// Parent is the ID under which the service files it: a member's pool, a
-	// route's router, a record set's zone.
+	// route's router, a record set's zone, a backup's volume.
 	Parent string
-	// Device is the device_id of a port, and empty when the port is unbound.
+	// Device is the device_id of a port, which is empty when the port is unbound, or the server that an attachment names.
 	Device string
 	// NextHops is a subnet's gateway and the next hops of its host routes.
 	NextHops []netip.Addr
@@ -72,6 +72,7 @@ const (
 	Broken      Phase = "broken"   // in an error state, or a delete failed; it may be deleted again
 	Locked      Phase = "locked"   // a person must unlock it first
 	SoftDeleted Phase = "soft-deleted"
+	SignedIn    Phase = "signed-in" // the credential that unmoor itself uses
 )
 
 // Address is an IP address and, where it is known, the ID of its subnet.

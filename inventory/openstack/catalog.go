@@ -21,7 +21,7 @@ type service struct {
 }
 
 var (
-	identity  = &service{name: "identity"}
+	identity  = &service{name: "identity", version: "v3"}
 	nova      = &service{name: "compute", version: "v2.1"}
 	neutron   = &service{name: "network", version: "v2.0"}
 	octavia   = &service{name: "load-balancer", version: "v2.0"}
@@ -31,8 +31,10 @@ var (
 	barbican  = &service{name: "key-manager", version: "v1"}
 	heat      = &service{name: "orchestration", version: "v1/{project}"}
 	magnum    = &service{name: "container-infra", version: "v1", aliases: []string{"container-infrastructure-management", "container-infrastructure"}}
+	manila    = &service{name: "shared-file-system", version: "v2/{project}", aliases: []string{"sharev2"}}
+	swift     = &service{name: "object-store", version: "v1/AUTH_{project}"}
 
-	services = []*service{nova, neutron, octavia, cinder, glance, designate, barbican, heat, magnum}
+	services = []*service{nova, neutron, octavia, cinder, glance, designate, barbican, heat, magnum, manila, swift, identity}
 )
 
 // errNoService means that the region does not have the service, so it holds nothing.

@@ -34,13 +34,15 @@ func init() {
 	}
 }
 
-// storage holds what volumes and snapshots have in common.
+// storage holds what volumes, shares and their copies have in common.
 type storage struct {
 	ID, Name, Description, Status string
 	CreatedAt                     timestamp `json:"created_at"`
 	Size                          int
 	Metadata                      map[string]string
 }
+
+func (s storage) id() string { return s.ID }
 
 func (s storage) as(name inventory.Kind) *inventory.Resource {
 	r := &inventory.Resource{
@@ -49,6 +51,9 @@ func (s storage) as(name inventory.Kind) *inventory.Resource {
 	}
 	switch {
 	case s.Status == "available", s.Status == "in-use":
+	case s.Status == "reserved": // for as long as its server is shelved
+	case s.Status == "awaiting-transfer", s.Status == "awaiting_transfer", s.Status == "maintenance":
+		r.Phase = inventory.Locked
 	case s.Status == "deleting":
 		r.Phase = inventory.Deleting
 	case strings.HasPrefix(s.Status, "error"):

@@ -90,12 +90,13 @@ type session struct {
 
 // token is what Keystone says of a login.
 type token struct {
-	Project struct{ ID string }
-	User    struct{ ID, Name string }
-	Roles   []tokens.Role
-	Catalog catalog
-	Issued  time.Time `json:"issued_at"`
-	Expires time.Time `json:"expires_at"`
+	Project    struct{ ID string }
+	User       struct{ ID, Name string }
+	Roles      []tokens.Role
+	Credential struct{ ID string } `json:"application_credential"`
+	Catalog    catalog
+	Issued     time.Time `json:"issued_at"`
+	Expires    time.Time `json:"expires_at"`
 }
 
 func (s *session) project(ctx context.Context, region string) (*Project, error) {
@@ -111,15 +112,16 @@ func (s *session) project(ctx context.Context, region string) (*Project, error) 
 	}
 	if s.projects[region] == nil {
 		s.projects[region] = &Project{
-			connector: s.connector,
-			provider:  s.provider,
-			freshen:   s.freshen,
-			id:        s.token.Project.ID,
-			userID:    s.token.User.ID,
-			userName:  s.token.User.Name,
-			admin:     slices.ContainsFunc(s.token.Roles, func(role tokens.Role) bool { return role.Name == "admin" }),
-			region:    region,
-			endpoints: s.token.Catalog.endpoints(region, face, s.token.Project.ID),
+			connector:    s.connector,
+			provider:     s.provider,
+			freshen:      s.freshen,
+			id:           s.token.Project.ID,
+			userID:       s.token.User.ID,
+			userName:     s.token.User.Name,
+			credentialID: s.token.Credential.ID,
+			admin:        slices.ContainsFunc(s.token.Roles, func(role tokens.Role) bool { return role.Name == "admin" }),
+			region:       region,
+			endpoints:    s.token.Catalog.endpoints(region, face, s.token.Project.ID),
 		}
 	}
 	return s.projects[region], nil

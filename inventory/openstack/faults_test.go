@@ -73,7 +73,7 @@ func TestALastingFaultMakesUnknownOnlyWhatDependsOnIt(t *testing.T) {
 			for path, want := range map[string][]inventory.Kind{
 				"/secrets":         {inventory.Secret},
 				"/security-groups": {inventory.SecurityGroup},
-				"/volumes":         {inventory.Server, inventory.Volume},
+				"/volumes":         {inventory.Server, inventory.Volume, inventory.Attachment},
 				"/loadbalancers":   {inventory.LoadBalancer, inventory.Port},
 			} {
 				sim.Inject(fault.On(fault.Request("", path), f))
@@ -102,7 +102,7 @@ func TestAFailedExpansionLeavesItsResourceShallowAndSaysWhy(t *testing.T) {
 func TestWhatTheCloudLacksIsEmpty(t *testing.T) {
 	t.Parallel()
 	w, _ := simWorld(t, cloud.Options{
-		Without:           []cloud.Service{cloud.Octavia, cloud.Cinder, cloud.Designate, cloud.Barbican, cloud.Heat, cloud.Magnum},
+		Without:           []cloud.Service{cloud.Octavia, cloud.Cinder, cloud.Designate, cloud.Barbican, cloud.Heat, cloud.Magnum, cloud.Manila, cloud.Swift},
 		WithoutExtensions: []string{"trunk", "floating-ip-port-forwarding"},
 	})
 	w.servers(1)
@@ -113,7 +113,8 @@ func TestWhatTheCloudLacksIsEmpty(t *testing.T) {
 			has = append(has, service.Name)
 		}
 	}
-	w.same("services", []string{"compute", "image", "network"}, has)
+	w.same("services", []string{"compute", "identity", "image", "network"}, has)
+	w.same("absent", []inventory.Kind{inventory.Container, inventory.Share}, w.project.List(t.Context(), inventory.Share, inventory.Container, inventory.Port).Absent)
 }
 
 func TestAMissingExtensionIsNotTakenForSuccess(t *testing.T) {
@@ -200,7 +201,7 @@ func TestAnExpiredTokenIsRenewedOnceForAll(t *testing.T) {
 	w, sim := simWorld(t, cloud.Options{})
 	sim.ExpireTokens()
 	sent := w.sent(func() { w.list() })
-	w.same("logins", []string{"identity POST 201"}, slices.DeleteFunc(sent, func(s string) bool { return !strings.HasPrefix(s, "identity") }))
+	w.same("logins", []string{"identity POST 201"}, slices.DeleteFunc(sent, func(s string) bool { return !strings.HasPrefix(s, "identity POST") }))
 }
 
 func TestAWriteGetsANewTokenOnceTheOldOneIsHalfSpent(t *testing.T) {

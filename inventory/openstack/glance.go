@@ -23,6 +23,7 @@ type image struct {
 	Tags      []string  `json:"tags"`
 	Protected bool      `json:"protected"`
 	CreatedAt timestamp `json:"created_at"`
+	Keep      *string   `json:"unmoor-keep"`
 }
 
 func (i image) project() string { return i.Owner }
@@ -32,6 +33,9 @@ func (i image) resource() *inventory.Resource {
 		return nil
 	}
 	r := &inventory.Resource{Ref: ref(inventory.Image, i.ID), Name: i.Name, Status: i.Status, Tags: i.Tags, Created: i.CreatedAt.Time}
+	if i.Keep != nil {
+		r.Metadata = map[string]string{"unmoor-keep": *i.Keep}
+	}
 	if i.Protected {
 		r.Phase = inventory.Locked
 	}

@@ -11,6 +11,8 @@ import (
 
 // kind is all that is particular to one kind of resource.
 type kind struct {
+	// service is set where a listing is to say that the cloud lacks it.
+	service *service
 	// list returns the project's resources with their links. It is nil for a kind that only expand finds.
 	list func(*reading) ([]*inventory.Resource, error)
 	// expand completes a copy of a shallow resource, and returns what is inside it.

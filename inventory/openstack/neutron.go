@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,14 +20,17 @@ type standard struct {
 	TenantID                      string    `json:"tenant_id"`
 	CreatedAt                     timestamp `json:"created_at"`
 	Tags                          []string
+	QoSPolicyID                   string `json:"qos_policy_id"`
 }
 
-var standardFields = []string{"id", "name", "description", "status", "project_id", "tenant_id", "created_at", "tags"}
+var standardFields = []string{"id", "name", "description", "status", "project_id", "tenant_id", "created_at", "tags", "qos_policy_id"}
 
 func (s standard) project() string { return cmp.Or(s.ProjectID, s.TenantID) }
 
 func (s standard) as(name inventory.Kind) *inventory.Resource {
-	return &inventory.Resource{Ref: ref(name, s.ID), Name: s.Name, Description: s.Description, Status: s.Status, Created: s.CreatedAt.Time, Tags: s.Tags}
+	r := &inventory.Resource{Ref: ref(name, s.ID), Name: s.Name, Description: s.Description, Status: s.Status, Created: s.CreatedAt.Time, Tags: s.Tags}
+	link(r, inventory.Uses, inventory.QoSPolicy, s.QoSPolicyID)
+	return r
 }
 
 type owned interface{ project() string }
@@ -39,9 +43,9 @@ func own[T owned](p *Project, objects []T) []T {
 // collection is one of Neutron's, as its URL spells it.
 type collection string
 
-func (c collection) key() string { return strings.ReplaceAll(string(c), "-", "_") }
+func (c collection) key() string { return strings.ReplaceAll(path.Base(string(c)), "-", "_") }
 
-func (c collection) request() request { return at(neutron, string(c)) }
+func (c collection) request() request { return at(neutron, strings.Split(string(c), "/")...) }
 
 func (c collection) withFields(more ...string) request {
 	return c.request().where("fields", slices.Concat(standardFields, more)...)
@@ -140,6 +144,7 @@ func deleteNetwork(ctx context.Context, p *Project, op inventory.Operation) (boo
 type subnet struct {
 	standard
 	NetworkID  string `json:"network_id"`
+	PoolID     string `json:"subnetpool_id"`
 	CIDR       string
 	Gateway    string  `json:"gateway_ip"`
 	HostRoutes []route `json:"host_routes"`
@@ -148,7 +153,7 @@ type subnet struct {
 // subnets returns all that are visible, whoever owns them.
 func (r *reading) subnets() ([]subnet, error) {
 	return once(r, "subnets", func() ([]subnet, error) {
-		return list[subnet](r.ctx, r.Project, subnets.withFields("network_id", "cidr", "gateway_ip", "host_routes"), subnets.key())
+		return list[subnet](r.ctx, r.Project, subnets.withFields("network_id", "subnetpool_id", "cidr", "gateway_ip", "host_routes"), subnets.key())
 	})
 }
 
@@ -159,6 +164,7 @@ func listSubnets(r *reading) ([]*inventory.Resource, error) {
 		listed[i] = s.as(inventory.Subnet)
 		listed[i].Foreign = s.project() != r.id
 		link(listed[i], inventory.PartOf, inventory.Network, s.NetworkID)
+		link(listed[i], inventory.Uses, inventory.SubnetPool, s.PoolID)
 		for _, way := range append(s.HostRoutes, route{NextHop: s.Gateway}) {
 			if hop, err := netip.ParseAddr(way.NextHop); err == nil {
 				listed[i].NextHops = append(listed[i].NextHops, hop)

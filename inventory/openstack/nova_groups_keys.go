@@ -3,7 +3,7 @@ package openstack
 import (
 	"context"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
 	"unmoor.dev/unmoor/inventory"
@@ -35,25 +35,15 @@ func (g serverGroup) resource() *inventory.Resource {
 	return r
 }
 
-// listServerGroups reads until a page adds nothing: Nova cuts this list short without a next link.
+func (g serverGroup) id() string { return g.ID }
+
 func listServerGroups(r *reading) ([]*inventory.Resource, error) {
-	var listed []*inventory.Resource
-	seen := map[string]bool{}
-	for query := serverGroups; ; query = query.where("offset", strconv.Itoa(len(seen))) {
-		page, err := atBestVersion(r.Project, func(version string) ([]serverGroup, error) {
+	all, err := listByOffset(serverGroups, func(query request) ([]serverGroup, error) {
+		return atBestVersion(r.Project, func(version string) ([]serverGroup, error) {
 			return list[serverGroup](r.ctx, r.Project, query.version(version), "server_groups")
 		})
-		before := len(seen)
-		for _, g := range page {
-			if !seen[g.ID] && r.scopedTo(g.ProjectID) {
-				listed = append(listed, g.resource())
-			}
-			seen[g.ID] = true
-		}
-		if len(seen) == before {
-			return listed, err
-		}
-	}
+	})
+	return resources(slices.DeleteFunc(all, func(g serverGroup) bool { return !r.scopedTo(g.ProjectID) }), err)
 }
 
 func keyPairID(userID, name string) string { return userID + "/" + name }

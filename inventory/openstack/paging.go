@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 )
 
 // errInterrupted wraps no status, so that a later page's 404 never passes for a missing extension.
@@ -98,6 +99,36 @@ func decodePage[T any](d *json.Decoder, key string) (items []T, next string, err
 		err = json.Unmarshal(links, &plain)
 	}
 	return items, cmp.Or(next, href(keyed, "next"), href(plain, "next"), named.Next), err
+}
+
+// listPage reads one page, and follows no link.
+func listPage[T any](ctx context.Context, p *Project, r request, key string) (items []T, err error) {
+	err = p.send(ctx, r, func(d *json.Decoder) (err error) {
+		items, _, err = decodePage[T](d, key)
+		return err
+	})
+	return items, err
+}
+
+type identified interface{ id() string }
+
+// listByOffset reads until a page adds nothing, for the lists that are cut short without a usable next link.
+func listByOffset[T identified](r request, read func(request) ([]T, error)) ([]T, error) {
+	var all []T
+	seen := map[string]bool{}
+	for {
+		page, err := read(r)
+		before := len(all)
+		for _, item := range page {
+			if !seen[item.id()] {
+				all, seen[item.id()] = append(all, item), true
+			}
+		}
+		if len(all) == before {
+			return all, err
+		}
+		r = r.where("offset", strconv.Itoa(len(all)))
+	}
 }
 
 // listWhereIn lists by a filter with many values, in as many requests as keep the URLs short.

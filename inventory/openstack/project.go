@@ -25,7 +25,8 @@ type Project struct {
 
 	id, region       string
 	userID, userName string
-	admin            bool // its token sees other projects' resources
+	credentialID     string // of the application credential that it signs in with, if any
+	admin            bool   // its token sees other projects' resources
 
 	novaRefusals  atomic.Int32 // how many of novaVersions this cloud is too old for
 	balancerTurns registry.Map[string, chan struct{}]
@@ -67,12 +68,18 @@ func (p *Project) List(ctx context.Context, wanted ...inventory.Kind) inventory.
 	}
 	r := &reading{Project: p, ctx: ctx, wanted: slices.Compact(slices.Sorted(slices.Values(wanted)))}
 	var found collector
+	var absent []inventory.Kind
 	for _, name := range r.wanted {
-		if list := kinds[name].list; list != nil {
-			found.collect(name, func() ([]*inventory.Resource, error) { return list(r) })
+		switch k := kinds[name]; {
+		case k.service != nil && !p.has(k.service):
+			absent = append(absent, name)
+		case k.list != nil:
+			found.collect(name, func() ([]*inventory.Resource, error) { return k.list(r) })
 		}
 	}
-	return found.listing()
+	listing := found.listing()
+	listing.Absent = absent
+	return listing
 }
 
 // Expand reads the contents of shallow resources. One that cannot be read is

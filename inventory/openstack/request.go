@@ -22,9 +22,11 @@ type request struct {
 	service      *service
 	method       string
 	path         []string // segments below the service's version, not yet escaped
+	object       string   // a last segment, which may hold any slashes: a Swift object's name
 	query        url.Values
 	microversion string
 	body         any
+	answered     *http.Header // is set to the answer's headers, if it is not nil
 }
 
 func at(s *service, path ...string) request { return request{service: s, path: path} }
@@ -63,7 +65,29 @@ func (r request) url(base string) (string, error) {
 		}
 		segments[i] = url.PathEscape(segment)
 	}
+	if r.object != "" {
+		// A proxy that tidies paths could lead it into another container.
+		if slices.Contains(strings.Split(r.object, "/"), "..") {
+			return "", fmt.Errorf("object %q has .. in its name; delete it yourself", r.object)
+		}
+		segments = append(segments, url.PathEscape(r.object))
+	}
 	return strings.TrimSuffix(base+strings.Join(segments, "/")+"?"+r.query.Encode(), "?"), nil
+}
+
+func (r request) versionHeaders() map[string]string {
+	const common = "OpenStack-API-Version"
+	switch {
+	case r.microversion == "":
+		return nil
+	case r.service == manila:
+		return map[string]string{"X-OpenStack-Manila-API-Version": r.microversion}
+	case r.service == cinder:
+		return map[string]string{common: "volume " + r.microversion}
+	case r.service == nova: // before 2.27 it knows only its own header
+		return map[string]string{common: "compute " + r.microversion, "X-OpenStack-Nova-API-Version": r.microversion}
+	}
+	return map[string]string{common: r.service.name + " " + r.microversion}
 }
 
 var success = []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent}
@@ -78,19 +102,16 @@ func (p *Project) send(ctx context.Context, r request, read func(*json.Decoder) 
 	if err = cmp.Or(located.err, err); err != nil {
 		return err
 	}
-	options := &gophercloud.RequestOpts{JSONBody: r.body, OkCodes: success, KeepResponseBody: true}
-	if r.microversion != "" {
-		options.MoreHeaders = map[string]string{"OpenStack-API-Version": r.service.name + " " + r.microversion}
-		if r.service == nova { // before 2.27 it knows only this header
-			options.MoreHeaders["X-OpenStack-Nova-API-Version"] = r.microversion
-		}
-	}
+	options := &gophercloud.RequestOpts{JSONBody: r.body, OkCodes: success, KeepResponseBody: true, MoreHeaders: r.versionHeaders()}
 	return p.connector.retry(withService(ctx, r.service), p.connector.gate(r.service, located.url), func(ctx context.Context) error {
-		if r.method != "" {
+		if r.method != "" && r.method != http.MethodHead {
 			p.freshen(ctx)
 		}
 		response, err := p.provider.Request(ctx, cmp.Or(r.method, http.MethodGet), address, options)
 		if err == nil {
+			if r.answered != nil {
+				*r.answered = response.Header
+			}
 			if read != nil {
 				err = read(json.NewDecoder(response.Body))
 			}

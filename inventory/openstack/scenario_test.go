@@ -291,7 +291,7 @@ func TestAMagnumClusterLeadsToAllItMadeAndLosesTheNamedWorker(t *testing.T) {
 		explained := slices.ContainsFunc(g.In(r), func(e inventory.Edge) bool { return e.Rel == inventory.Made }) ||
 			slices.ContainsFunc(g.Out(r), func(e inventory.Edge) bool { return e.Rel == inventory.PartOf })
 		// Magnum keeps its certificates in Barbican, and removes them itself.
-		if !explained && !r.Foreign && r != root && r.Name != "default" && r.Kind != inventory.Secret {
+		if !explained && !r.Foreign && r != root && r.Name != "default" && r.Kind != inventory.Secret && r.Kind != inventory.ApplicationCredential {
 			t.Errorf("nothing made %s", w.show(r))
 		}
 		if r.Kind == inventory.NodeGroup && r.Magnum.Role == "worker" {
@@ -339,7 +339,7 @@ func TestAnAdministratorSeesOfOthersOnlyWhatTouchesTheProject(t *testing.T) {
 	}
 
 	w.labels[lb.VIP.ID] = "vip"
-	w.same("the project's own", []string{"load-balancer ours", "network lan", "port vip", "subnet lan"}, w.remaining())
+	w.same("the project's own", []string{"load-balancer ours", "network lan", "port vip", "subnet lan", "rbac-policy access_as_shared for " + neighbour.stage.ID}, w.remaining())
 	g := w.list()
 	var strangers []string
 	for _, r := range g.All() {

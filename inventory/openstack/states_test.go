@@ -63,7 +63,7 @@ func TestAServerInADownCellIsUnknownAndNeverGone(t *testing.T) {
 		w.servers(3)
 		servers := w.list().OfKind(inventory.Server)
 		sim.SetFaults(cloud.Faults{DownCell: []string{servers[0].ID}})
-		w.same("unknown", []inventory.Kind{inventory.Server}, w.unknown())
+		w.same("unknown", []inventory.Kind{inventory.Server, inventory.Attachment}, w.unknown())
 		for _, polled := range [][]*inventory.Resource{servers, servers[:1]} {
 			if left, err := w.project.Poll(t.Context(), polled); err == nil {
 				t.Errorf("at 2.%d, Poll = %v with no error", microversion, left)
@@ -146,7 +146,7 @@ func TestRequestsGrowWithKindsAndNotWithResources(t *testing.T) {
 	w.stage.Reference("prod.example")
 	var g *inventory.Graph
 	w.same("requests to connect", []string{"identity POST 201"}, w.sent(w.reconnect))
-	w.same("requests to list", 19, len(w.sent(func() { g = w.list() })))
+	w.same("requests to list", 27, len(w.sent(func() { g = w.list() })))
 	w.same("requests to expand four load balancers", 2+4, len(w.sent(func() { w.project.Expand(t.Context(), g, g.OfKind(inventory.LoadBalancer)) })))
 	for _, server := range g.OfKind(inventory.Server)[:5] {
 		w.do(deletion(server))

@@ -210,11 +210,11 @@ func ownOfKind(g *inventory.Graph, kind inventory.Kind) []*inventory.Resource {
 	return slices.DeleteFunc(slices.Clone(g.OfKind(kind)), func(r *inventory.Resource) bool { return r.Foreign || r.Name == "default" })
 }
 
-// remaining names what the project holds, but for its default security group.
+// remaining names what the project holds, but for its default security group and its credentials.
 func (w *world) remaining() []string {
 	var names []string
 	for _, r := range w.list().All() {
-		if !r.Foreign && r.Name != "default" {
+		if !r.Foreign && r.Name != "default" && r.Kind != inventory.ApplicationCredential {
 			names = append(names, w.show(r))
 		}
 	}

@@ -50,6 +50,15 @@ func (p *Project) balancers() API {
 	return Neutron
 }
 
+// findBalancerMethod takes OVN, which knows only one method, for the default provider of a cloud that has it.
+func (p *Project) findBalancerMethod() pools.LBMethod {
+	if p.Has(Octavia) && slices.ContainsFunc(list[struct{ Name string }](p, Octavia, "lbaas/providers", "providers"),
+		func(provider struct{ Name string }) bool { return provider.Name == "ovn" }) {
+		return pools.LBMethodSourceIpPort
+	}
+	return pools.LBMethodRoundRobin
+}
+
 // LoadBalancer makes a load balancer with its listeners.
 func (b Builder) LoadBalancer(spec BalancerSpec) LoadBalancer {
 	opts := loadbalancers.CreateOpts{Name: spec.Name, Description: spec.Description, VipSubnetID: spec.Subnet.ID}
@@ -60,7 +69,7 @@ func (b Builder) LoadBalancer(spec BalancerSpec) LoadBalancer {
 	if b.Has(Octavia) && !spec.Editable {
 		later = nil
 		for _, l := range spec.Listeners {
-			opts.Listeners = append(opts.Listeners, l.tree())
+			opts.Listeners = append(opts.Listeners, l.tree(b.balancerMethod()))
 		}
 	}
 	live, err := loadbalancers.Create(b.ctx, b.Client(b.balancers()), opts).Extract()
@@ -110,7 +119,7 @@ func (b Builder) Listen(lb LoadBalancer, l Listener) {
 		return b.Err() == nil
 	}
 
-	listenerOpts, poolOpts := l.listener(), l.pool()
+	listenerOpts, poolOpts := l.listener(), l.pool(b.balancerMethod())
 	listenerOpts.LoadbalancerID = lb.ID
 	if !b.Has(Octavia) {
 		listenerOpts.Tags = nil
@@ -153,8 +162,8 @@ func (p *Project) awaitBalancer(lb LoadBalancer) (last loadbalancers.LoadBalance
 	return last
 }
 
-func (l Listener) tree() listeners.CreateOpts {
-	listener, pool := l.listener(), l.pool()
+func (l Listener) tree(method pools.LBMethod) listeners.CreateOpts {
+	listener, pool := l.listener(), l.pool(method)
 	pool.Members = l.members()
 	if l.Monitor {
 		pool.Monitor = monitorOf("")
@@ -167,8 +176,8 @@ func (l Listener) listener() listeners.CreateOpts {
 	return listeners.CreateOpts{Name: l.Name, Tags: l.Tags, Protocol: listeners.ProtocolTCP, ProtocolPort: l.Port}
 }
 
-func (l Listener) pool() pools.CreateOpts {
-	return pools.CreateOpts{Name: l.Name, Protocol: pools.ProtocolTCP, LBMethod: pools.LBMethodRoundRobin}
+func (l Listener) pool(method pools.LBMethod) pools.CreateOpts {
+	return pools.CreateOpts{Name: l.Name, Protocol: pools.ProtocolTCP, LBMethod: method}
 }
 
 func (l Listener) members() []pools.CreateMemberOpts {

@@ -35,6 +35,8 @@ type PortSpec struct {
 	Subnet  Subnet
 	Address string // optional
 	Groups  []inventory.Ref
+	// DeviceOwner and Device make it look like some service's.
+	DeviceOwner, Device string
 }
 
 var neutronCollections = map[inventory.Kind]string{
@@ -45,6 +47,8 @@ var neutronCollections = map[inventory.Kind]string{
 	inventory.Router:        "routers",
 	inventory.FloatingIP:    "floatingips",
 	inventory.SecurityGroup: "security-groups",
+	inventory.SubnetPool:    "subnetpools",
+	inventory.QoSPolicy:     "qos/policies",
 }
 
 // madeInNeutron records a new thing and gives it its tags, which Neutron does not take at creation.
@@ -97,6 +101,7 @@ func (b Builder) LAN(name, cidr string) Subnet {
 func (b Builder) Port(spec PortSpec) Port {
 	opts := ports.CreateOpts{
 		Name: spec.Name, Description: spec.Description, NetworkID: spec.Subnet.Network.ID,
+		DeviceOwner: spec.DeviceOwner, DeviceID: spec.Device,
 		FixedIPs: []ports.IP{{SubnetID: spec.Subnet.ID, IPAddress: spec.Address}},
 	}
 	if len(spec.Groups) > 0 {

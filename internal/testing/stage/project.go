@@ -27,6 +27,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/pools"
 )
 
 // API names one of a cloud's services.
@@ -43,6 +44,9 @@ const (
 	Barbican  API = "barbican"
 	Heat      API = "heat"
 	Magnum    API = "magnum"
+	Manila    API = "manila"
+	Swift     API = "swift"
+	Keystone  API = "keystone"
 )
 
 var apis = map[API]struct {
@@ -52,12 +56,15 @@ var apis = map[API]struct {
 	Nova:      {openstack.NewComputeV2, "2.60"},
 	Neutron:   {openstack.NewNetworkV2, ""},
 	Octavia:   {openstack.NewLoadBalancerV2, ""},
-	Cinder:    {openstack.NewBlockStorageV3, ""},
+	Cinder:    {openstack.NewBlockStorageV3, "3.43"},
 	Glance:    {openstack.NewImageV2, ""},
 	Designate: {openstack.NewDNSV2, ""},
 	Barbican:  {openstack.NewKeyManagerV1, ""},
 	Heat:      {openstack.NewOrchestrationV1, ""},
 	Magnum:    {openstack.NewContainerInfraV1, "1.10"},
+	Manila:    {openstack.NewSharedFileSystemV2, ""},
+	Swift:     {openstack.NewObjectStorageV1, ""},
+	Keystone:  {openstack.NewIdentityV3, ""},
 }
 
 const (
@@ -69,7 +76,8 @@ const (
 // Project is a connection to one project, and the record of what was made in it.
 type Project struct {
 	// ID is the project's ID.
-	ID string
+	ID     string
+	userID string
 
 	ctx      context.Context // cancelled by the first error, which is its cause
 	fail     context.CancelCauseFunc
@@ -79,6 +87,7 @@ type Project struct {
 	// What the cloud's operator provides, looked up when first needed.
 	publicNetwork, image, flavor func() string
 	extensions                   func() []extension // Neutron's
+	balancerMethod               func() pools.LBMethod
 
 	rewriting sync.Mutex // held while a list in the cloud is read, changed and written back
 	record    record
@@ -103,7 +112,12 @@ func Connect(ctx context.Context, auth gophercloud.AuthOptions, transport http.R
 		return nil, errors.Join(errors.New("stage: the credentials name no project"), err)
 	}
 
-	p := &Project{ID: scope.ID, provider: provider, clients: map[API]*gophercloud.ServiceClient{}}
+	user, err := token.ExtractUser()
+	if err != nil {
+		return nil, fmt.Errorf("stage: sign in: %w", err)
+	}
+
+	p := &Project{ID: scope.ID, userID: user.ID, provider: provider, clients: map[API]*gophercloud.ServiceClient{}}
 	p.ctx, p.fail = context.WithCancelCause(ctx)
 	for name, api := range apis {
 		client, err := api.connect(provider, gophercloud.EndpointOpts{})
@@ -120,6 +134,7 @@ func Connect(ctx context.Context, auth gophercloud.AuthOptions, transport http.R
 	p.image = p.lookUp(Glance, "images?name=tiny", "images", "tiny")
 	p.flavor = p.lookUp(Nova, "flavors", "flavors", "tiny")
 	p.extensions = sync.OnceValue(func() []extension { return list[extension](p, Neutron, "extensions", "extensions") })
+	p.balancerMethod = sync.OnceValue(p.findBalancerMethod)
 	return p, nil
 }
 

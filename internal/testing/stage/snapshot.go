@@ -48,10 +48,11 @@ type census struct {
 // Snapshot lists everything in the project. It shares no code with unmoor's own listing.
 func (p *Project) Snapshot() State {
 	c := &census{Project: p, state: State{}}
-	readers := []func(){c.networks, c.ports, c.routers, c.floatingIPs, c.securityGroups, c.trunks, c.loadBalancers}
+	readers := []func(){c.networks, c.ports, c.routers, c.floatingIPs, c.securityGroups, c.trunks, c.loadBalancers, c.policies}
 	for api, read := range map[API]func(){
 		Nova: c.compute, Cinder: c.storage, Glance: c.images, Designate: c.recordSets,
 		Barbican: c.secrets, Heat: c.heatStacks, Magnum: c.magnumClusters,
+		Manila: c.shares, Swift: c.containers, Keystone: c.credentials,
 	} {
 		if p.Has(api) {
 			readers = append(readers, read)
@@ -123,6 +124,9 @@ func (c *census) storage() {
 	}
 	for _, s := range list[snapshots.Snapshot](c.Project, Cinder, "snapshots/detail", "snapshots") {
 		c.add(inventory.Snapshot, s.ID, Item{Name: s.Name, Status: s.Status, Metadata: s.Metadata, Links: refs(inventory.Volume, s.VolumeID)})
+	}
+	for _, b := range list[stored](c.Project, Cinder, "backups/detail", "backups") {
+		c.add(inventory.Backup, b.ID, b.item())
 	}
 }
 

@@ -172,7 +172,7 @@ func (c *Cloud) admit(call *call) error {
 	if project := r.PathValue("project"); project != "" && project != call.project {
 		return badRequest("Malformed request URL: its project is not the token's.")
 	}
-	if r.Method == http.MethodDelete && slices.Contains(c.faults.Forbidden, path.Base(r.URL.Path)) {
+	if slices.Contains(c.faults.ForbiddenServices, call.service) || r.Method == http.MethodDelete && slices.Contains(c.faults.Forbidden, path.Base(r.URL.Path)) {
 		return forbidden()
 	}
 	return c.negotiateVersion(call)
@@ -184,7 +184,7 @@ func errorBody(service Service, r *refusal) object {
 		return object{"NeutronError": object{"type": r.kind, "message": r.message, "detail": ""}}
 	case Octavia:
 		return object{"faultcode": "Client", "faultstring": r.message, "debuginfo": nil}
-	case Nova, Cinder:
+	case Nova, Cinder, Manila:
 		names := map[int]string{400: "badRequest", 403: "forbidden", 404: "itemNotFound", 409: "conflictingRequest"}
 		return object{cmp.Or(names[r.status], "computeFault"): object{"code": r.status, "message": r.message}}
 	case Magnum:

@@ -10,8 +10,10 @@ import (
 )
 
 type volumeState struct {
-	volumes   *table[*volume]
-	snapshots *table[*snapshot]
+	volumes      *table[*volume]
+	snapshots    *table[*snapshot]
+	backups      *table[*backup]
+	reservations *table[*reservation]
 }
 
 // States of volumes and snapshots.
@@ -23,7 +25,7 @@ const (
 	errorDeleting = "error_deleting"
 )
 
-// stored has what volumes and snapshots share.
+// stored has what volumes, shares and their copies have in common.
 type stored struct {
 	base
 	Description nullable `json:"description"`
@@ -73,6 +75,7 @@ type attachment struct {
 	volume              *volume
 	server              *server
 	deleteOnTermination bool
+	reservation         *reservation // while its server is shelved
 }
 
 func (c *Cloud) installCinder() {
@@ -84,6 +87,8 @@ func (c *Cloud) installCinder() {
 	serveCinder(a, c.volumes, c.createVolume, c.deleteVolume, "id", "name")
 	serveCinder(a, c.snapshots, c.createSnapshot, c.deleteSnapshot,
 		"id", "name", "description", "status", "size", "metadata", "created_at", "updated_at", "volume_id")
+	c.installBackups(a)
+	c.installReservations(a)
 	a.on("POST /volumes/{id}/action", http.StatusAccepted, c.volumes.doing(func(r *call, v *volume) error {
 		var reset struct{ Status string }
 		if err := r.decode("os-reset_status", &reset); err != nil {

@@ -1,6 +1,6 @@
 // Package cloud is a simulated OpenStack. It speaks the HTTP APIs of Keystone,
-// Neutron, Octavia, Nova, Cinder, Glance, Designate, Barbican, Heat and Magnum,
-// and keeps their rules: in-use refusals, cascades, pending states and paging.
+// Neutron, Octavia, Nova, Cinder, Glance, Manila, Swift, Designate, Barbican, Heat
+// and Magnum, and keeps their rules: in-use refusals, cascades, pending states and paging.
 //
 // A new Cloud has the external network "public", the image and flavor "tiny"
 // and the cluster template "kubernetes". Everything else is made through the
@@ -36,6 +36,8 @@ const (
 	Barbican  Service = "key-manager"
 	Heat      Service = "orchestration"
 	Magnum    Service = "container-infra"
+	Manila    Service = "share"
+	Swift     Service = "object-store"
 )
 
 // Options say what kind of cloud to simulate. The zero value has everything.
@@ -85,11 +87,13 @@ type Cloud struct {
 	balancerState
 	computeState
 	volumeState
+	shareState
 	dnsState
 	magnumState
-	images  *table[*image]
-	secrets *table[*secret]
-	stacks  *table[*stack]
+	accounts map[string]account // Swift's, by project
+	images   *table[*image]
+	secrets  *table[*secret]
+	stacks   *table[*stack]
 }
 
 // New returns a cloud with no projects. It serves at once through Transport, or
@@ -108,6 +112,8 @@ func New(options Options) *Cloud {
 	c.installGlance()
 	c.installCinder()
 	c.installNova()
+	c.installManila()
+	c.installSwift()
 	c.installDesignate()
 	c.installBarbican()
 	c.installHeat()

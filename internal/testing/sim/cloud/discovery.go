@@ -19,7 +19,7 @@ type catalogEntry struct {
 	major, oldest, newest int
 }
 
-func (c *Cloud) catalog() [10]catalogEntry {
+func (c *Cloud) catalog() [12]catalogEntry {
 	return [...]catalogEntry{
 		{Keystone, "keystone", "identity", "/v3", "/v3", "v3.14", 0, 0, 0},
 		{Neutron, "neutron", "network", "", "/v2.0", "v2.0", 0, 0, 0},
@@ -31,6 +31,8 @@ func (c *Cloud) catalog() [10]catalogEntry {
 		{Barbican, "barbican", "key-manager", "", "/v1", "v1", 0, 0, 0},
 		{Heat, "heat", "orchestration", "/v1/{project}", "/v1", "v1.0", 0, 0, 0},
 		{Magnum, "magnum", "container-infra", "/v1", "/v1", "v1", 1, 1, 10},
+		{Manila, "manilav2", "sharev2", "/v2/{project}", "/v2", "v2.0", 0, 0, 0},
+		{Swift, "swift", "object-store", "/v1/AUTH_{project}", "/v1", "v1.0", 0, 0, 0},
 	}
 }
 

@@ -33,6 +33,8 @@ type Faults struct {
 	// Forbidden has the IDs (for a key pair, the name) of resources whose
 	// delete is refused by policy.
 	Forbidden []string
+	// ForbiddenServices refuse every request by policy.
+	ForbiddenServices []Service
 }
 
 // SetFaults replaces the faults. The zero value ends them all.

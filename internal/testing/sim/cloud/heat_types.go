@@ -53,6 +53,7 @@ var heatTypes = map[string]heatType{
 	"OS::Nova::ServerGroup":          {wave: waveDevices, collection: "/compute/v2.1/os-server-groups", key: "server_group"},
 	"OS::Nova::KeyPair":              {wave: waveDevices, collection: "/compute/v2.1/os-keypairs", key: "keypair"},
 	"OS::Cinder::Volume":             {wave: waveDevices, collection: "/volume/v3/{project}/volumes", key: "volume", slow: true},
+	"OS::Manila::Share":              {wave: waveMachines, collection: "/share/v2/{project}/shares", key: "share", slow: true},
 	"OS::Cinder::VolumeAttachment": {
 		collection: "/compute/v2.1/servers/{instance_uuid}/os-volume_attachments", key: "volumeAttachment", unnamed: true,
 	},
@@ -81,7 +82,7 @@ func (b *builder) create(one *stackResource, properties object) error {
 		}
 		one.attributes = properties
 		return b.nest(one, group, nil)
-	case strings.HasPrefix(kind, "OS::Heat::"):
+	case strings.HasPrefix(kind, "OS::Heat::"), kind == "OS::Barbican::GenericContainer": // only Heat's record of them is simulated
 		one.physicalID, one.attributes = uuid.NewString(), properties
 		return nil
 	case kind == "OS::Neutron::RouterInterface":

@@ -29,16 +29,12 @@ type user struct {
 	projects []string
 }
 
-type application struct {
-	secret  string
-	user    *user
-	project *Project
-}
-
 type token struct {
 	actor
 	methods []string
 	expires time.Time
+	// application is the ID of the credential that it was issued for, if any.
+	application string
 }
 
 // keystoneID has the form of Keystone's IDs.
@@ -65,18 +61,7 @@ func (c *Cloud) installKeystone() {
 	a.on("GET /auth/catalog", http.StatusOK, func(r *call) (any, error) {
 		return object{"catalog": c.catalogFor(r, r.project)}, nil
 	})
-	a.on("POST /users/{id}/application_credentials", http.StatusCreated, func(r *call) (any, error) {
-		var body struct{ Name, Secret string }
-		if err := r.decode("application_credential", &body); err != nil {
-			return nil, err
-		}
-		if r.id() != r.user {
-			return nil, forbidden()
-		}
-		id, secret := keystoneID(), cmp.Or(body.Secret, rand.Text())
-		c.applications[id] = application{secret, c.users[r.user], c.projects[r.project]}
-		return object{"application_credential": object{"id": id, "name": body.Name, "secret": secret, "project_id": r.project}}, nil
-	})
+	c.installApplications(a)
 	a.public = true
 	a.on("POST /auth/tokens", http.StatusCreated, c.issueToken)
 }
@@ -129,7 +114,7 @@ func (c *Cloud) issueToken(r *call) (any, error) {
 		}
 		project = asked
 	}
-	t := &token{actor{user: u.id, userName: u.name, admin: u.admin}, auth.Identity.Methods, time.Now().Add(c.options.TokenLife)}
+	t := &token{actor{user: u.id, userName: u.name, admin: u.admin}, auth.Identity.Methods, time.Now().Add(c.options.TokenLife), auth.Identity.Application.ID}
 	if project != nil {
 		t.project = project.ID
 	}
@@ -166,6 +151,9 @@ func (c *Cloud) describeToken(r *call, secret string, t *token) object {
 		"user":       object{"id": t.user, "name": t.userName, "domain": domain},
 		"issued_at":  t.expires.Add(-c.options.TokenLife).UTC().Format(microTime + "Z"),
 		"expires_at": t.expires.UTC().Format(microTime + "Z"),
+	}
+	if t.application != "" {
+		body["application_credential"] = object{"id": t.application}
 	}
 	if t.project != "" {
 		roles := []object{{"id": "member", "name": "member"}}

@@ -9,16 +9,18 @@ import (
 )
 
 type networkState struct {
-	networks    *table[*network]
-	subnets     *table[*subnet]
-	ports       *table[*port]
-	groups      *table[*securityGroup]
-	rules       *table[*securityRule]
-	routers     *table[*router]
-	floatingIPs *table[*floatingIP]
-	forwardings *table[*forwarding]
-	trunks      *table[*trunk]
-	shares      *table[*share]
+	networks     *table[*network]
+	subnets      *table[*subnet]
+	ports        *table[*port]
+	groups       *table[*securityGroup]
+	rules        *table[*securityRule]
+	routers      *table[*router]
+	floatingIPs  *table[*floatingIP]
+	forwardings  *table[*forwarding]
+	trunks       *table[*trunk]
+	rbacPolicies *table[*rbacPolicy]
+	subnetPools  *table[*subnetPool]
+	qosPolicies  *table[*qosPolicy]
 	// defaultGroups is keyed by project.
 	defaultGroups map[string]*securityGroup
 	macSerial     int
@@ -103,6 +105,8 @@ func (c *Cloud) installNeutron() {
 	c.installPorts(a)
 	c.installSubnets(a)
 	c.installNetworks(a)
+	c.installPools(a)
+	c.installQoS(a)
 	c.installRouters(a)
 	c.installFloatingIPs(a)
 	c.installTrunks(c.neutronAPI(trunkExtension))

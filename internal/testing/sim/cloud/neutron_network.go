@@ -16,13 +16,14 @@ type network struct {
 	External     bool     `json:"router:external"`
 	PortSecurity bool     `json:"port_security_enabled"`
 	MTU          int      `json:"mtu"`
+	QoSPolicyID  nullable `json:"qos_policy_id"`
 	Subnets      []string `json:"subnets"`
 	ports        map[string]*port
-	shares       []*share
+	shares       []*rbacPolicy
 }
 
-// share is an RBAC policy that gives a project, or "*", the use of a network.
-type share struct {
+// rbacPolicy gives a project, or "*", the use of a network.
+type rbacPolicy struct {
 	standard
 	ObjectType string `json:"object_type"`
 	ObjectID   string `json:"object_id"`
@@ -87,7 +88,7 @@ func (c *Cloud) installNetworks(a api) {
 		},
 		delete: c.deleteNetwork,
 	})
-	c.installShares(a)
+	c.installRBAC(a)
 
 	public := blank()
 	public.Name, public.External = "public", true
@@ -99,11 +100,11 @@ func (c *Cloud) installNetworks(a api) {
 	c.addSubnet(public, pool, true)
 }
 
-func (c *Cloud) installShares(a api) {
-	c.shares = newTable[*share]("RBAC policy", "rbac_policy", "rbac_policies")
-	serveNeutron(a, "/rbac-policies", c.shares, neutronKind[*share]{
-		blank: func() *share { return &share{} },
-		create: func(r *call, s *share) error {
+func (c *Cloud) installRBAC(a api) {
+	c.rbacPolicies = newTable[*rbacPolicy]("RBAC policy", "rbac_policy", "rbac_policies")
+	serveNeutron(a, "/rbac-policies", c.rbacPolicies, neutronKind[*rbacPolicy]{
+		blank: func() *rbacPolicy { return &rbacPolicy{} },
+		create: func(r *call, s *rbacPolicy) error {
 			if s.ObjectType != "network" || s.Action != "access_as_shared" {
 				return badRequest("The simulator shares only networks, with access_as_shared.")
 			}
@@ -115,11 +116,11 @@ func (c *Cloud) installShares(a api) {
 				return forbidden()
 			}
 			n.shares = append(n.shares, s)
-			c.shares.put(s)
+			c.rbacPolicies.put(s)
 			c.reshare(n)
 			return nil
 		},
-		delete: func(_ *call, s *share) error {
+		delete: func(_ *call, s *rbacPolicy) error {
 			n, _ := c.networks.get(s.ObjectID)
 			for _, p := range n.ports {
 				if p.project == s.Target {
@@ -127,7 +128,7 @@ func (c *Cloud) installShares(a api) {
 				}
 			}
 			n.shares = without(n.shares, s)
-			c.shares.remove(s)
+			c.rbacPolicies.remove(s)
 			c.reshare(n)
 			return nil
 		},
@@ -162,7 +163,7 @@ func (c *Cloud) deleteNetwork(_ *call, n *network) error {
 		c.subnets.remove(s)
 	}
 	for _, s := range n.shares {
-		c.shares.remove(s)
+		c.rbacPolicies.remove(s)
 	}
 	c.networks.remove(n)
 	return nil
@@ -171,6 +172,7 @@ func (c *Cloud) deleteNetwork(_ *call, n *network) error {
 type subnet struct {
 	standard
 	NetworkID   string         `json:"network_id"`
+	PoolID      nullable       `json:"subnetpool_id"`
 	CIDR        netip.Prefix   `json:"cidr"`
 	IPVersion   int            `json:"ip_version"`
 	Gateway     nullable       `json:"gateway_ip"`

@@ -164,7 +164,7 @@ func (c *Cloud) describeServer(r *call, s *server) any {
 	if c.inDownCell(s) {
 		return object{"id": s.ID, "status": "UNKNOWN", "tenant_id": s.project, "created": s.created}
 	}
-	states := map[string]string{active: "active", "BUILD": "building", "SHUTOFF": "stopped", softDeleted: "soft-delete", failed: "error", "DELETED": "deleted"}
+	states := map[string]string{active: "active", "BUILD": "building", "SHUTOFF": "stopped", softDeleted: "soft-delete", failed: "error", "DELETED": "deleted", "SHELVED_OFFLOADED": "shelved_offloaded"}
 	view := &serverJSON{
 		ID: s.ID, Name: s.Name, Status: s.Status, ProjectID: s.project, UserID: s.user, Created: s.created, Updated: s.updated,
 		Metadata: s.metadata, Image: "", Flavor: object{"id": s.flavor.ID}, KeyName: nullable(s.keyName),
@@ -264,6 +264,11 @@ func (c *Cloud) actOnServer(r *call, s *server) error {
 			return conflict("InstanceInvalidState", "Cannot 'restore' instance %s while it is in status %s", s.ID, s.Status)
 		}
 		s.Status = active
+	case "shelve":
+		if err := c.checkReady(r.actor, s); err != nil {
+			return err
+		}
+		c.shelve(s)
 	case "os-stop", "os-start":
 		if err := c.checkReady(r.actor, s); err != nil {
 			return err

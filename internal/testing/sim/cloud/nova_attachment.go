@@ -119,6 +119,9 @@ func (c *Cloud) startDetach(who actor, one *attachment) error {
 
 func (c *Cloud) detach(one *attachment) {
 	v := one.volume
+	if one.reservation != nil {
+		c.reservations.remove(one.reservation)
+	}
 	one.server.attachments, v.Attachments = without(one.server.attachments, one), without(v.Attachments, one)
 	v.Status, v.Updated = available, c.timeline.stamp(microTime)
 	if len(v.Attachments) > 0 {

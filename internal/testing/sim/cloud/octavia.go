@@ -99,6 +99,7 @@ func (c *Cloud) installOctavia() {
 		serveOctavia(a, c.pools, c.createPool, c.deletePool)
 		serveOctavia(a, c.monitors, c.createMonitor, c.deleteMonitor)
 		c.serveMembers(a)
+		a.on("GET /providers", http.StatusOK, func(*call) (any, error) { return object{"providers": []object{{"name": "amphora"}}}, nil })
 	}
 }
 

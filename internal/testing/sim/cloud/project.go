@@ -48,7 +48,7 @@ func (c *Cloud) addProject(name string) {
 	}
 	member.projects = append(member.projects, p.ID)
 	c.projects[p.ID], c.projects[name] = p, p
-	c.applications[p.ApplicationCredentialID] = application{p.ApplicationCredentialSecret, member, p}
+	c.applications[p.ApplicationCredentialID] = application{name, p.ApplicationCredentialSecret, member, p}
 	c.defaultGroup(p.ID)
 }
 

@@ -1,0 +1,53 @@
+package openstack
+
+import (
+	"slices"
+
+	"unmoor.dev/unmoor/inventory"
+)
+
+var backups = at(cinder, "backups").version("3.43") // which shows their metadata
+
+func init() {
+	kinds[inventory.Backup] = kind{
+		service: cinder,
+		list:    listBackups,
+		poll:    pollEach[backup](under(backups), "backup"),
+		verbs:   verbs{inventory.Delete: deleteInBackground(under(backups).remove)},
+	}
+}
+
+type backup struct {
+	storage
+	ProjectID   string    `json:"os-backup-project-attr:project_id"`
+	VolumeID    string    `json:"volume_id"`
+	Incremental bool      `json:"is_incremental"`
+	Taken       timestamp `json:"data_timestamp"`
+}
+
+// resource has no link to the volume, since each can do without the other.
+func (b backup) resource() *inventory.Resource {
+	r := b.as(inventory.Backup)
+	r.Parent = b.VolumeID
+	return r
+}
+
+// listBackups chains the incremental ones. Cinder does not name their parents: each is the volume's latest good backup before it.
+func listBackups(r *reading) ([]*inventory.Resource, error) {
+	all, err := listOptional[backup](r.ctx, r.Project, backups.below("detail"), "backups")
+	all = slices.DeleteFunc(all, func(b backup) bool { return !r.scopedTo(b.ProjectID) })
+	slices.Reverse(all) // They come newest first, which settles those of the same second.
+	slices.SortStableFunc(all, func(a, b backup) int { return a.Taken.Compare(b.Taken.Time) })
+	latest := map[string]string{}
+	listed := make([]*inventory.Resource, len(all))
+	for i, b := range all {
+		listed[i] = b.resource()
+		if b.Incremental {
+			link(listed[i], inventory.Uses, inventory.Backup, latest[b.VolumeID])
+		}
+		if b.Status != "error" {
+			latest[b.VolumeID] = b.ID
+		}
+	}
+	return listed, err
+}
