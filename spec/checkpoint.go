@@ -26,8 +26,7 @@ func (f *Fold) Checkpoint() ([]byte, error) {
 	for _, e := range f.Removed {
 		referred.put(e.Commit.Hash, true)
 	}
-	keepOnly(f.tree.Parsed, present)
-	keepOnly(f.tree.Strays, present)
+	f.tree.Library.keepOnly(present)
 	keepOnly(f.Arrivals, referred)
 	return json.Marshal(checkpoint{f.tree.contents, f.past})
 }
@@ -51,7 +50,7 @@ func ResumeFold(dir string, read Reader, saved []byte) (*Fold, error) {
 	if err := f.tree.update(nil); err != nil {
 		return nil, err
 	}
-	f.tree.touched, f.tree.templates = set{}, set{}
+	f.tree.settle()
 	for _, r := range f.Declared {
 		point(f.declaredAt, r.Cluster, true)
 	}

@@ -23,21 +23,35 @@ type document struct {
 	// faulted paths have their message; one slip gets no second.
 	faulted          map[string]bool
 	errors, warnings Errors
+
+	// The rest is for a part of a source, whose path in the Fleet is prefix.
+	prefix       string
+	placeholders *placeholders
+	// implied paths are not required; with partial, none is.
+	implied []string
+	partial bool
+}
+
+func newDocument(root *yaml.Node) *document {
+	return &document{root: root, nodes: map[string]*yaml.Node{}, faulted: map[string]bool{}}
 }
 
 // decode fills target, and leaves out what is faulty. The strict decoder stops
 // at its first error, knows no positions and reads no as "false", so the nodes
 // are first checked against the type, and handed over with all text as typed.
-func decode(root *yaml.Node, target any) *document {
-	d := &document{root: root, nodes: map[string]*yaml.Node{}, faulted: map[string]bool{}}
-	data, err := json.Marshal(d.value("", root, reflect.TypeOf(target).Elem()))
+func (d *document) decode(target any) {
+	data, err := json.Marshal(d.value("", d.root, reflect.TypeOf(target).Elem()))
 	if err == nil {
 		err = strict.UnmarshalStrict(data, target)
 	}
 	if err != nil {
-		d.errors = append(d.errors, errorAt(root, "%s", printable(err.Error())))
+		d.errors = append(d.errors, errorAt(d.root, "%s", printable(err.Error())))
 	}
-	return d
+}
+
+// show is a path as the user finds it in the file.
+func (d *document) show(path string) string {
+	return cmp.Or(strings.Trim(d.prefix+"."+path, "."), "document")
 }
 
 // at returns the node of a path or, where it is absent, of what should hold it.
@@ -60,13 +74,13 @@ func (d *document) fault(path, format string, args ...any) {
 
 func (d *document) faultAt(n *yaml.Node, path, format string, args ...any) {
 	if len(d.errors) <= MaxErrors {
-		d.errors = append(d.errors, errorAt(n, "%s: %s", cmp.Or(path, "document"), fmt.Sprintf(format, args...)))
+		d.errors = append(d.errors, errorAt(n, "%s: %s", d.show(path), fmt.Sprintf(format, args...)))
 	}
 }
 
 func (d *document) warn(path, format string, args ...any) {
 	if len(d.warnings) < MaxErrors {
-		d.warnings = append(d.warnings, errorAt(d.at(path), "%s: %s", path, fmt.Sprintf(format, args...)))
+		d.warnings = append(d.warnings, errorAt(d.at(path), "%s: %s", d.show(path), fmt.Sprintf(format, args...)))
 	}
 }
 
@@ -81,16 +95,25 @@ func (d *document) value(path string, n *yaml.Node, t reflect.Type) any {
 	}
 	parser, parses := reflect.New(t).Interface().(encoding.TextUnmarshaler)
 	switch {
+	case (t == reflect.TypeFor[Template]() || t == reflect.TypeFor[Override]()) && n.Kind == yaml.MappingNode:
+		return plain(n) // checkSources looks inside
 	case t.Kind() == reflect.Slice:
 		return d.list(path, n, t.Elem())
 	case t.Kind() == reflect.Map && choices[t.Key()] == nil:
 		return d.dictionary(path, n, t)
 	case t.Kind() == reflect.Map, t.Kind() == reflect.Struct && !parses:
 		return d.mapping(path, n, layoutOf(t))
+	case d.placeholders != nil && len(n.Content) == 2 && n.Style == yaml.FlowStyle && isNull(n.Content[1]):
+		d.fault(path, "YAML reads a placeholder as fields: put it in quotes")
 	case n.Kind != yaml.ScalarNode:
 		d.fault(path, "expected a single value, found %s", describe(n))
 	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!int", "!!bool"}, n.Tag):
 		d.fault(path, "the tag %s is not supported: write the value itself", quote(n.Tag))
+	case d.placeholders != nil && strings.ContainsAny(n.Value, "{}"):
+		if err := d.placeholders.check(n.Value); err != nil {
+			d.fault(path, "%v", err)
+		}
+		d.faulted[path] = true // it counts as given, and is checked once it is filled
 	case parses:
 		err := parser.UnmarshalText([]byte(n.Value))
 		if err == nil {
@@ -176,7 +199,7 @@ func (d *document) mapping(path string, n *yaml.Node, l *layout) any {
 		d.faulted[below(name)] = true
 	}
 	for _, name := range l.required {
-		if fields[name] != nil {
+		if fields[name] != nil || d.partial || slices.Contains(d.implied, below(name)) {
 			continue
 		}
 		if null := d.nodes[below(name)]; null != nil && isNull(null) && null.Value != "" {

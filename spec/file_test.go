@@ -204,7 +204,6 @@ var mistakes = func() map[string]string {
 		plain + "\tcontext: a":              "indented with a tab",
 		plain + "  context:\u00a0a\n":       "no-break space",
 		"```yaml\n" + plain:                 "Markdown fence",
-		"a: b: c":                           "list it under exclude",
 		clusterHead:                         "spec: the field is required",
 
 		c(""):                            "openstack, hub or both",
@@ -293,7 +292,7 @@ func hostile() map[string]string {
 		"nested more than":   plain + "x: " + strings.Repeat("[", 200) + strings.Repeat("]", 200),
 		"refers to itself":   clusterHead + "spec: &s {<<: *s}",
 		"exceeded max depth": plain + "x: " + strings.Repeat("[", 100_000),
-		"merges more than":   wide + "b: [" + strings.Repeat("{<<: *a}, ", 5000) + "]",
+		"merges more than":   "# unmoor.dev\n" + wide + "b: [" + strings.Repeat("{<<: *a}, ", 5000) + "]",
 		"longer than 1024":   plain + "  context: " + strings.Repeat("x", 1025),
 		"more mistakes":      fleetHead + "spec: {approve: [" + strings.Repeat("[], ", 5000) + "]}",
 	}

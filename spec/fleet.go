@@ -37,6 +37,7 @@ type Fleet struct {
 type FleetSpec struct {
 	Paths       []string `json:"paths,omitempty"`
 	Exclude     []string `json:"exclude,omitempty"`
+	Sources     []Source `json:"sources,omitempty"`
 	Schedule    string   `json:"schedule,omitempty"`
 	Suspend     bool     `json:"suspend,omitempty"`
 	GracePeriod Duration `json:"gracePeriod"`

@@ -47,6 +47,8 @@ type run struct {
 type ending struct {
 	Removal
 	Order int
+	// Trace is set for a source's cluster.
+	Trace *trace `json:",omitempty"`
 }
 
 type nodeEnding struct {
@@ -55,7 +57,7 @@ type nodeEnding struct {
 }
 
 // arrivals are what came with a commit that removed a cluster.
-type arrivals struct{ Clusters, Templates []string }
+type arrivals struct{ Clusters, Unreadable []string }
 
 // NewFold starts before the first commit. dir is the fleet's folder in the repository.
 func NewFold(dir string, read Reader) *Fold {
@@ -73,9 +75,7 @@ func NewFold(dir string, read Reader) *Fold {
 func (f *Fold) At() string { return f.Tip.Hash }
 
 // Reads reports whether that path is one of the fleet's files in the last commit applied.
-func (f *Fold) Reads(name string) bool {
-	return name == f.tree.fleetPath() || f.tree.selection.reads(name, Entry{})
-}
+func (f *Fold) Reads(name string) bool { return f.tree.reads(name) }
 
 // Apply takes the next commit, with the paths that differ from the one before.
 // It fails only where a file cannot be had, and the Fold is then of no more use.
@@ -85,31 +85,14 @@ func (f *Fold) Apply(commit Commit, changes map[string]Entry) error {
 	if err := f.tree.update(changes); err != nil {
 		return err
 	}
-	if f.tree.valid() && len(f.obscured()) == 0 {
-		f.settle()
-	}
-	return nil
-}
-
-// obscured lists the files that declared a cluster and can no longer be read.
-// Anywhere else they would pass for templates.
-func (f *Fold) obscured() (all Errors) {
-	if len(f.tree.templates) == 0 {
+	if !f.tree.valid() {
 		return nil
 	}
-	for name := range f.tree.touched {
-		if r := f.Declared[name]; r != nil && f.tree.places[name] == nil {
-			if file := f.tree.files[r.Path]; file != nil && file.Template {
-				all = append(all, Error{r.Path, file.Warnings[0].Line, 1,
-					fmt.Sprintf("this declared the cluster %s, and is no longer valid YAML: repair it, or delete it", quote(name))})
-			}
-		}
-	}
-	return all
+	return f.settle()
 }
 
 // settle takes note of a valid commit.
-func (f *Fold) settle() {
+func (f *Fold) settle() error {
 	f.Fleet = f.tree.fleet
 	var added, removed []string
 	names := f.tree.touched.sorted()
@@ -138,9 +121,31 @@ func (f *Fold) settle() {
 		}
 	}
 	if len(removed) > 0 {
-		f.Arrivals[f.Tip.Hash] = arrivals{added, f.tree.templates.sorted()}
+		change := f.tree.change()
+		f.Arrivals[f.Tip.Hash] = arrivals{added, change.unreadable()}
+		for _, name := range removed {
+			if err := change.depart(f.Removed[name]); err != nil {
+				return err
+			}
+		}
 	}
-	f.tree.touched, f.tree.templates = set{}, set{}
+	f.overrideRemoved()
+	f.tree.settle()
+	return nil
+}
+
+// overrideRemoved lets an override protect or release a cluster whose files have gone.
+func (f *Fold) overrideRemoved() {
+	if _, changed := f.tree.settled.entries[f.tree.fleetPath()]; !changed {
+		return
+	}
+	for _, source := range f.Fleet.Spec.Sources {
+		for name, override := range source.Overrides {
+			if e := f.Removed[name]; e != nil {
+				e.Last.Cluster.Spec = narrow(e.Last.Cluster.Spec, override.protections())
+			}
+		}
+	}
 }
 
 func (f *Fold) begin(name string) {
@@ -154,7 +159,7 @@ func (f *Fold) begin(name string) {
 
 func (f *Fold) declare(r *run, p place) {
 	f.foldNodes(r, p.cluster.Value)
-	r.Cluster, r.Path = p.cluster.Value, p.path
+	r.Cluster, r.Path, r.Source = p.cluster.Value, p.path, p.source
 	r.Protected = r.Protected || r.Cluster.Spec.OnRemove == OnRemoveHold
 	point(f.declaredAt, r.Cluster, true)
 }
@@ -192,7 +197,7 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 func (f *Fold) end(name string) {
 	r := f.Declared[name]
 	delete(f.Declared, name)
-	e := &ending{Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected}, f.Count}
+	e := &ending{Order: f.Count, Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected}}
 	f.Removed[name] = e
 	for _, target := range targets(r.Cluster) {
 		if others := f.declaredAt[target]; len(others) > 0 {
@@ -245,8 +250,8 @@ func targets(c Cluster) []string {
 
 // History is what the commits so far say. If the last one is invalid, the error is Errors.
 func (f *Fold) History() (*History, error) {
-	if errs := append(f.tree.errors(), f.obscured()...); len(errs) > 0 {
-		return nil, errs.sorted()
+	if errs := f.tree.errors(); len(errs) > 0 {
+		return nil, errs
 	}
 	return f.LastValid()
 }
@@ -254,7 +259,7 @@ func (f *Fold) History() (*History, error) {
 // LastValid is the History as the last valid commit left it. It is for
 // comparison only, since an invalid commit may have been meant to undo a removal.
 func (f *Fold) LastValid() (*History, error) {
-	h := &History{Tip: f.Tip, Fleet: f.Fleet, Beginnings: maps.Clone(f.Beginnings)}
+	h := &History{Tip: f.Tip, Fleet: f.Fleet, Beginnings: maps.Clone(f.Beginnings), Beside: f.tree.beside()}
 	var nodes []nodeEnding
 	for _, name := range slices.Sorted(maps.Keys(f.Declared)) {
 		r := f.Declared[name]
@@ -291,13 +296,24 @@ func (f *Fold) removals() ([]Removal, error) {
 			namedIn[cluster] = name
 		}
 	}
+	found, err := f.tree.search(f.Removed)
+	if err != nil {
+		return nil, err
+	}
 	var all []Removal
 	for _, e := range slices.SortedFunc(maps.Values(f.Removed), func(a, b *ending) int {
 		return cmp.Or(a.Order-b.Order, cmp.Compare(a.Last.Name(), b.Last.Name()))
 	}) {
 		r := e.Removal
 		r.Added = f.Arrivals[r.Commit.Hash].Clusters
-		r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(r))
+		if e.Trace == nil {
+			r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(r))
+		} else {
+			r.StillIn, r.LeftOver = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace)), found.left[e.Trace.Folder]
+		}
+		if r.Doubt != "" {
+			r.StillIn = cmp.Or(r.StillIn, f.tree.fleetPath())
+		}
 		all = append(all, r)
 	}
 	return all, nil
@@ -312,8 +328,8 @@ func (f *Fold) hidingPlace(r Removal) string {
 			return r.Last.Path
 		}
 	}
-	for _, name := range f.Arrivals[r.Commit.Hash].Templates {
-		if file := t.files[name]; file != nil && file.Template {
+	for _, name := range f.Arrivals[r.Commit.Hash].Unreadable {
+		if file := t.files[name]; file != nil && file.Unreadable != nil {
 			return name
 		}
 	}

@@ -2,7 +2,9 @@ package spec
 
 import (
 	"bytes"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,13 +20,13 @@ func (f *File) addForeign(root *yaml.Node, left *budget) *Error {
 
 func (f *File) findNearMisses(n *yaml.Node, depth int, left *budget) *Error {
 	if depth > MaxNesting {
-		return new(errorAt(n, "this is nested more than %d deep; %s", MaxNesting, excludeHint))
+		return new(errorAt(n, "this is nested more than %d deep", MaxNesting))
 	}
 	// Aliases are not followed here, but looking through merges has a cost.
 	if len(n.Content) > 0 && n.Kind == yaml.MappingNode {
 		*left -= budget(mergeCost(n))
 		if *left < 0 {
-			return new(errorAt(n, "the file merges more than %d values; %s", MaxValues, excludeHint))
+			return new(errorAt(n, "the file merges more than %d values", MaxValues))
 		}
 		if isNearMiss(n) {
 			f.Vague = true
@@ -91,18 +93,32 @@ func orElse(n, fallback *yaml.Node) *yaml.Node {
 	return n
 }
 
-// mayBeOurs is a quick test, for text that cannot be parsed or need not be.
+// mayBeOurs is a quick test. Text that fails it has no document of ours, and no near miss.
 func mayBeOurs(text []byte) bool {
 	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
 	return has("unmoor") || has("onRemove") || has("provisioner") && has("openstack") ||
 		has("hub") && (has("managedCluster") || has("capi"))
 }
 
+var ownField = regexp.MustCompile(`unmoor\.dev|\bonRemove\b|\bprovisioner["']?\s*:\s*["']?(` + strings.Join(choices[reflect.TypeFor[Provisioner]()], "|") + `)["']?\s*([,}#]|(?m:$))` +
+	`|\bhub["']?\s*:(?s:.*)\b(managedCluster|capi)["']?\s*:`)
+
+// seemsOurs judges text that cannot be parsed. Dropping the zeros reads UTF-16 that has no byte-order mark.
+func seemsOurs(text []byte) bool { return ownField.Match(bytes.ReplaceAll(text, []byte{0}, nil)) }
+
+func isEncryptedText(text []byte) bool { return bytes.Contains(text, []byte("ENC[AES256_GCM,")) }
+
+// worthParsing spares the parser the files that can only be other tools' documents.
+func worthParsing(text []byte) bool {
+	has := func(marker string) bool { return bytes.Contains(text, []byte(marker)) }
+	return mayBeOurs(text) || isBlank(text) || isPointer(text) || len(text) > MaxFileSize || slices.ContainsFunc([]string{"{{", "{%", "<%", "\x00"}, has)
+}
+
 var nameInText = regexp.MustCompile(`\bname["']?\s*:\s*["']?([\w.-]+)`)
 
 // namesInText guesses at the names in text that does not parse.
 func namesInText(text []byte) []string {
-	if !mayBeOurs(text) {
+	if !seemsOurs(text) {
 		return nil
 	}
 	var names []string

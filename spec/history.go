@@ -14,6 +14,8 @@ type Commit struct {
 type Declaration struct {
 	Cluster Cluster `json:"cluster"`
 	Path    string  `json:"path"`
+	// Source names the source that found it, and is empty for a Cluster document.
+	Source string `json:"source,omitempty"`
 	// Since is the hash of the commit that began this unbroken run of
 	// declarations. It tells a rebuilt cluster from its namesake.
 	Since string `json:"since"`
@@ -33,6 +35,8 @@ type History struct {
 	// Neighbours is the clusters that the repository's other fleets declare at the
 	// tip, by path. They protect what they point at, as released clusters do.
 	Neighbours []Declaration
+	// Beside counts, for each cluster of a source that has a folder named for it, the files there that do not declare it.
+	Beside map[string]int
 	// Removed has the last removal of each name that is not declared at the tip, oldest first.
 	Removed []Removal
 	// RemovedNodes has the last removal of each node that its cluster, still
@@ -58,6 +62,10 @@ type Removal struct {
 	// StillIn is the path of a file at the tip that still names the cluster,
 	// outside paths, excluded, or under a mistyped apiVersion or kind.
 	StillIn string
+	// Doubt says why the commit may have changed a source, or moved a source's files, and not meant a removal.
+	Doubt string
+	// LeftOver has the files at the tip in the folder that is named for a source's cluster.
+	LeftOver []string
 	// Successor names a cluster, declared at that commit or any later one, that
 	// points at the same infrastructure: the same cloud, region, provisioner and
 	// id or tags, the same ManagedCluster, or the same Cluster API Cluster.

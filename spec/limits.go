@@ -16,6 +16,8 @@ const (
 	MaxNameLength = 200
 	// MaxClusters is for one fleet.
 	MaxClusters = 100_000
+	// MaxSources is for one fleet. Each is tried on every path.
+	MaxSources = 100
 	// MaxFiles is for one commit or folder.
 	MaxFiles = 1_000_000
 	// MaxErrors is how many mistakes are listed for one file.

@@ -25,6 +25,12 @@ var descriptions = map[string]string{
 
 	"FleetSpec.Paths":       "Folders that are searched, to any depth, for .yaml, .yml and .json files.",
 	"FleetSpec.Exclude":     "Globs of files and folders to pass over.",
+	"FleetSpec.Sources":     "Clusters that are found among the files that you have already.",
+	"Source.Match":          "Each path that matches is a cluster. {x} captures within a segment, * and ** do not capture, and a trailing / matches a folder.",
+	"Source.Manifests":      "Folders in which each name among the Cluster API Clusters, ManagedClusters and kops Clusters is a cluster.",
+	"Source.Exclude":        "Globs of files and folders that this source passes over.",
+	"Source.Cluster":        "The Cluster to make of each. {x} is a capture, and {.a.b} a field of the matched file.",
+	"Source.Overrides":      "By cluster name, fields that are merged over its spec.",
 	"FleetSpec.Schedule":    "When serve runs a pass: cron, @hourly or @every 5m. UTC, unless it starts with CRON_TZ=.",
 	"FleetSpec.Suspend":     "Report, but change nothing. Grace periods start over afterwards.",
 	"FleetSpec.GracePeriod": "How long a removal waits, from the first run that reported it.",
@@ -82,7 +88,14 @@ func Schema() []byte {
 		root.OneOf = append(root.OneOf, s)
 		return s
 	}
-	setDefaults(property(document(KindFleet, Fleet{}), "spec"), DefaultFleet("").Spec)
+	settings := property(document(KindFleet, Fleet{}), "spec")
+	setDefaults(settings, DefaultFleet("").Spec)
+	source := property(settings, "sources").Items
+	source.OneOf = requireAny("match", "manifests")
+	template := loosened(reflector.Reflect(Cluster{}))
+	template.Description = property(source, "cluster").Description
+	source.Properties.Set("cluster", template)
+	property(source, "overrides").AdditionalProperties = property(template, "spec")
 
 	body := property(document(KindCluster, Cluster{}), "spec")
 	defaults := Cluster{Spec: ClusterSpec{OpenStack: &OpenStack{}, Nodes: []Node{{}}}}.WithDefaults().Spec
@@ -119,6 +132,22 @@ func schemaOfType(t reflect.Type) *jsonschema.Schema {
 	s := &jsonschema.Schema{Type: "string"}
 	for _, choice := range choices[t] {
 		s.Enum = append(s.Enum, choice)
+	}
+	return s
+}
+
+// loosened changes a schema for a template, in which nothing is required and any value may be a placeholder.
+func loosened(s *jsonschema.Schema) *jsonschema.Schema {
+	s.Version, s.Required = "", nil
+	switch {
+	case s.Properties != nil:
+		for field := s.Properties.Oldest(); field != nil; field = field.Next() {
+			field.Value = loosened(field.Value)
+		}
+	case s.Items != nil:
+		s.Items = loosened(s.Items)
+	case s.Type != "object" && (s.Type != "string" || s.Enum != nil):
+		return &jsonschema.Schema{Description: s.Description, AnyOf: []*jsonschema.Schema{s, {Type: "string", Pattern: `\{.+\}`}}}
 	}
 	return s
 }

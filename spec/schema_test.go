@@ -65,7 +65,7 @@ func (p property) leaves(path string, into map[string]property) {
 	case p.Items != nil && p.Items.Properties != nil:
 		into[path] = p
 		p.Items.leaves(path+"[]", into)
-	case p.Properties == nil || path == "minimum":
+	case p.Properties == nil || path == "minimum" || path == "sources[].cluster":
 		into[path] = p
 	default:
 		for name, child := range p.Properties {
@@ -105,7 +105,7 @@ func TestTheManualHasEveryFieldDefaultAndLimit(t *testing.T) {
 	for limit, value := range map[string]int{
 		"File size, MiB": spec.MaxFileSize >> 20, "Nesting": spec.MaxNesting, "Values in a file": spec.MaxValues,
 		"One value": spec.MaxTextLength, "A name": spec.MaxNameLength, "Clusters": spec.MaxClusters,
-		"Files": spec.MaxFiles, "Mistakes": spec.MaxErrors,
+		"Sources": spec.MaxSources, "Files": spec.MaxFiles, "Mistakes": spec.MaxErrors,
 	} {
 		if !regexp.MustCompile(fmt.Sprintf(`(?m)^\| %s[^|]*\| %d \|`, strings.ReplaceAll(limit, ",", ""), value)).MatchString(strings.ReplaceAll(text, ",", "")) {
 			t.Errorf("the manual does not give %d for %s", value, limit)

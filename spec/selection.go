@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ func (s selection) reads(name string, e Entry) bool {
 		return false
 	}
 	if e.Special == "" {
-		return s.covers(name) && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+		return s.covers(name) && isDocument(name)
 	}
 	name, inFleet := s.relative(name)
 	return inFleet && !isProse(name) && slices.ContainsFunc(s.paths, func(p string) bool { return within(name, p) || within(p, name) })
@@ -82,6 +83,21 @@ func (s selection) mayHoldStray(name string, e Entry) bool {
 	base := strings.ToLower(path.Base(name))
 	return e.Special == "" && !isProse(name) && (s.covers(name) ||
 		strings.Contains(base, ".yaml") || strings.Contains(base, ".yml") || strings.Contains(base, ".json"))
+}
+
+func isDocument(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+}
+
+// foldersOf lists the folders above a path, outermost first, each with its slash.
+func foldersOf(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i, r := range name {
+			if r == '/' && !yield(name[:i+1]) {
+				return
+			}
+		}
+	}
 }
 
 func isProse(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }

@@ -1,49 +1,71 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 )
 
-// Reader returns the content that an Entry identifies. It may stop after
-// MaxFileSize+1 bytes.
-type Reader func(content string) ([]byte, error)
-
 // contents is the part of a tree that is worth saving between runs.
 type contents struct {
 	Entries map[string]Entry
-	// Parsed and Strays are by content, so each is read once. Strays has the
-	// clusters mentioned in files that are not the fleet's.
-	Parsed map[string]*File
-	Strays map[string][]string
+	// Folders counts the files below each folder, whose path ends with a slash.
+	Folders map[string]int
+	Library *library
 }
 
 // tree is the files of one commit, indexed so that a change costs what it touches.
 type tree struct {
 	contents
-	read      Reader
 	selection selection
 
 	fleet       Fleet
+	fleetFile   *File
 	fleetErrors Errors
+	finder      *finder
 	// stale paths have changed since they were indexed.
 	stale set
-	// files are the fleet's, by path; broken are those with errors.
+	// files are those under the fleet's paths; broken are those with errors.
 	files  map[string]*File
 	broken set
+	// unreadable paths are passed over, but for the obscured ones, which declared a cluster.
+	unreadable set
+	obscured   map[string]Error
 	// places are by cluster name; doubled names have more than one.
 	places  map[string][]place
 	doubled set
-	// touched has the names whose places changed, and templates the templates
-	// that did, since the fold last took note.
-	touched, templates set
+	// faults say why a source that finds a name makes no cluster of it. They are
+	// errors for the faulty names, which are declared or have an override.
+	faults map[string]Errors
+	faulty set
+
+	// touched has the names whose places changed since the tree was last settled.
+	touched set
+	settled settled
 }
 
+// settled is what the tree held when the fold last took note of it.
+type settled struct {
+	// entries has only the paths that have changed since, folders included.
+	entries map[string]Entry
+	sources []Source
+	places  map[string]place
+	// declaring counts the clusters that each path has a part in.
+	declaring map[string]int
+}
+
+// place is where a cluster is declared.
 type place struct {
 	path    string
 	cluster *Located[Cluster]
+	// paths are all that declare it: manifests may be in several files.
+	paths []string
+
+	// The rest is set for a source's cluster. word is what paths call it.
+	source, word string
+	manifests    bool
 }
 
 type set map[string]struct{}
@@ -59,72 +81,167 @@ func (s set) put(key string, member bool) {
 func (s set) sorted() []string { return slices.Sorted(maps.Keys(s)) }
 
 func newTree(dir string, read Reader) *tree {
-	return &tree{
-		contents: contents{Entries: map[string]Entry{}, Parsed: map[string]*File{}, Strays: map[string][]string{}},
-		read:     read, selection: selection{dir: path.Clean(dir)},
-		stale: set{}, files: map[string]*File{}, broken: set{},
-		places: map[string][]place{}, doubled: set{}, touched: set{}, templates: set{},
+	t := &tree{
+		contents:  contents{Entries: map[string]Entry{}, Folders: map[string]int{}, Library: newLibrary(read)},
+		selection: selection{dir: path.Clean(dir)},
+		stale:     set{}, files: map[string]*File{}, broken: set{}, unreadable: set{}, obscured: map[string]Error{},
+		places: map[string][]place{}, doubled: set{}, faults: map[string]Errors{}, faulty: set{}, touched: set{},
+		settled: settled{entries: map[string]Entry{}, places: map[string]place{}, declaring: map[string]int{}},
 	}
+	t.finder = newFinder(t.Library, t.selection.dir, nil)
+	return t
 }
 
 func (t *tree) fleetPath() string { return path.Join(t.selection.dir, FleetFile) }
 
+// entry is what stands at a path, which may be a folder's. Its Content is empty if nothing does.
+func (t *tree) entry(name string) Entry {
+	if t.Folders[name] > 0 {
+		return Entry{Content: name}
+	}
+	return t.Entries[name]
+}
+
+// reads reports whether a change to that file could change the fleet.
+func (t *tree) reads(name string) bool {
+	return name == t.fleetPath() || t.selection.reads(name, Entry{}) || t.finder.reads(name)
+}
+
 // update applies changes, and brings the index up to date if there is a fleet file.
 func (t *tree) update(changes map[string]Entry) error {
 	for name, e := range changes {
-		t.Entries[name] = e
-		if e.Content == "" {
-			delete(t.Entries, name)
-		}
-		t.stale.put(name, true)
+		t.put(name, e)
 	}
 	found, err := t.readFleet()
 	if !found || err != nil {
 		return err
-	}
-	if now := (selection{t.selection.dir, t.fleet.Spec.Paths, t.fleet.Spec.Exclude}); !now.equal(t.selection) {
-		t.selection = now
-		for name := range t.Entries {
-			t.stale.put(name, true)
-		}
 	}
 	for name := range t.stale {
 		if err := t.index(name); err != nil {
 			return err
 		}
 	}
-	t.stale = set{} // not cleared: ranging over a map costs its greatest size
+	for name := range t.finder.changed {
+		t.find(name)
+	}
+	t.stale, t.finder.changed = set{}, set{} // not cleared: ranging over a map costs its greatest size
 	return nil
+}
+
+// put changes one file, and notes the folders that appear or vanish with it.
+func (t *tree) put(name string, e Entry) {
+	t.beforeChange(name)
+	_, existed := t.Entries[name]
+	t.Entries[name] = e
+	by := 1
+	if e.Content == "" {
+		delete(t.Entries, name)
+		by = -1
+	}
+	if existed == (e.Content != "") {
+		return
+	}
+	for folder := range foldersOf(name) {
+		count := t.Folders[folder] + by
+		if count == 0 || count == by {
+			t.beforeChange(folder)
+		}
+		t.Folders[folder] = count
+		if count == 0 {
+			delete(t.Folders, folder)
+		}
+	}
+}
+
+func (t *tree) beforeChange(name string) {
+	if _, known := t.settled.entries[name]; !known {
+		t.settled.entries[name] = t.entry(name)
+	}
+	t.stale.put(name, true)
+}
+
+// former is what stood at a path when the tree was last settled.
+func (t *tree) former(name string) Entry {
+	if e, changed := t.settled.entries[name]; changed {
+		return e
+	}
+	return t.entry(name)
+}
+
+// settle makes the present, which is valid, what later changes are compared with.
+func (t *tree) settle() {
+	s := &t.settled
+	count := func(p place, by int) {
+		for _, name := range p.paths {
+			s.declaring[name] += by
+		}
+	}
+	for name := range t.touched {
+		count(s.places[name], -1)
+		delete(s.places, name)
+		if places := t.places[name]; places != nil {
+			s.places[name] = places[0]
+			count(places[0], +1)
+		}
+	}
+	s.entries, s.sources, t.touched = map[string]Entry{}, t.fleet.Spec.Sources, set{}
 }
 
 func (t *tree) readFleet() (found bool, err error) {
 	name := t.fleetPath()
 	e, found := t.Entries[name]
 	if !found {
-		t.fleetErrors = Errors{t.missingFleet()}
+		t.fleetFile, t.fleetErrors = nil, Errors{t.missingFleet()}
 		return false, nil
 	}
-	file, err := t.parse(name, e)
-	if err != nil {
-		return false, err
+	file, err := t.Library.file(name, e, true)
+	if err != nil || file == t.fleetFile {
+		return true, err
 	}
-	t.fleet, t.fleetErrors = DefaultFleet(""), file.Errors.in(name)
-	if len(file.Fleets) > 0 {
-		t.fleet = file.Fleets[0].Value
+	t.fleetFile, t.fleetErrors = file, file.Errors.in(name)
+	if file.Unreadable != nil {
+		t.fleetErrors = Errors{*file.Unreadable}.in(name)
 	}
 	if len(file.Fleets) > 1 {
 		second := file.Fleets[1]
 		t.fleetErrors = append(t.fleetErrors, Error{name, second.Line, second.Column, "this is a second Fleet: the file takes one"})
 	}
-	if len(file.Fleets) == 0 && len(file.Errors) == 0 {
+	if len(file.Fleets) > 0 {
+		t.setFleet(file.Fleets[0].Value)
+		return true, nil
+	}
+	if len(t.fleetErrors) == 0 {
 		t.fleetErrors = append(file.Warnings.in(name), aboutFile(name, "there is no document with apiVersion: %s and kind: %s", APIVersion, KindFleet))
 	}
+	t.setFleet(DefaultFleet(""))
 	return true, nil
+}
+
+// setFleet makes every path stale if the fleet now reads others, or reads them differently.
+func (t *tree) setFleet(fleet Fleet) {
+	now := selection{t.selection.dir, fleet.Spec.Paths, fleet.Spec.Exclude}
+	unchanged := now.equal(t.selection) && sameRules(fleet.Spec.Sources, t.fleet.Spec.Sources)
+	t.fleet, t.selection = fleet, now
+	if unchanged {
+		t.finder.setOverrides(fleet.Spec.Sources)
+		return
+	}
+	earlier := t.finder
+	t.finder = newFinder(t.Library, now.dir, fleet.Spec.Sources)
+	for name := range earlier.byName {
+		t.finder.changed.put(name, true)
+	}
+	for name := range t.Entries {
+		t.stale.put(name, true)
+	}
+	for name := range t.Folders {
+		t.stale.put(name, true)
+	}
 }
 
 func (t *tree) missingFleet() Error {
 	if dir, e := t.specialAbove(t.fleetPath()); dir != "" {
-		return notFollowed(e).in(dir)[0]
+		return Errors{*notFollowed(e)}.in(dir)[0]
 	}
 	return aboutFile(t.fleetPath(), "there is no such file: create it with unmoor init, or name the fleet's folder with --dir")
 }
@@ -139,51 +256,84 @@ func (t *tree) specialAbove(name string) (string, Entry) {
 	return "", Entry{}
 }
 
-func notFollowed(e Entry) Errors {
-	return Errors{aboutFile("", "this is a %s, which is not followed: put the files themselves here or, %s", e.Special, excludeHint)}
-}
-
-func (t *tree) parse(name string, e Entry) (*File, error) {
-	if e.Special != "" {
-		return &File{Errors: notFollowed(e)}, nil
-	}
-	if t.Parsed[e.Content] == nil {
-		data, err := t.read(e.Content)
-		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", printable(name), err)
-		}
-		t.Parsed[e.Content] = Parse(data)
-	}
-	return t.Parsed[e.Content], nil
-}
-
 // index replaces what one path contributes.
 func (t *tree) index(name string) error {
+	e := t.entry(name)
+	// Other people's files may hold anything, until one has declared a cluster.
+	edited := t.settled.declaring[name] > 0 && e != t.former(name)
+	forSource, err := t.finder.index(name, e, edited)
+	if err != nil {
+		return err
+	}
+	forPaths, err := t.indexOwn(name, e, edited)
+	if err != nil {
+		return err
+	}
+	if len(t.finder.byPath[name]) > 0 {
+		forPaths = nil
+	}
+	delete(t.obscured, name)
+	why := cmp.Or(forSource, forPaths)
+	t.unreadable.put(name, why != nil)
+	if e.Special != "" && t.declaredBelow(name) {
+		edited, why = true, notFollowed(e)
+	}
+	if edited && why != nil {
+		t.obscured[name] = Error{name, why.Line, why.Column, why.Message + " (a cluster was declared here)"}
+	}
+	return nil
+}
+
+// declaredBelow reports whether a path was a folder in which a cluster was declared.
+func (t *tree) declaredBelow(name string) bool {
+	if t.former(name+"/").Content == "" {
+		return false
+	}
+	for declaring, count := range t.settled.declaring {
+		if count > 0 && within(declaring, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// indexOwn is for our own documents. It returns why the file cannot be read, if that is no error in itself.
+func (t *tree) indexOwn(name string, e Entry, thorough bool) (unreadable *Error, _ error) {
 	if old := t.files[name]; old != nil {
 		for _, c := range old.Clusters {
 			cluster := c.Value.Metadata.Name
-			t.setPlaces(cluster, slices.DeleteFunc(t.places[cluster], func(p place) bool { return p.path == name }))
+			t.setPlaces(cluster, slices.DeleteFunc(t.places[cluster], func(p place) bool { return p.path == name && p.source == "" }))
 		}
 		delete(t.files, name)
 		delete(t.broken, name)
 	}
-	e, exists := t.Entries[name]
-	if !exists || !t.selection.reads(name, e) {
-		return nil
+	if e.Content == "" || isFolder(name) || !t.selection.reads(name, e) {
+		return nil, nil
 	}
-	file, err := t.parse(name, e)
+	file, err := t.Library.file(name, e, thorough)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	t.files[name] = file
 	t.broken.put(name, len(file.Errors) > 0)
-	t.templates.put(name, file.Template)
 	for i, c := range file.Clusters {
 		if cluster := c.Value.Metadata.Name; cluster != "" {
-			t.setPlaces(cluster, append(t.places[cluster], place{name, &file.Clusters[i]}))
+			t.setPlaces(cluster, append(t.places[cluster], place{path: name, cluster: &file.Clusters[i], paths: []string{name}}))
 		}
 	}
-	return nil
+	return file.Unreadable, nil
+}
+
+// find replaces what the sources make of one name.
+func (t *tree) find(name string) {
+	found, faults := t.finder.declare(name)
+	t.setPlaces(name, append(slices.DeleteFunc(t.places[name], func(p place) bool { return p.source != "" }), found...))
+	t.faults[name] = faults
+	if len(faults) == 0 {
+		delete(t.faults, name)
+	}
+	meant := t.settled.places[name].source != "" || slices.ContainsFunc(t.fleet.Spec.Sources, func(s Source) bool { return s.Overrides[name] != nil })
+	t.faulty.put(name, len(faults) > 0 && meant)
 }
 
 func (t *tree) setPlaces(cluster string, places []place) {
@@ -196,7 +346,7 @@ func (t *tree) setPlaces(cluster string, places []place) {
 }
 
 func (t *tree) valid() bool {
-	return len(t.fleetErrors)+len(t.broken)+len(t.doubled) == 0 && len(t.places) <= MaxClusters
+	return len(t.fleetErrors)+len(t.broken)+len(t.obscured)+len(t.doubled)+len(t.faulty) == 0 && len(t.places) <= MaxClusters
 }
 
 // errors lists every mistake.
@@ -207,6 +357,10 @@ func (t *tree) errors() Errors {
 	}
 	for name := range t.broken {
 		all = append(all, t.files[name].Errors.in(name)...)
+	}
+	all = slices.AppendSeq(all, maps.Values(t.obscured))
+	for cluster := range t.faulty {
+		all = append(all, t.faults[cluster]...)
 	}
 	for cluster := range t.doubled {
 		var spots Errors
@@ -225,7 +379,7 @@ func (t *tree) errors() Errors {
 	return all.sorted()
 }
 
-// mentions returns the clusters that a file names.
+// mentions returns the clusters that a file names in documents of ours.
 func (t *tree) mentions(name string) ([]string, error) {
 	if file := t.files[name]; file != nil {
 		return file.Mentions, nil
@@ -234,18 +388,9 @@ func (t *tree) mentions(name string) ([]string, error) {
 	if !t.selection.mayHoldStray(name, e) {
 		return nil, nil
 	}
-	if file := t.Parsed[e.Content]; file != nil {
-		return file.Mentions, nil
+	file, err := t.Library.file(name, e, false)
+	if err != nil {
+		return nil, err
 	}
-	if _, known := t.Strays[e.Content]; !known {
-		data, err := t.read(e.Content)
-		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", printable(name), err)
-		}
-		t.Strays[e.Content] = nil
-		if mayBeOurs(toUTF8(data)) {
-			t.Strays[e.Content] = Parse(data).Mentions
-		}
-	}
-	return t.Strays[e.Content], nil
+	return file.Mentions, nil
 }

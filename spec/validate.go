@@ -53,10 +53,12 @@ func (d *document) checkURL(at, text string) {
 
 func decodeFleet(root *yaml.Node) (Fleet, *document) {
 	f := DefaultFleet("")
-	d := decode(root, &f)
+	d := newDocument(root)
+	d.decode(&f)
 	d.checkName("metadata.name", f.Metadata.Name)
 	s := &f.Spec
-	d.checkSelection(s)
+	s.Paths, s.Exclude = d.checkFolders("spec.paths", s.Paths), d.checkGlobs("spec.exclude", s.Exclude)
+	d.checkSources(s)
 	if _, err := ParseSchedule(s.Schedule); err != nil {
 		d.fault("spec.schedule", "%v", err)
 	}
@@ -72,41 +74,52 @@ func decodeFleet(root *yaml.Node) (Fleet, *document) {
 	return f, d
 }
 
-// checkSelection cleans paths and exclude. It drops the faulty entries, so that
+// checkFolders cleans a list of folders. It drops the faulty entries, so that
 // the clusters in the others can still be checked.
-func (d *document) checkSelection(s *FleetSpec) {
-	if len(s.Paths) == 0 {
-		d.fault("spec.paths", "name at least one folder, or leave the field out")
+func (d *document) checkFolders(list string, folders []string) (sound []string) {
+	if len(folders) == 0 {
+		d.fault(list, "name at least one folder, or leave the field out")
 	}
-	var paths, exclude []string
-	for i, p := range s.Paths {
-		switch at := index("spec.paths", i); {
+	for i, p := range folders {
+		switch at := index(list, i); {
 		case d.faulted[at]:
 		case strings.ContainsAny(p, `*?[{\`):
-			d.fault(at, "%s is not a folder: paths takes no patterns or backslashes, and is searched to any depth", quote(p))
+			d.fault(at, "%s is not a folder: this takes no patterns or backslashes, and is searched to any depth", quote(p))
 		case !fs.ValidPath(path.Clean(p)):
 			d.fault(at, "%s is outside the fleet: write it relative to the folder of %s", quote(p), FleetFile)
 		default:
-			paths = append(paths, path.Clean(p))
+			sound = append(sound, path.Clean(p))
 		}
 	}
-	for i, glob := range s.Exclude {
-		switch at := index("spec.exclude", i); {
+	return sound
+}
+
+// checkGlobs drops the faulty entries, as checkFolders does.
+func (d *document) checkGlobs(list string, globs []string) (sound []string) {
+	for i, glob := range globs {
+		switch at := index(list, i); {
 		case d.faulted[at]:
 		case !doublestar.ValidatePattern(glob) || strings.HasPrefix(glob, "!"):
 			d.fault(at, "%s is not a glob: write one such as clusters/charts/** or *.values.yaml", quote(glob))
 		case strings.Count(glob, "{") > 4 || strings.Count(glob, "**") > 4:
 			d.fault(at, "a glob may have four {} and four ** at most: split it")
 		default:
-			exclude = append(exclude, glob)
+			sound = append(sound, glob)
 		}
 	}
-	s.Paths, s.Exclude = paths, exclude
+	return sound
 }
 
 func decodeCluster(root *yaml.Node) (Cluster, *document) {
 	var c Cluster
-	d := decode(root, &c)
+	d := newDocument(root)
+	d.decode(&c)
+	d.checkCluster(&c)
+	return c, d
+}
+
+// checkCluster also fills in the defaults.
+func (d *document) checkCluster(c *Cluster) {
 	d.checkName("metadata.name", c.Metadata.Name)
 	s := c.Spec
 	if !d.has("spec.openstack") && !d.has("spec.hub") {
@@ -129,9 +142,8 @@ func decodeCluster(root *yaml.Node) (Cluster, *document) {
 			d.checkURL(index("spec.etcd.endpoints", i), endpoint)
 		}
 	}
-	c = c.WithDefaults()
+	*c = c.WithDefaults()
 	d.checkNodes(c.Spec)
-	return c, d
 }
 
 // has reports whether the user tried to give that value, well or badly.
@@ -188,7 +200,7 @@ func (d *document) checkNodes(s ClusterSpec) {
 		count[n.Role]++
 	}
 	// Without the field no node is managed, and a misspelt role would be miscounted.
-	misread := slices.ContainsFunc(d.errors, func(e Error) bool { return strings.HasPrefix(e.Message, "spec.nodes") })
+	misread := slices.ContainsFunc(d.errors, func(e Error) bool { return strings.HasPrefix(e.Message, d.show("spec.nodes")) })
 	if s.Nodes == nil || misread {
 		return
 	}

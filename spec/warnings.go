@@ -13,12 +13,20 @@ func (f *Fold) Warnings() Errors {
 	var all Errors
 	for name, file := range t.files {
 		all = append(all, file.Warnings.in(name)...)
+		// Where there are sources, other tools' files are expected.
+		if why := file.Unreadable; why != nil && len(t.fleet.Spec.Sources) == 0 && t.obscured[name] == (Error{}) {
+			all = append(all, Error{name, why.Line, why.Column, "this is passed over as another tool's file: " + why.Message})
+		}
 		if len(file.Fleets) > 0 && name != t.fleetPath() {
 			all = append(all, aboutFile(name, "this Fleet is passed over: only %s counts", printable(t.fleetPath())))
 		}
 	}
-	return slices.Concat(all, t.strayWarnings(), t.emptyPathWarnings(), t.overlapWarnings()).sorted()
+	return slices.Concat(all, t.strayWarnings(), t.emptyPathWarnings(), t.overlapWarnings(), t.sourceWarnings()).sorted()
 }
+
+// Unreadable lists the files that the last commit's fleet looks at and cannot read. Each
+// would be an error after a commit in which it declared a cluster.
+func (f *Fold) Unreadable() []string { return f.tree.unreadable.sorted() }
 
 func (t *tree) strayWarnings() (all Errors) {
 	for name := range t.Entries {
@@ -46,11 +54,57 @@ func (t *tree) inAnotherFleet(name string) bool {
 	return false
 }
 
+func (t *tree) sourceWarnings() Errors {
+	all := t.finder.warnings()
+	for name, faults := range t.faults {
+		if _, isError := t.faulty[name]; !isError {
+			all = append(all, faults...)
+		}
+	}
+	for i, r := range t.finder.rules {
+		at := index("spec.sources", i)
+		var found []string
+		for name, sightings := range t.finder.byName {
+			if slices.ContainsFunc(sightings, func(s *sighting) bool { return s.rule == r }) {
+				found = append(found, name)
+			}
+		}
+		slices.Sort(found)
+		if len(found) == 0 {
+			all = append(all, aboutFile(t.fleetPath(), "%s: %s finds no cluster%s", at, printable(r.Source.String()), t.slashHint(r)))
+		}
+		for name, override := range r.Overrides {
+			// An override that releases is meant to outlive its cluster.
+			if _, has := slices.BinarySearch(found, name); !has && textAt(override, "onRemove") != string(OnRemoveRelease) {
+				hint := ""
+				if meant := nearest(name, found); meant != "" {
+					hint = fmt.Sprintf(": did you mean %q?", meant)
+				}
+				all = append(all, aboutFile(t.fleetPath(), "%s.overrides: the source finds no cluster %s%s", at, quote(name), hint))
+			}
+		}
+	}
+	return all
+}
+
+// slashHint is for a match for files that was meant for folders.
+func (t *tree) slashHint(r *rule) string {
+	if r.pattern == nil || r.pattern.folder {
+		return ""
+	}
+	forFolders := newFinder(t.Library, t.selection.dir, []Source{{Match: r.Match + "/"}})
+	if slices.ContainsFunc(slices.Collect(maps.Keys(t.Folders)), forFolders.reads) {
+		return ": to match folders, end it with /"
+	}
+	return ""
+}
+
 func (t *tree) emptyPathWarnings() (all Errors) {
-	names := slices.Collect(maps.Keys(t.Entries))
+	if len(t.fleet.Spec.Sources) > 0 && slices.Equal(t.selection.paths, DefaultFleet("").Spec.Paths) {
+		return nil
+	}
 	for _, p := range t.selection.paths {
-		folder := path.Join(t.selection.dir, p)
-		if !slices.ContainsFunc(names, func(name string) bool { return within(name, folder) }) {
+		if folder := path.Join(t.selection.dir, p); folder != "." && t.entry(folder+"/").Content == "" && t.entry(folder).Content == "" {
 			all = append(all, aboutFile(t.fleetPath(), "spec.paths: there are no files in %s", quote(p)))
 		}
 	}

@@ -78,8 +78,21 @@ func TestValidateDirListsEveryFilesMistakes(t *testing.T) {
 	check(t, os.Symlink("..", filepath.Join(r.Dir, "clusters/loop")))
 	_, err = gitrepo.ValidateDir(r.Dir)
 	same(t, `"clusters/\x1b.yaml":6:13: spec.onRemove: unknown value "hodl": did you mean "hold"?
-clusters/loop:1:1: this is a symbolic link, which is not followed: put the files themselves here or, if it is another tool's, list it under exclude in unmoor.yaml
 unmoor.yaml:4:8: spec: unknown field "suspnd": did you mean "suspend"?`, fmt.Sprint(err))
+}
+
+func TestValidateDirRefusesAnEmptiedFileOnlyIfItDeclaredACluster(t *testing.T) {
+	t.Parallel()
+	r := gittest.New(t)
+	r.Commit("1", start())
+	r.Write(files{"clusters/other.yaml": "# soon\n"})
+	folder, err := gitrepo.ValidateDir(r.Dir)
+	check(t, err)
+	fails(t, folder.Warnings, "clusters/other.yaml:1:1: this is passed over")
+
+	r.Write(files{"clusters/a.yaml": "# gone\n"})
+	_, err = gitrepo.ValidateDir(r.Dir)
+	fails(t, err, "clusters/a.yaml:1:1: there is no document left")
 }
 
 func TestValidateDirWarnsWhenARoleLosesItsLastNode(t *testing.T) {

@@ -35,16 +35,43 @@ func ValidateDir(dir string) (Folder, error) {
 			return Folder{}, err
 		}
 	}
-	fold := spec.NewFold(".", readFile)
-	if err := fold.Apply(spec.Commit{}, files); err != nil {
+	earlier := earlierVersions(dir)
+	fold, err := foldFolder(files, earlier)
+	if err != nil {
 		return Folder{}, err
 	}
-	folder := Folder{Warnings: append(fold.Warnings(), fold.MinimumWarnings(earlierVersions(dir))...)}
+	folder := Folder{Warnings: append(fold.Warnings(), fold.MinimumWarnings(earlier)...)}
 	history, err := fold.History()
 	if err == nil {
 		folder.Fleet, folder.Declared = history.Fleet, history.Declared
 	}
 	return folder, err
+}
+
+// foldFolder takes the files as one commit. Those that cannot be read are then put back as
+// Git had them, and changed again, so that one that declared a cluster is the error it will be.
+func foldFolder(files changes, earlier func(name string) [][]byte) (*spec.Fold, error) {
+	committed := map[string][]byte{}
+	fold := spec.NewFold(".", func(content string) ([]byte, error) {
+		if data, found := committed[content]; found {
+			return data, nil
+		}
+		return readFile(content)
+	})
+	if err := fold.Apply(spec.Commit{}, files); err != nil {
+		return nil, err
+	}
+	before, after := changes{}, changes{}
+	for _, name := range fold.Unreadable() {
+		if versions := earlier(name); len(versions) > 0 {
+			before[name], after[name] = spec.Entry{Content: "\x00" + name}, files[name]
+			committed[before[name].Content] = versions[0]
+		}
+	}
+	if err := fold.Apply(spec.Commit{}, before); err != nil {
+		return nil, err
+	}
+	return fold, fold.Apply(spec.Commit{}, after)
 }
 
 // listFolder adds what a commit of the folder would hold, each file under its own name on disk.
@@ -83,7 +110,7 @@ func listFolder(dir, prefix string, files changes) error {
 }
 
 // earlierVersions finds how a file differed in the checkout's last two commits.
-// It serves a warning only, so where there are no such commits it finds nothing.
+// Where there are no such commits it finds nothing.
 func earlierVersions(dir string) func(name string) [][]byte {
 	var commits []*git.Snapshot
 	top, err := git.Top(dir)

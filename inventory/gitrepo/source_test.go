@@ -88,7 +88,7 @@ func TestWhatHistorySays(t *testing.T) {
 		"twice":         {[]files{{"clusters/c.yaml": cluster("a")}}, `clusters/c.yaml:3:18: the cluster "a" is declared twice, here and at ` + a + ":3:18"},
 		"LFS":           {[]files{{a: "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"}}, a + ":1:1: this is a Git LFS pointer"},
 		"encrypted":     {[]files{{a: "\x00GITCRYPT\x00"}}, a + ":1:1: this is not valid YAML"},
-		"templated":     {[]files{{a: "{{ template }}\nx: y\n"}, {b: gone}}, a + `:1:1: this declared the cluster "a"`},
+		"templated":     {[]files{{a: "{{ template }}\nx: y\n"}, {b: gone}}, a + `:1:1: this is not valid YAML`},
 		"no fleet file": {[]files{{"unmoor.yaml": gone}}, "unmoor.yaml:1:1: there is no such file"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -244,7 +244,7 @@ func TestLinksAndSubmodulesAreNamed(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ mode, path, want string }{
 		{"120000", "clusters/a.yaml", "symbolic link"}, {"120000", "clusters", "symbolic link"},
-		{"120000", "unmoor.yaml", "symbolic link"}, {"160000", "clusters/team", "submodule"}, {"160000", "clusters", "submodule"},
+		{"120000", "unmoor.yaml", "symbolic link"}, {"160000", "clusters", "submodule"},
 	} {
 		r := gittest.New(t)
 		r.Commit("1", start())

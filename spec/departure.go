@@ -1,0 +1,249 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// change is what has happened to a tree since it was last settled, as far as it bears on removals.
+type change struct {
+	*tree
+	// arrived has the new files. byContent has the first with each content, and
+	// byWord those with a folder or a stem of that name.
+	arrived   []string
+	byContent map[string]string
+	byWord    map[string][]string
+	// departed has the files that went, by each folder above them.
+	departed map[string][]string
+}
+
+func (t *tree) change() *change {
+	c := &change{tree: t, byContent: map[string]string{}, byWord: map[string][]string{}, departed: map[string][]string{}}
+	for _, name := range slices.Sorted(maps.Keys(t.settled.entries)) {
+		before, now := t.former(name).Content, t.entry(name).Content
+		switch {
+		case isFolder(name) || isIncidental(name):
+		case before != "" && now == "":
+			for folder := range foldersOf(name) {
+				c.departed[folder] = append(c.departed[folder], name)
+			}
+		case before == "" && now != "":
+			c.arrived = append(c.arrived, name)
+			if c.byContent[now] == "" {
+				c.byContent[now] = name
+			}
+			for _, word := range wordsIn(name) {
+				c.byWord[word] = append(c.byWord[word], name)
+			}
+		}
+	}
+	return c
+}
+
+// isIncidental is for files that come and go without making a cluster, such as .gitkeep.
+func isIncidental(name string) bool { return isProse(name) || strings.HasPrefix(path.Base(name), ".") }
+
+// wordsIn returns the names of a file's folders, and its own without the ending.
+func wordsIn(name string) []string {
+	return append(strings.Split(path.Dir(name), "/"), stem(path.Base(name)))
+}
+
+// folderFor returns the innermost folder of a path that has that name, or "".
+func folderFor(name, word string) (found string) {
+	for folder := range foldersOf(name) {
+		if path.Base(folder) == word {
+			found = folder
+		}
+	}
+	return found
+}
+
+// unreadable lists the files under the fleet's paths that changed, and that may hide a cluster.
+func (c *change) unreadable() (names []string) {
+	for name := range c.settled.entries {
+		if file := c.files[name]; file != nil && file.Unreadable != nil && !file.Blank {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// trace is how a source's removed cluster is recognised in later commits.
+type trace struct {
+	Word, Folder string
+	Manifests    bool
+	Contents     []string
+}
+
+// depart completes the removal of a cluster that has just lost its last place.
+func (c *change) depart(r *ending) (err error) {
+	name := r.Last.Name()
+	was := c.settled.places[name]
+	if was.source == "" {
+		if !sameRules(c.settled.sources, c.fleet.Spec.Sources) {
+			r.Doubt = "the same commit changed sources, and none of them finds it"
+		}
+		return nil
+	}
+	tr := &trace{Word: was.word, Folder: folderFor(was.path, was.word), Manifests: was.manifests}
+	r.Trace = tr
+	files := was.paths
+	if isFolder(was.path) {
+		tr.Folder, files = was.path, c.departed[was.path]
+	}
+	for _, file := range files {
+		tr.Contents = append(tr.Contents, c.former(file).Content)
+	}
+
+	// Only its files going removes a cluster: today's sources must find it in yesterday's.
+	probe := newFinder(c.Library, c.selection.dir, c.fleet.Spec.Sources)
+	for _, file := range was.paths {
+		if _, err := probe.index(file, c.former(file), true); err != nil {
+			return err
+		}
+	}
+	places, _ := probe.declare(name)
+	if len(places) == 0 {
+		r.Doubt = fmt.Sprintf("it fell out of its source (%s), which was changed or dropped", was.source)
+		return nil
+	}
+	r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, places[0].cluster.Value.Spec)
+	r.Doubt, err = c.doubt(was, tr)
+	return err
+}
+
+// doubt says why a source's cluster may have been moved or mistyped, and not removed.
+func (c *change) doubt(was place, tr *trace) (string, error) {
+	for _, name := range was.paths {
+		if c.entry(name).Content != "" && !was.manifests {
+			return name + " is still there, and no longer gives that name", nil
+		}
+	}
+	for _, name := range slices.Concat(was.paths, c.arrived) {
+		puzzling, err := c.puzzling(name, was.manifests)
+		if puzzling || err != nil {
+			return name + " has what looks like a cluster and declares none, such as a placeholder, a patch or a typo", err
+		}
+	}
+	for _, content := range tr.Contents {
+		if name := c.byContent[content]; name != "" {
+			return "its file has moved to " + name, nil
+		}
+	}
+	for _, name := range c.byWord[tr.Word] {
+		// The folder of a namesake, such as another environment's, may get files at any time.
+		if folder := folderFor(name, tr.Word); folder == "" || folder == tr.Folder || c.former(folder).Content == "" {
+			return "the same commit added " + name + ", which is named for it", nil
+		}
+	}
+	earlier := overridden(c.settled.sources)
+	for _, name := range overridden(c.fleet.Spec.Sources).sorted() {
+		if _, old := earlier[name]; !old && c.places[name] == nil && c.settled.places[name].path == "" {
+			return "the same commit added an override for " + name + ", which is no cluster's name", nil
+		}
+	}
+	return "", nil
+}
+
+// puzzling reports whether a path has something that looks like a cluster and declares none.
+func (c *change) puzzling(name string, manifests bool) (bool, error) {
+	undeclared := func(s *sighting) bool { return c.places[s.name] == nil }
+	for _, at := range append(slices.Collect(foldersOf(name)), name) {
+		if c.entry(at) != c.former(at) || at == name {
+			if len(c.finder.passed[at]) > 0 || slices.ContainsFunc(c.finder.byPath[at], undeclared) {
+				return true, nil
+			}
+		}
+	}
+	e := c.entry(name)
+	if !manifests || e.Content == "" || !isDocument(name) {
+		return false, nil
+	}
+	file, err := c.Library.manifests(name, e, false)
+	return err == nil && file.Unnamed, err
+}
+
+// traces is what the tip still has of the sources' removed clusters.
+type traces struct {
+	// manifests has a file with a manifest of each name, and copies the files with each content.
+	manifests map[string]string
+	copies    map[string][]string
+	// left is by folder.
+	left map[string][]string
+}
+
+// search looks through the whole repository once.
+func (t *tree) search(removed map[string]*ending) (traces, error) {
+	found := traces{map[string]string{}, map[string][]string{}, map[string][]string{}}
+	contents, folders, manifests := set{}, set{}, false
+	for _, e := range removed {
+		if tr := e.Trace; tr != nil {
+			manifests = manifests || tr.Manifests
+			folders.put(tr.Folder, true)
+			for _, content := range tr.Contents {
+				contents.put(content, true)
+			}
+		}
+	}
+	if len(folders) == 0 {
+		return found, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Entries)) {
+		e, declaring := t.Entries[name], t.settled.declaring[name] > 0
+		for folder := range foldersOf(name) {
+			declaring = declaring || t.settled.declaring[folder] > 0
+			if _, isWanted := folders[folder]; isWanted {
+				found.left[folder] = append(found.left[folder], name)
+			}
+		}
+		if _, isWanted := contents[e.Content]; isWanted && !declaring {
+			found.copies[e.Content] = append(found.copies[e.Content], name)
+		}
+		if !manifests || !t.selection.mayHoldStray(name, e) {
+			continue
+		}
+		file, err := t.Library.manifests(name, e, false)
+		if err != nil {
+			return found, err
+		}
+		for _, m := range file.Manifests {
+			if !declaring && found.manifests[m.Name] == "" {
+				found.manifests[m.Name] = name
+			}
+		}
+	}
+	return found, nil
+}
+
+// stillIn returns a file that has the cluster's manifest, or that is named for it and is a copy of its file.
+func (found traces) stillIn(tr *trace) string {
+	if tr.Manifests {
+		return found.manifests[tr.Word]
+	}
+	for _, content := range tr.Contents {
+		for _, name := range found.copies[content] {
+			if slices.Contains(wordsIn(name), tr.Word) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// beside counts the files that do not declare it in the folder of each cluster of a source.
+func (t *tree) beside() map[string]int {
+	var counts map[string]int
+	for name, p := range t.settled.places {
+		if folder := folderFor(p.path, p.word); p.source != "" && folder != "" && !isFolder(p.path) {
+			if counts == nil {
+				counts = map[string]int{}
+			}
+			counts[name] = t.Folders[folder] - len(p.paths)
+		}
+	}
+	return counts
+}

@@ -1,0 +1,39 @@
+package spec
+
+import "slices"
+
+// byCaution has the values of onRemove, from the one that deletes most.
+var byCaution = []OnRemove{OnRemovePurge, OnRemoveDelete, OnRemoveHold, OnRemoveRelease}
+
+// narrow returns last with each protection that by adds. It takes nothing from by that would delete more.
+func narrow(last, by ClusterSpec) ClusterSpec {
+	if slices.Index(byCaution, by.OnRemove) > slices.Index(byCaution, last.OnRemove) {
+		last.OnRemove = by.OnRemove
+	}
+	if last.OpenStack == nil || by.OpenStack == nil {
+		return last
+	}
+	cloud := *last.OpenStack
+	if by.OpenStack.Volumes == Keep {
+		cloud.Volumes = Keep
+	}
+	if by.OpenStack.FloatingIPs == Keep {
+		cloud.FloatingIPs = Keep
+	}
+	for _, written := range by.OpenStack.Keep {
+		if entry, _ := canonicalKeep(written); entry != "" && !slices.Contains(cloud.Keep, entry) {
+			cloud.Keep = append(slices.Clip(cloud.Keep), entry)
+		}
+	}
+	last.OpenStack = &cloud
+	return last
+}
+
+// protections is as much of an override as narrow reads. Values with placeholders are left out.
+func (o Override) protections() ClusterSpec {
+	var s ClusterSpec
+	d := newDocument(asNode(map[string]any(o)))
+	d.partial, d.placeholders = true, &placeholders{}
+	d.decode(&s)
+	return s
+}
