@@ -10,7 +10,7 @@ import (
 
 // The API groups of OCM and of Cluster API with its OpenStack provider.
 var (
-	OCMGroups  = []string{ocmClusters, ocmAddOns, ocmWorks}
+	OCMGroups  = []string{ocmClusters, ocmAddOns, ocmWorks, ocmOperator}
 	CAPIGroups = []string{capi, capiControlPlane, capiBootstrap, capiInfrastructure}
 )
 
@@ -18,6 +18,7 @@ const (
 	ocmClusters        = "cluster.open-cluster-management.io"
 	ocmAddOns          = "addon.open-cluster-management.io"
 	ocmWorks           = "work.open-cluster-management.io"
+	ocmOperator        = "operator.open-cluster-management.io"
 	capi               = "cluster.x-k8s.io"
 	capiControlPlane   = "controlplane." + capi
 	capiBootstrap      = "bootstrap." + capi
@@ -60,6 +61,7 @@ func allKinds(capiVersion string) []*kind {
 	add(ocmClusters, "v1", false, "ManagedCluster")
 	add(ocmAddOns, "v1alpha1", true, "ManagedClusterAddOn")
 	add(ocmWorks, "v1", true, "ManifestWork")
+	add(ocmOperator, "v1", false, "Klusterlet")
 	add(capi, capiVersion, true, "Cluster", "ClusterClass", "Machine", "MachineDeployment", "MachinePool", "MachineSet")
 	add(capiControlPlane, capiVersion, true, "KubeadmControlPlane")
 	add(capiBootstrap, capiVersion, true, "KubeadmConfig")

@@ -15,7 +15,7 @@ func (s *Stage) under(ctx context.Context, names []string) (objects, error) {
 	for _, name := range names {
 		for kind := range apiVersions {
 			switch kind {
-			case Namespace, ManagedCluster, KubeNode:
+			case Namespace, ManagedCluster, KubeNode, Klusterlet:
 				selections = append(selections, only(Key{kind, "", name}))
 			case SigningRequest:
 				selections = append(selections, selection{kind: kind, labels: clusterNameLabel + "=" + name})

@@ -1,6 +1,7 @@
 package hubstage
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -10,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -27,6 +29,7 @@ const (
 const (
 	clusterNameLabel    = ocm + "/cluster-name"
 	addOnNameLabel      = ocm + "/addon-name"
+	addOnTemplateLabel  = ocm + "/addon-template-name"
 	addOnNamespaceLabel = ocm + "/addon-namespace"
 	hostedClusterLabel  = "import." + ocm + "/hosted-cluster"
 	priorityAnnotation  = ocm + "/cleanup-priority"
@@ -52,6 +55,15 @@ type Cluster struct {
 	Cleanup Cleanup
 	// AgentDead makes it unavailable, and its played agent starts out dead.
 	AgentDead bool
+	// Unaccepted leaves it with only its ManagedCluster and a signing request, which a live agent makes again.
+	Unaccepted bool
+	// Lease is how often the agent renews its lease, in whole seconds; the default is a minute.
+	// The hub calls it Unknown five periods after it dies, or after its ManagedCluster is deleted.
+	Lease time.Duration
+	// StatusLag is how long the agent takes to report a hook's success. A real one takes up to a minute.
+	StatusLag time.Duration
+	// Tick is the least time between two steps of the hub's cleanup. A real one takes five seconds.
+	Tick time.Duration
 	// Host is the cluster that runs its agent, in hosted mode.
 	Host   string
 	AddOns []AddOn
@@ -67,6 +79,10 @@ type AddOn struct {
 	HookHangs bool
 	// Host is the cluster in whose namespace its works are. Their names then end in -hosting-CLUSTER.
 	Host string
+	// Registers gives it a signing request and a role binding.
+	Registers bool
+	// Token has it register with a token instead, for which the hub keeps a service account, a role and a binding.
+	Token bool
 	// Placed has a placement re-create it while the cluster is selected.
 	Placed bool
 	// Tolerant has that placement tolerate every taint.
@@ -83,6 +99,10 @@ type Work struct {
 
 func (c Cluster) key() Key { return Key{ManagedCluster, "", c.Name} }
 
+func (c Cluster) lease() time.Duration { return cmp.Or(c.Lease, time.Minute) }
+
+func (c Cluster) labels() map[string]string { return map[string]string{clusterNameLabel: c.Name} }
+
 func (c Cluster) binding(purpose string) Key {
 	return Key{RoleBinding, c.Name, "open-cluster-management:managedcluster:" + c.Name + ":" + purpose}
 }
@@ -90,13 +110,25 @@ func (c Cluster) binding(purpose string) Key {
 // AddCluster builds a ManagedCluster with its namespace, lease, signing request,
 // role bindings, add-ons and works, and the namespaces of their hosts.
 func (s *Stage) AddCluster(ctx context.Context, c Cluster) error {
-	request, err := signingRequest(c.Name)
+	request, err := c.signingRequest(c.Name + "-agent")
 	if err != nil {
 		return err
 	}
-	b := &builder{s, each(append(c.hosts(), c.Name), func(name string) error { return s.AddNamespace(ctx, name) })}
-	labels := map[string]string{clusterNameLabel: c.Name}
-	cluster := Object{Key: c.key(), Labels: c.Labels, Fields: Fields{"spec": Fields{"hubAcceptsClient": true}}, Status: availability(!c.AgentDead)}
+	b := &builder{stage: s}
+	b.add(ctx, request)
+	if c.Unaccepted {
+		b.add(ctx, Object{Key: c.key(), Labels: c.Labels, Fields: Fields{"spec": Fields{"hubAcceptsClient": false}}})
+		return b.err
+	}
+	if err := each(append(c.hosts(), c.Name), func(name string) error { return s.AddNamespace(ctx, name) }); err != nil {
+		return err
+	}
+	if _, err := s.Patch(ctx, c.namespace().Key, Fields{"metadata": Fields{"labels": c.labels()}}); err != nil {
+		return err
+	}
+	cluster := Object{Key: c.key(), Labels: c.Labels, Status: availability(!c.AgentDead), Fields: Fields{
+		"spec": Fields{"hubAcceptsClient": true, "leaseDurationSeconds": int64(c.lease().Seconds())},
+	}}
 	cluster.Finalizers = map[Cleanup][]string{
 		CleanupOn: {APICleanupFinalizer, ResourceCleanupFinalizer}, CleanupOff: {APICleanupFinalizer},
 	}[c.Cleanup]
@@ -104,24 +136,26 @@ func (s *Stage) AddCluster(ctx context.Context, c Cluster) error {
 		cluster.Annotations = map[string]string{"import." + ocm + "/hosting-cluster-name": c.Host, "import." + ocm + "/klusterlet-deploy-mode": "Hosted"}
 	}
 	b.add(ctx, cluster)
-	b.add(ctx, Object{Key: Key{Lease, c.Name, "managed-cluster-lease"}, Labels: labels})
-	b.add(ctx, Object{Key: Key{SigningRequest, "", c.Name + "-agent"}, Labels: labels, Fields: Fields{"spec": Fields{
-		"request": request, "signerName": "kubernetes.io/kube-apiserver-client", "usages": []string{"client auth"},
-	}}})
-	for purpose, finalizers := range map[string][]string{"registration": nil, "work": {WorkFinalizer}} {
-		b.add(ctx, Object{Key: c.binding(purpose), Labels: labels, Finalizers: finalizers, Fields: Fields{
-			"roleRef": Fields{"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "open-cluster-management:managedcluster:" + purpose},
-		}})
+	b.add(ctx, Object{Key: Key{Lease, c.Name, "managed-cluster-lease"}, Labels: c.labels()})
+	for _, binding := range c.bindings() {
+		b.add(ctx, binding)
 	}
 	for _, addOn := range c.AddOns {
 		created := b.add(ctx, c.addOn(addOn))
-		b.add(ctx, c.addOnWork(addOn, "deploy-0", created))
+		b.add(ctx, applied(c.addOnWork(addOn, "deploy-0", created)))
+		registration, err := c.registration(addOn, created)
+		if err != nil {
+			return err
+		}
+		for _, o := range registration {
+			b.add(ctx, o)
+		}
 	}
 	if b.err != nil {
 		return b.err
 	}
 	return each(c.Works, func(w Work) error {
-		o := work(Key{ManifestWork, c.Name, w.Name})
+		o := applied(work(Key{ManifestWork, c.Name, w.Name}))
 		if w.Priority != 0 {
 			o.Annotations = map[string]string{priorityAnnotation: strconv.Itoa(w.Priority)}
 		}
@@ -174,8 +208,55 @@ func (c Cluster) addOn(a AddOn) Object {
 	return o
 }
 
-func work(key Key) Object {
-	return Object{Key: key, Finalizers: []string{WorkFinalizer}, Fields: Fields{"spec": Fields{}}}
+func work(key Key) Object { return Object{Key: key, Fields: Fields{"spec": Fields{}}} }
+
+// applied gives a work the finalizer that its agent adds.
+func applied(work Object) Object {
+	work.Finalizers = []string{WorkFinalizer}
+	return work
+}
+
+func (c Cluster) namespace() Object {
+	return Object{Key: Key{Namespace, "", c.Name}, Labels: c.labels()}
+}
+
+func roleRef(kind, name string) Fields {
+	return Fields{"roleRef": Fields{"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name}}
+}
+
+func (c Cluster) bindings() []Object {
+	const role = "open-cluster-management:managedcluster:"
+	return []Object{
+		{Key: c.binding("registration"), Labels: c.labels(), Fields: roleRef("ClusterRole", role+"registration")},
+		{Key: c.binding("work"), Labels: c.labels(), Finalizers: []string{WorkFinalizer}, Fields: roleRef("ClusterRole", role+"work")},
+	}
+}
+
+// registration is what lets an add-on's agent use the hub.
+func (c Cluster) registration(a AddOn, owner *unstructured.Unstructured) ([]Object, error) {
+	binding := Object{
+		Key:    Key{RoleBinding, c.Name, "open-cluster-management:" + a.Name + ":clusterrole:agent"},
+		Labels: map[string]string{addOnNameLabel: a.Name, addOnTemplateLabel: ""}, Owner: owner, Fields: roleRef("ClusterRole", "view"),
+	}
+	switch {
+	case a.Token:
+		return append(c.tokenObjects(a), binding), nil
+	case a.Registers:
+		request, err := c.signingRequest("addon-" + c.Name + "-" + a.Name + "-agent")
+		request.Labels[addOnNameLabel] = a.Name
+		return []Object{request, binding}, err
+	}
+	return nil, nil
+}
+
+// tokenObjects have no owner: the hub deletes them by their names.
+func (c Cluster) tokenObjects(a AddOn) []Object {
+	labels := map[string]string{"addon." + ocm + "/name": a.Name, "addon." + ocm + "/token-infrastructure": "true"}
+	return []Object{
+		{Key: Key{ServiceAccount, c.Name, a.Name + "-agent"}, Labels: labels},
+		{Key: Key{Role, c.Name, a.Name + "-token-role"}, Labels: labels},
+		{Key: Key{RoleBinding, c.Name, a.Name + "-token-role"}, Labels: labels, Fields: roleRef("Role", a.Name+"-token-role")},
+	}
 }
 
 // addOnWork is owned by its add-on, unless it is hosted: owner references do not cross namespaces.
@@ -190,12 +271,17 @@ func (c Cluster) addOnWork(a AddOn, purpose string, owner *unstructured.Unstruct
 }
 
 // signingRequest is a well-formed request, which a real server insists on.
-func signingRequest(cluster string) ([]byte, error) {
+func (c Cluster) signingRequest(name string) (Object, error) {
+	o := Object{Key: Key{SigningRequest, "", name}, Labels: c.labels()}
 	_, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
-		return nil, err
+		return o, err
 	}
-	template := &x509.CertificateRequest{Subject: pkix.Name{CommonName: "system:open-cluster-management:" + cluster + ":agent"}}
+	template := &x509.CertificateRequest{Subject: pkix.Name{CommonName: "system:open-cluster-management:" + c.Name + ":agent"}}
 	request, err := x509.CreateCertificateRequest(rand.Reader, template, key)
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request}), err
+	o.Fields = Fields{"spec": Fields{
+		"request":    pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request}),
+		"signerName": "kubernetes.io/kube-apiserver-client", "usages": []string{"client auth"},
+	}}
+	return o, err
 }

@@ -31,6 +31,8 @@ const (
 	Secret              Kind = "Secret"
 	ServiceAccount      Kind = "ServiceAccount"
 	Lease               Kind = "Lease"
+	Role                Kind = "Role"
+	Klusterlet          Kind = "Klusterlet"
 	RoleBinding         Kind = "RoleBinding"
 	SigningRequest      Kind = "CertificateSigningRequest"
 	ManagedCluster      Kind = "ManagedCluster"
@@ -62,6 +64,7 @@ const (
 var apiVersions = map[Kind]string{
 	Namespace: "v1", ConfigMap: "v1", Secret: "v1", ServiceAccount: "v1", KubeNode: "v1", KubePod: "v1",
 	ReplicaSet: "apps/v1", DaemonSet: "apps/v1", Budget: "policy/v1", Lease: "coordination.k8s.io/v1",
+	Klusterlet: "operator." + ocm + "/v1", Role: "rbac.authorization.k8s.io/v1",
 	RoleBinding: "rbac.authorization.k8s.io/v1", SigningRequest: "certificates.k8s.io/v1",
 	ManagedCluster: "cluster." + ocm + "/v1", ManagedClusterAddOn: "addon." + ocm + "/v1alpha1", ManifestWork: "work." + ocm + "/v1",
 	CAPICluster: capiGroup + "/", MachineDeployment: capiGroup + "/", MachineSet: capiGroup + "/", CAPIMachine: capiGroup + "/",
