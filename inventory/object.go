@@ -20,11 +20,21 @@ type ObjectDetail struct {
 // ManagedClusterDetail is what the hub knows of a cluster's agent.
 type ManagedClusterDetail struct {
 	Available bool
-	Tainted   bool // carries unmoor's taint
-	IsHub     bool // it is the hub itself
+	// Since is when Available last changed, or zero.
+	Since time.Time
+	// LeasePeriod is how often the agent reports. The hub calls it unavailable after five.
+	LeasePeriod time.Duration
+	Tainted     bool // carries unmoor's taint
+	IsHub       bool // it is the hub itself
 	// APIHosts is the names and addresses under which the hub knows its API server.
 	APIHosts []string
 }
+
+// DefaultLeasePeriod is that of a ManagedCluster that sets none.
+const DefaultLeasePeriod = time.Minute
+
+// Cordoned is the Status of a Node that unmoor has cordoned, and nobody else.
+const Cordoned = "cordoned"
 
 // CAPIDetail is what a Cluster API object says of itself.
 type CAPIDetail struct {

@@ -83,6 +83,7 @@ func (c *catalog) rights() []Right {
 		apis, _ := c.serving(kind) // Checkup.Broken has the error
 		for _, a := range apis {
 			add(a, "find what belongs to a cluster", false, "list")
+			add(a, "wait with fewer requests", true, "watch")
 			switch kind {
 			case inventory.ManagedCluster, inventory.AddOn, inventory.Work, inventory.RoleBinding:
 				add(a, "detach a cluster", false, "get", "patch", "delete")
@@ -98,6 +99,11 @@ func (c *catalog) rights() []Right {
 	if clusters, _ := c.serving(inventory.CAPICluster); len(clusters) > 0 {
 		add(nodes, "recognise a Cluster that hosts the hub", true, "list")
 		add(secrets, "notice a missing credentials Secret", true, "get")
+	}
+	for _, a := range c.apis {
+		if a.groupKind() == klusterletKind {
+			add(a, "recognise the ManagedCluster that is the hub itself", true, "list")
+		}
 	}
 	for _, a := range c.contents() {
 		if kindOfAPI(a.groupKind()) == inventory.Object {

@@ -66,6 +66,7 @@ type server struct {
 	rest     rest.Interface
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
+	watches  watches
 }
 
 // Identity is "kubernetes/" and the UID of the namespace kube-system.
@@ -80,6 +81,7 @@ func connect(ctx context.Context, service, kubeContext string, options Options) 
 		return nil, err
 	}
 	s := &server{options: options.withDefaults(), name: name, address: hostPort(config.Host)}
+	s.watches.views, s.watches.refused = map[query]*view{}, map[api]bool{}
 	config.QPS = -1 // the transport limits concurrency instead
 	config.UserAgent = "unmoor"
 	config.ContentType = runtime.ContentTypeJSON

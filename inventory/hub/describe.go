@@ -3,7 +3,6 @@ package hub
 import (
 	"errors"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -16,6 +15,9 @@ import (
 
 // TaintKey is the key of unmoor's taint on a ManagedCluster.
 const TaintKey = "unmoor.dev/removing"
+
+// cordonAnnotation tells unmoor's cordon on a Node from anybody else's.
+const cordonAnnotation = "unmoor.dev/cordoned"
 
 // droppedAnnotations are bulky, and on a Secret they hold its data.
 var droppedAnnotations = []string{
@@ -110,7 +112,10 @@ func (s *server) describe(a api, object metav1.Object, body content) item {
 	case inventory.Node:
 		r.Parent, r.Addresses = body.serverID(), body.addresses()
 		if field[bool](body, "spec", "unschedulable") {
-			r.Status = "cordoned"
+			r.Status = "unschedulable"
+			if r.Object.Annotations[cordonAnnotation] != "" {
+				r.Status = inventory.Cordoned
+			}
 		}
 	default:
 	}
@@ -130,27 +135,6 @@ func deletionStatus(r *inventory.Resource, body content) string {
 	}
 	return "terminating"
 }
-
-func (s *server) managedClusterDetail(r *inventory.Resource, body content) *inventory.ManagedClusterDetail {
-	claimsHub := func(claim content) bool { return claim.text("value") == s.uid }
-	pointsAtHub := func(config content) bool { return hostPort(config.text("url")) == s.address }
-	var hosts []string
-	for _, config := range body.list("spec", "managedClusterClientConfigs") {
-		if u, err := url.Parse(config.text("url")); err == nil && u.Hostname() != "" {
-			hosts = append(hosts, strings.ToLower(u.Hostname()))
-		}
-	}
-	return &inventory.ManagedClusterDetail{
-		APIHosts:  hosts,
-		Available: body.condition("ManagedClusterConditionAvailable") != nil,
-		Tainted:   slices.ContainsFunc(body.list("spec", "taints"), isOurTaint),
-		IsHub: r.Metadata["local-cluster"] == "true" ||
-			slices.ContainsFunc(body.list("status", "clusterClaims"), claimsHub) ||
-			slices.ContainsFunc(body.list("spec", "managedClusterClientConfigs"), pointsAtHub),
-	}
-}
-
-func isOurTaint(taint content) bool { return taint.text("key") == TaintKey }
 
 // apiOf is where a listed resource came from. It refuses one that lacks a name
 // or a UID, since a request for it would reach other objects.

@@ -79,7 +79,7 @@ func (n *Nodes) podsOn(ctx context.Context, node *unstructured.Unstructured) ([]
 		overdue = overdueOnDeadNode
 	}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return n.page(ctx, query{api: pods}, true, options)
+		return n.page(ctx, query{api: pods}, options)
 	})
 	pages.PageSize = int64(n.options.PageSize)
 	var found []pod

@@ -7,12 +7,26 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"unmoor.dev/unmoor/inventory"
 )
 
 // Hub is an API server that holds objects of OCM or Cluster API. It is safe for concurrent use.
-type Hub struct{ *server }
+type Hub struct {
+	*server
+
+	mu sync.Mutex
+	// catalog is the latest that was discovered, and discovered is when.
+	catalog    *catalog
+	discovered time.Time
+	// klusterlets were read while klusterletsOf was the catalog.
+	klusterlets   []item
+	klusterletsOf *catalog
+}
+
+// catalogLife is how long a listing goes by an earlier discovery.
+const catalogLife = time.Minute
 
 // Connect opens a context of the kubeconfig that kubectl would use. An empty
 // context is the current one or, where there is none, the pod's service account.
@@ -21,7 +35,7 @@ func Connect(ctx context.Context, kubeContext string, options Options) (*Hub, er
 	if err != nil {
 		return nil, err
 	}
-	return &Hub{s}, nil
+	return &Hub{server: s}, nil
 }
 
 // reading is what was found of one kind, and why that may not be all.
@@ -34,7 +48,7 @@ type reading struct {
 func (h *Hub) List(ctx context.Context, kinds ...inventory.Kind) inventory.Listing {
 	wanted := func(kind inventory.Kind) bool { return len(kinds) == 0 || slices.Contains(kinds, kind) }
 	found := map[inventory.Kind]*reading{}
-	c, err := h.discover(ctx)
+	c, err := h.catalogFor(ctx, wanted)
 	var wg sync.WaitGroup
 	for _, kind := range hubKinds {
 		r := &reading{err: err}
@@ -46,6 +60,8 @@ func (h *Hub) List(ctx context.Context, kinds ...inventory.Kind) inventory.Listi
 	}
 	wg.Wait()
 
+	managed := found[inventory.ManagedCluster]
+	managed.err = errors.Join(managed.err, h.markOwnAgents(ctx, c, managed.items))
 	clusters, objects := found[inventory.CAPICluster], found[inventory.CAPIObject]
 	linkReferences(clusters.items, objects.items)
 	clusters.err = errors.Join(clusters.err, h.markSelfHosted(ctx, clusters.items, objects.items))
@@ -74,6 +90,24 @@ func (h *Hub) List(ctx context.Context, kinds ...inventory.Kind) inventory.Listi
 	return listing
 }
 
+// catalogFor reuses a catalog that has every kind wanted. That a kind is missing takes a fresh one to show.
+func (h *Hub) catalogFor(ctx context.Context, wanted func(inventory.Kind) bool) (*catalog, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	lacking := func(kind inventory.Kind) bool {
+		apis, err := h.catalog.serving(kind)
+		return wanted(kind) && (len(apis) == 0 || err != nil)
+	}
+	if h.catalog == nil || time.Since(h.discovered) > catalogLife || slices.ContainsFunc(hubKinds, lacking) {
+		c, err := h.discover(ctx)
+		if err != nil {
+			return nil, err
+		}
+		h.catalog, h.discovered = c, time.Now()
+	}
+	return h.catalog, nil
+}
+
 func (h *Hub) readKind(ctx context.Context, c *catalog, kind inventory.Kind) reading {
 	apis, undiscovered := c.serving(kind)
 	queries := make([]query, len(apis))
@@ -96,8 +130,8 @@ func placed(r *inventory.Resource, homes map[string]*inventory.Resource) *invent
 	return r
 }
 
-// Expand lists what else lives in namespaces, as kind Object: all but events
-// and the kinds that List reads. If any API cannot be listed, they stay shallow.
+// Expand lists what else lives in namespaces: all but events, add-ons, works and
+// what g has already. If any API cannot be listed, they stay shallow.
 func (h *Hub) Expand(ctx context.Context, g *inventory.Graph, shallow []*inventory.Resource) inventory.Listing {
 	homes := map[string]*inventory.Resource{}
 	for _, r := range shallow {
@@ -123,7 +157,7 @@ func (h *Hub) Expand(ctx context.Context, g *inventory.Graph, shallow []*invento
 	for _, it := range items {
 		// OpenShift serves some objects, role bindings among them, under two groups.
 		alias := seen[it.ID] || g.Get(inventory.Ref{Kind: inventory.RoleBinding, ID: it.ID}) != nil
-		if it.Kind == inventory.Object && homes[it.Object.Namespace] != nil && !alias {
+		if g.Get(it.Ref) == nil && it.Kind != inventory.RoleBinding && homes[it.Object.Namespace] != nil && !alias {
 			seen[it.ID] = true
 			listing.Resources = append(listing.Resources, placed(it.Resource, homes))
 		}
@@ -151,6 +185,6 @@ func (c *catalog) contents() []api {
 	return slices.DeleteFunc(slices.Clone(c.apis), func(a api) bool {
 		kind := kindOfAPI(a.groupKind())
 		events := a.Resource == "events" && (a.Group == "" || a.Group == "events.k8s.io")
-		return !a.namespaced || events || kind != inventory.Object && kind != inventory.RoleBinding
+		return !a.namespaced || events || kind == inventory.AddOn || kind == inventory.Work
 	})
 }

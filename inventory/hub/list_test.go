@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	simhub "unmoor.dev/unmoor/internal/testing/sim/hub"
@@ -46,7 +47,9 @@ func TestListFindsAClusterWithItsLinks(t *testing.T) {
 		w.equal([]string{"work addon-logs-deploy-0", "work app"}, w.names(g.Subjects(namespace, inventory.PartOf, inventory.Work)))
 		w.equal([]string{hubstage.HookFinalizer}, addOn.Object.Finalizers)
 		w.equal("10", w.one(g, inventory.Work, "app").Object.Annotations["open-cluster-management.io/cleanup-priority"])
-		w.equal(&inventory.ManagedClusterDetail{Available: true}, w.one(g, inventory.ManagedCluster, w.name).Object.Cluster)
+		detail := w.one(g, inventory.ManagedCluster, w.name).Object.Cluster
+		w.equal(&inventory.ManagedClusterDetail{Available: true, Since: detail.Since, LeasePeriod: time.Minute}, detail)
+		w.equal(true, time.Since(detail.Since) < time.Hour)
 		w.equal(true, namespace.Shallow)
 
 		w.must(w.stage.SetAvailable(w.ctx, w.name, false))
@@ -86,6 +89,56 @@ func TestTheHubRecognisesItself(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAKlusterletOnTheHubShowsWhichClusterIsTheHub(t *testing.T) {
+	onEachServer(t, func(w *world) {
+		w.addCluster(hubstage.Cluster{})
+		key := hubstage.Key{Kind: hubstage.Klusterlet, Name: w.name}
+		w.create(hubstage.Object{Key: key, Fields: hubstage.Fields{"spec": hubstage.Fields{}}})
+		for _, c := range []struct {
+			cluster, mode string
+			isHub         bool
+		}{{w.name, "Default", true}, {w.name, "Singleton", true}, {w.name, "SingletonHosted", false}, {w.name + "-2", "Default", false}} {
+			w.patch(key, hubstage.Fields{"spec": hubstage.Fields{"clusterName": c.cluster, "deployOption": hubstage.Fields{"mode": c.mode}}})
+			w.connect()
+			if got := w.find(inventory.ManagedCluster, w.name).Object.Cluster.IsHub; got != c.isHub {
+				w.Errorf("with a %s agent for %s, IsHub is %t", c.mode, c.cluster, got)
+			}
+		}
+	})
+}
+
+func TestWithoutTheRightToListKlusterletsTheUsualNameTells(t *testing.T) {
+	t.Parallel()
+	w := simulated(t, simhub.Options{})
+	w.name = "local-cluster"
+	w.addCluster(hubstage.Cluster{})
+	w.sim.Deny(func(r simhub.Request) bool { return r.Resource == "klusterlets" })
+	w.equal(true, w.find(inventory.ManagedCluster, w.name).Object.Cluster.IsHub)
+}
+
+func TestAWaitCostsOneListAndOneWatch(t *testing.T) {
+	t.Parallel()
+	for _, mayWatch := range []bool{true, false} {
+		w := simulated(t, simhub.Options{})
+		w.addCluster(hubstage.Cluster{Works: works(1)})
+		work := w.find(inventory.Work, "work-0")
+		w.delete(work)
+		w.sim.Deny(func(r simhub.Request) bool { return r.Verb == "watch" && !mayWatch })
+		w.sim.ResetRequests()
+		w.eventually(func() bool { return len(w.poll(work)) == 1 && len(w.sim.Requests()) >= 2 })
+		for range 20 {
+			w.equal(1, len(w.poll(work)))
+		}
+		w.patch(w.key(hubstage.ManifestWork, "work-0"), hubstage.Fields{"metadata": hubstage.Fields{"finalizers": nil}})
+		w.eventually(func() bool { return len(w.poll(work)) == 0 })
+		requests := w.sim.Requests()
+		watches := slices.DeleteFunc(slices.Clone(requests), func(r simhub.Request) bool { return r.Verb != "watch" })
+		if len(watches) != 1 || mayWatch && len(requests) != 2 {
+			t.Errorf("with the right to watch %t: %v", mayWatch, requests)
+		}
+	}
 }
 
 func TestExpandShowsWhatElseLivesInANamespace(t *testing.T) {
@@ -215,7 +268,7 @@ func TestRequestsDoNotGrowWithTheFleet(t *testing.T) {
 		} {
 			w.sim.ResetRequests()
 			read()
-			requests[i] = len(w.sim.Requests())
+			requests[i] = len(slices.DeleteFunc(w.sim.Requests(), func(r simhub.Request) bool { return r.Verb == "watch" }))
 		}
 		return requests
 	}

@@ -61,11 +61,18 @@ func (n *Nodes) Do(ctx context.Context, op inventory.Operation) (done bool, err 
 	})
 }
 
+// cordon notes on the Node that the cordon is unmoor's, and lifts no other.
 func (n *Nodes) cordon(ctx context.Context, node *inventory.Resource, cordoned bool) (exists bool, err error) {
 	return n.edit(ctx, node, func(live *unstructured.Unstructured) (*patch, error) {
-		if field[bool](live.Object, "spec", "unschedulable") == cordoned {
+		p := &patch{Spec: content{"unschedulable": cordoned}}
+		switch {
+		case cordoned && !field[bool](live.Object, "spec", "unschedulable"):
+			p.Metadata.Annotations = content{cordonAnnotation: "true"}
+		case !cordoned && live.GetAnnotations()[cordonAnnotation] != "":
+			p.Metadata.Annotations = content{cordonAnnotation: nil}
+		default:
 			return nil, nil
 		}
-		return &patch{Spec: content{"unschedulable": cordoned}}, nil
+		return p, nil
 	})
 }

@@ -84,6 +84,20 @@ func TestDrainEvictsAllButDaemonAndMirrorPods(t *testing.T) {
 	})
 }
 
+func TestACordonThatWasThereBeforeTheDrainIsNotLifted(t *testing.T) {
+	onEachServer(t, func(base *world) {
+		w := base.withNode(false)
+		// A cordon of ours that was lifted gives no title to a later one.
+		w.must(w.apply(w.ctx, inventory.Drain))
+		w.must(w.apply(w.ctx, inventory.Uncordon))
+		w.patch(hubstage.Key{Kind: hubstage.KubeNode, Name: w.name}, hubstage.Fields{"spec": hubstage.Fields{"unschedulable": true}})
+		for _, verb := range []inventory.Verb{inventory.Drain, inventory.Uncordon} {
+			w.must(w.apply(w.ctx, verb))
+			w.equal("unschedulable", w.node().Status)
+		}
+	})
+}
+
 func TestABudgetBlocksTheDrainAndItsPodIsNamed(t *testing.T) {
 	onEachServer(t, func(base *world) {
 		ctx, timeUp := context.WithCancel(base.ctx)

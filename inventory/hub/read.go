@@ -26,6 +26,21 @@ type query struct {
 	name      string
 }
 
+func (q query) options() metav1.ListOptions {
+	switch {
+	case q.name != "":
+		return metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, q.name).String()}
+	case kindOfAPI(q.api.groupKind()) == inventory.SigningRequest:
+		return metav1.ListOptions{LabelSelector: clusterNameLabel}
+	}
+	return metav1.ListOptions{}
+}
+
+// whole reports whether more than the metadata is read.
+func (q query) whole() bool {
+	return readWhole(kindOfAPI(q.api.groupKind())) || q.api == pods || q.api.groupKind() == klusterletKind
+}
+
 // item is a resource that is still being put together, with the content it came from.
 type item struct {
 	*inventory.Resource
@@ -45,38 +60,48 @@ func scopes(a api, inNamespaces []string) []query {
 }
 
 func (s *server) read(ctx context.Context, q query) ([]item, error) {
-	kind := kindOfAPI(q.api.groupKind())
-	var options metav1.ListOptions
-	if q.name != "" {
-		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, q.name).String()
-	} else if kind == inventory.SigningRequest {
-		options.LabelSelector = clusterNameLabel
-	}
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return s.page(ctx, q, readWhole(kind), options)
-	})
-	pages.PageSize = int64(s.options.PageSize)
-	list, _, err := pages.List(ctx, options)
-	if err != nil {
-		return nil, s.explain("list "+q.api.String(), s.unlessRemoved(ctx, q.api, err))
-	}
-	items := make([]item, 0, meta.LenList(list))
-	err = meta.EachListItem(list, func(o runtime.Object) error {
-		object, err := meta.Accessor(o)
-		if err != nil {
-			return err
-		}
-		var body content
-		if whole, ok := o.(*unstructured.Unstructured); ok {
-			body = whole.Object
-		}
-		items = append(items, s.describe(q.api, object, body))
-		return nil
-	})
+	items, _, err := s.readVersioned(ctx, q)
 	return items, err
 }
 
-func (s *server) page(ctx context.Context, q query, whole bool, options metav1.ListOptions) (runtime.Object, error) {
+// readVersioned also returns the resource version of the list, from which a watch can go on.
+func (s *server) readVersioned(ctx context.Context, q query) (items []item, version string, err error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return s.page(ctx, q, options)
+	})
+	pages.PageSize = int64(s.options.PageSize)
+	list, _, err := pages.List(ctx, q.options())
+	if err != nil {
+		return nil, "", s.explain("list "+q.api.String(), s.unlessRemoved(ctx, q.api, err))
+	}
+	header, err := meta.ListAccessor(list)
+	if err != nil {
+		return nil, "", err
+	}
+	items = make([]item, 0, meta.LenList(list))
+	err = meta.EachListItem(list, func(o runtime.Object) error {
+		it, err := s.decode(q.api, o)
+		if err == nil {
+			items = append(items, it)
+		}
+		return err
+	})
+	return items, header.GetResourceVersion(), err
+}
+
+func (s *server) decode(a api, o runtime.Object) (item, error) {
+	object, err := meta.Accessor(o)
+	if err != nil {
+		return item{}, err
+	}
+	var body content
+	if whole, ok := o.(*unstructured.Unstructured); ok {
+		body = whole.Object
+	}
+	return s.describe(a, object, body), nil
+}
+
+func (s *server) page(ctx context.Context, q query, options metav1.ListOptions) (runtime.Object, error) {
 	var (
 		list interface {
 			runtime.Object
@@ -84,7 +109,7 @@ func (s *server) page(ctx context.Context, q query, whole bool, options metav1.L
 		}
 		err error
 	)
-	if whole {
+	if q.whole() {
 		list, err = s.dynamic.Resource(q.api.GroupVersionResource).Namespace(q.namespace).List(ctx, options)
 	} else {
 		list, err = s.metadata.Resource(q.api.GroupVersionResource).Namespace(q.namespace).List(ctx, options)
@@ -108,46 +133,4 @@ func (s *server) readAll(ctx context.Context, queries []query) ([]item, error) {
 	}
 	wg.Wait()
 	return slices.Concat(found...), errors.Join(errs...)
-}
-
-// Poll returns those of the resources whose UIDs still exist, with their phase,
-// status and finalizers as they are now, but without what only List works out
-// from other objects.
-func (s *server) Poll(ctx context.Context, resources []*inventory.Resource) ([]*inventory.Resource, error) {
-	byAPI := map[api][]*inventory.Resource{}
-	for _, r := range resources {
-		a, err := apiOf(r)
-		if err != nil {
-			return nil, err
-		}
-		byAPI[a] = append(byAPI[a], r)
-	}
-	var queries []query
-	for a, group := range byAPI {
-		if len(group) == 1 {
-			queries = append(queries, query{a, group[0].Object.Namespace, group[0].Name})
-			continue
-		}
-		in := make([]string, len(group))
-		for i, r := range group {
-			in[i] = r.Object.Namespace
-		}
-		slices.Sort(in)
-		queries = append(queries, scopes(a, slices.Compact(in))...)
-	}
-	items, err := s.readAll(ctx, queries)
-	if err != nil {
-		return nil, err
-	}
-	live := make(map[string]*inventory.Resource, len(items))
-	for _, it := range items {
-		live[it.ID] = it.Resource
-	}
-	var remaining []*inventory.Resource
-	for _, r := range resources {
-		if now := live[r.ID]; now != nil {
-			remaining = append(remaining, now)
-		}
-	}
-	return remaining, nil
 }

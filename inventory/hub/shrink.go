@@ -56,7 +56,7 @@ func (h *Hub) condemn(ctx context.Context, machine *inventory.Resource) error {
 			return nil, nil
 		}
 		var p patch
-		p.Metadata.Annotations = map[string]string{inventory.DeleteMachineAnnotation: "yes"}
+		p.Metadata.Annotations = content{inventory.DeleteMachineAnnotation: "yes"}
 		return &p, nil
 	})
 	if err == nil && !exists {

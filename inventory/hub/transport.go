@@ -35,6 +35,9 @@ func newTransport(next http.RoundTripper, service string, options Options, serve
 		Again:  transient,
 	}
 	return roundTripper(func(req *http.Request) (*http.Response, error) {
+		if req.URL.Query().Get("watch") == "true" {
+			return openWatch(next, req, service, options.Observe)
+		}
 		resp, err := retrying.RoundTrip(req)
 		switch {
 		case utilnet.IsProbableEOF(err), utilnet.IsConnectionReset(err), utilnet.IsHTTP2ConnectionLost(err):
@@ -46,6 +49,19 @@ func newTransport(next http.RoundTripper, service string, options Options, serve
 		resp.Header.Del("Retry-After") // or client-go would repeat all of this ten times
 		return resp, nil
 	})
+}
+
+// openWatch makes one try, whose answer streams. Where it fails, Poll lists instead.
+func openWatch(next http.RoundTripper, req *http.Request, service string, observe inventory.RequestObserver) (*http.Response, error) {
+	start, status := time.Now(), 0
+	resp, err := next.RoundTrip(req)
+	if err == nil {
+		status = resp.StatusCode
+	}
+	if observe != nil {
+		observe(service, req.Method, status, time.Since(start))
+	}
+	return resp, err
 }
 
 func transient(req *http.Request, resp *http.Response, err error) bool {

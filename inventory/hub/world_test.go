@@ -81,6 +81,8 @@ func (w *world) connect() {
 	var err error
 	w.hub, err = hub.Connect(w.ctx, "", w.options)
 	w.must(err)
+	opened := w.hub
+	w.Cleanup(func() { w.must(opened.Close()) })
 }
 
 func writeFile(t testing.TB, content []byte) string {

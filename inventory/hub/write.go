@@ -126,9 +126,9 @@ func (s *server) current(ctx context.Context, r *inventory.Resource) (*unstructu
 // patch is a JSON merge patch.
 type patch struct {
 	Metadata struct {
-		ResourceVersion string            `json:"resourceVersion"`
-		Annotations     map[string]string `json:"annotations,omitempty"`
-		Finalizers      *[]string         `json:"finalizers,omitempty"`
+		ResourceVersion string    `json:"resourceVersion"`
+		Annotations     content   `json:"annotations,omitempty"`
+		Finalizers      *[]string `json:"finalizers,omitempty"`
 	} `json:"metadata"`
 	Spec content `json:"spec,omitempty"`
 }

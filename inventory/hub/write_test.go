@@ -82,7 +82,7 @@ func TestTaintsOfOthersSurviveARace(t *testing.T) {
 			w.must(err)
 			taints, _, _ := unstructured.NestedSlice(live.Object, "spec", "taints")
 			w.equal(step.want, taints)
-			w.equal(step.verb == inventory.Taint, w.poll(cluster)[0].Object.Cluster.Tainted)
+			w.equal(step.verb == inventory.Taint, w.find(inventory.ManagedCluster, w.name).Object.Cluster.Tainted)
 		}
 	})
 }
@@ -100,7 +100,7 @@ func TestUnfinalizeTakesOnlyTheNamedAndOnlyFromTheDying(t *testing.T) {
 		w.do(strip(hubstage.APICleanupFinalizer))
 		w.equal([]string{hubstage.ResourceCleanupFinalizer}, w.poll(cluster)[0].Object.Finalizers)
 		w.do(strip(hubstage.ResourceCleanupFinalizer))
-		w.equal(0, len(w.poll(cluster)))
+		w.equal(0, len(w.list(inventory.ManagedCluster).All()))
 	})
 }
 
