@@ -10,9 +10,11 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
@@ -51,7 +53,7 @@ func main() {
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
 	root := a.root()
-	root.SetArgs(args)
+	root.SetArgs(withoutSecrets(args))
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return exitOK
@@ -63,13 +65,32 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		printMistakes(stderr, mistakes, "")
 		return exitUsage
 	}
-	for line := range strings.Lines("unmoor: " + err.Error()) {
+	for line := range strings.Lines("unmoor: " + words.Redact(err.Error())) {
 		_, _ = fmt.Fprintln(stderr, reports.Plain(strings.TrimRight(line, "\n")))
 	}
 	if !a.running || errors.As(err, new(usageError)) || errors.Is(err, reconcile.ErrUnknownCluster) {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// repositoryFlags take a URL that may hold credentials, and never repeat them.
+var repositoryFlags = []string{"repo", "reports-repo", "forge-url"}
+
+// withoutSecrets redacts the URLs that were given anywhere else. There they are a mistake, which an error will quote.
+func withoutSecrets(args []string) []string {
+	isRepositoryFlag := func(arg string) bool {
+		name, isFlag := strings.CutPrefix(arg, "--")
+		return isFlag && slices.Contains(repositoryFlags, name)
+	}
+	cleaned := slices.Clone(args)
+	for i, arg := range args {
+		flag, _, _ := strings.Cut(arg, "=")
+		if !isRepositoryFlag(flag) && (i == 0 || !isRepositoryFlag(args[i-1])) {
+			cleaned[i] = words.Redact(arg)
+		}
+	}
+	return cleaned
 }
 
 func printMistakes(w io.Writer, mistakes spec.Errors, prefix string) {

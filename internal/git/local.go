@@ -8,23 +8,25 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"unmoor.dev/unmoor/internal/retry"
 )
 
 // local is a repository on this disk. It is read in place and needs no cache.
 type local struct{ path string }
 
-func (l *local) list(ctx context.Context) (*refs, error) {
+func (l *local) list(ctx context.Context) (found *refs, err error) {
 	// For a moment git's lock on a ref is an empty file, which go-git takes for a ref.
-	return backoff.Retry(ctx, func() (*refs, error) {
-		found, err := l.readRefs()
+	err = retry.Policy{Wait: 50 * time.Millisecond, MaxWait: 50 * time.Millisecond, Tries: 20}.Do(ctx, func() (err error) {
+		found, err = l.readRefs()
 		if errors.Is(err, dotgit.ErrEmptyRefFile) {
-			return nil, fmt.Errorf("%w: if no git process is running, remove the empty file under refs", err)
+			return retry.Transient(fmt.Errorf("%w: if no git process is running, remove the empty file under refs", err), 0)
 		}
-		return found, backoff.Permanent(err)
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(50*time.Millisecond)), backoff.WithMaxTries(20))
+		return err
+	})
+	return found, err
 }
 
 func (l *local) readRefs() (*refs, error) {

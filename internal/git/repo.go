@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -25,7 +26,8 @@ var ErrRejected = errors.New("the push was rejected")
 type Options struct {
 	// URL is a path, or a file, http, https or ssh URL.
 	URL string
-	// Token is the password for HTTP. It wins over one in the URL.
+	// Token is the password for HTTP. It wins over one in the URL. With neither,
+	// Git's credential helper is asked when the server wants one.
 	Token string
 	// CacheDir holds fetched objects between runs. Processes may share it. The
 	// default is the user's cache folder, or failing that a temporary one.
@@ -75,9 +77,12 @@ func Open(_ context.Context, o Options) (*Repo, error) {
 		return nil, errors.New("no repository given: pass --repo")
 	}
 	endpoint, err := transport.NewEndpoint(o.URL)
-	if err != nil {
+	if err != nil || hidesPassword(endpoint) {
 		// The parser's message repeats the URL, password and all.
 		return nil, errors.New("the repository's URL is malformed: write https://host/path, user@host:path or a local path")
+	}
+	if strings.HasPrefix(endpoint.Protocol, "http") && strings.ContainsAny(endpoint.Path, "?#") {
+		return nil, errors.New("the repository's URL has a query or a fragment, which Git does not take: remove it, and give a token as UNMOOR_TOKEN")
 	}
 	r := &Repo{checkout: o.Checkout}
 	switch endpoint.Protocol {
@@ -95,6 +100,16 @@ func Open(_ context.Context, o Options) (*Repo, error) {
 		return nil, fmt.Errorf("the repository's URL has the scheme %q: use https, ssh or a local path", endpoint.Protocol)
 	}
 	return r, nil
+}
+
+var passwordInPath = regexp.MustCompile(`:[^/]*@`)
+
+// hidesPassword reports whether a mistyped URL has left a password in the path, which messages repeat.
+func hidesPassword(e *transport.Endpoint) bool {
+	if e.Protocol == "file" {
+		return passwordInPath.MatchString(e.Path)
+	}
+	return e.User == "" && strings.Contains(e.Path, "@") && (e.Protocol == "ssh" || e.Port != 0)
 }
 
 // Close frees the cache for other processes. Snapshots are of no use afterwards.

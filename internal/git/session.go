@@ -7,17 +7,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 
+	"unmoor.dev/unmoor/internal/retry"
 	"unmoor.dev/unmoor/internal/words"
 )
 
@@ -32,22 +31,13 @@ const (
 type server struct {
 	name     string
 	endpoint transport.Endpoint
-	password *githttp.BasicAuth
+	auth     *credentials
 	cache    *cache
 }
 
 func newServer(endpoint transport.Endpoint, token string) *server {
-	s := &server{}
+	s := &server{auth: newCredentials(endpoint, token)}
 	if endpoint.Protocol != "ssh" {
-		switch {
-		case token != "":
-			s.password = &githttp.BasicAuth{Username: "x-access-token", Password: token}
-			if endpoint.User != "" && endpoint.Password == "" {
-				s.password.Username = endpoint.User
-			}
-		case endpoint.User != "" || endpoint.Password != "":
-			s.password = &githttp.BasicAuth{Username: endpoint.User, Password: endpoint.Password}
-		}
 		endpoint.User = ""
 		endpoint.Path = strings.TrimRight(endpoint.Path, "/")
 	}
@@ -102,44 +92,35 @@ func greet[S transport.Session](ctx context.Context, s *server,
 }
 
 func (s *server) client(ctx context.Context) (_ transport.Transport, _ transport.AuthMethod, hangUp func()) {
-	switch {
-	case s.endpoint.Protocol == "ssh":
+	if s.endpoint.Protocol == "ssh" {
 		auth, hangUp := sshAuth(ctx, s.endpoint)
 		return gitssh.DefaultClient, auth, hangUp
-	case s.password != nil:
-		return githttp.DefaultClient, s.password, func() {}
+	}
+	if auth := s.auth.current.Load(); auth != nil {
+		return githttp.DefaultClient, auth, func() {}
 	}
 	return githttp.DefaultClient, nil, func() {}
 }
 
 // retry repeats an attempt while its fault may pass.
 func (s *server) retry(ctx context.Context, timeout time.Duration, attempt func(context.Context) error) error {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.Multiplier = 100*time.Millisecond, 3
-	var last error
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	return retry.Policy{Wait: 200 * time.Millisecond, Tries: maxTries}.Do(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
+		sent := s.auth.current.Load()
 		err := attempt(ctx)
-		if err == nil {
-			return struct{}{}, nil
+		if errors.Is(err, transport.ErrAuthenticationRequired) && s.auth.askHelper(ctx, sent) {
+			err = attempt(ctx)
 		}
-		var next error
-		last, next = s.explain(err)
-		return struct{}{}, next
-	}, backoff.WithBackOff(pause), backoff.WithMaxTries(maxTries), backoff.WithMaxElapsedTime(0))
-	if err == nil {
-		return nil
-	}
-	if ctx.Err() != nil && !errors.Is(last, ctx.Err()) {
-		return fmt.Errorf("%w (%w)", last, ctx.Err())
-	}
-	return last
+		if err == nil {
+			return nil
+		}
+		return s.explain(err)
+	})
 }
 
-// explain words a fault for a person, and tells backoff whether to try again.
-func (s *server) explain(err error) (worded, next error) {
-	stop := backoff.Permanent(err)
+// explain words a fault for a person, and marks one that may pass.
+func (s *server) explain(err error) error {
 	var unexpected *plumbing.UnexpectedError
 	if errors.As(err, &unexpected) {
 		err = unexpected.Err
@@ -151,48 +132,36 @@ func (s *server) explain(err error) (worded, next error) {
 	text := err.Error()
 	switch {
 	case errors.Is(err, ErrMoved), errors.Is(err, ErrRejected):
-		return err, stop
+		return err
 	case errors.Is(err, transport.ErrAuthenticationRequired):
-		return errors.New("the server wants valid credentials: set UNMOOR_TOKEN to a token for this repository"), stop
+		return errors.New("the server wants valid credentials: set UNMOOR_TOKEN to a token for this repository")
 	case errors.Is(err, transport.ErrAuthorizationFailed):
-		return errors.New("access is denied: give the token the right to read and write this repository"), stop
+		return errors.New("access is denied: give the token the right to read and write this repository")
 	case errors.Is(err, transport.ErrRepositoryNotFound):
-		return errors.New("there is no such repository, or the credentials may not see it: check the address and UNMOOR_TOKEN"), stop
+		return errors.New("there is no such repository, or the credentials may not see it: check the address and UNMOOR_TOKEN")
 	case errors.As(err, &certificate):
-		return fmt.Errorf("%w: name your CA's file in SSL_CERT_FILE", certificate), stop
+		return fmt.Errorf("%w: name your CA's file in SSL_CERT_FILE", certificate)
 	case errors.As(err, &status):
 		code := status.StatusCode()
-		worded = fmt.Errorf("the server answered %d %s", code, http.StatusText(code))
-		if seconds, err := strconv.Atoi(status.Response.Header.Get("Retry-After")); err == nil {
-			return worded, backoff.RetryAfter(min(seconds, 30))
+		worded := fmt.Errorf("the server answered %d %s", code, http.StatusText(code))
+		if after := retry.After(status.Response.Header); after > 0 || retry.StatusMayPass(code) {
+			return retry.Transient(worded, after)
 		}
-		if code < 500 && code != http.StatusTooManyRequests && code != http.StatusRequestTimeout {
-			return worded, stop
-		}
-		return worded, err
+		return worded
 	// go-git and x/crypto give the following no types.
 	case strings.Contains(text, "pkt-len"), strings.Contains(text, "http redirect"):
-		return errors.New("the answer is not Git's, but perhaps a login or error page: check the address"), err
+		return retry.Transient(errors.New("the answer is not Git's, but perhaps a login or error page: check the address"), 0)
 	case strings.Contains(text, "knownhosts"), strings.Contains(text, "known_hosts"):
-		return fmt.Errorf("%s: put the server's key in ~/.ssh/known_hosts, or in the file that SSH_KNOWN_HOSTS names", s.clean(text)), stop
+		return fmt.Errorf("%s: put the server's key in ~/.ssh/known_hosts, or in the file that SSH_KNOWN_HOSTS names", s.clean(text))
 	case strings.Contains(text, "unable to authenticate"):
-		return errors.New("the server accepted no SSH key: load one into ssh-agent, or put one without a passphrase in ~/.ssh"), stop
+		return errors.New("the server accepted no SSH key: load one into ssh-agent, or put one without a passphrase in ~/.ssh")
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		return err, err
+		return retry.Transient(err, 0)
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return errors.New("the connection was cut"), err
+		return retry.Transient(errors.New("the connection was cut"), 0)
 	}
-	return errors.New(s.clean(text)), err
+	return retry.Transient(errors.New(s.clean(text)), 0)
 }
 
 // clean makes a server's words fit for a log: one short line with no secret.
-func (s *server) clean(text string) string {
-	if s.password != nil {
-		secret := s.password.Password
-		if secret == "" {
-			secret = s.password.Username
-		}
-		text = strings.ReplaceAll(text, secret, "***")
-	}
-	return words.OneLine(text)
-}
+func (s *server) clean(text string) string { return words.OneLine(s.auth.hide(text)) }
