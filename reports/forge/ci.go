@@ -17,6 +17,14 @@ type job struct {
 	token     string
 	number    int
 	head      string
+	pipeline  pipeline
+}
+
+// pipeline is the GitLab pipeline of a request whose last commit is head. In
+// a merged results pipeline, commit is a trial merge; otherwise it is head.
+type pipeline struct {
+	id           int64
+	commit, head string
 }
 
 func readCI(getenv func(string) string) job {
@@ -34,8 +42,11 @@ func readCI(getenv func(string) string) job {
 			repo: cmp.Or(getenv("CI_MERGE_REQUEST_PROJECT_PATH"), getenv("CI_PROJECT_PATH")),
 		}
 		if number != 0 {
-			// In a merged results pipeline, CI_COMMIT_SHA is a trial merge.
 			j.head = cmp.Or(getenv("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"), getenv("CI_COMMIT_SHA"))
+		}
+		// A fork's pipeline is not the project's.
+		if id, err := strconv.ParseInt(getenv("CI_PIPELINE_ID"), 10, 64); err == nil && j.repo == getenv("CI_PROJECT_PATH") {
+			j.pipeline = pipeline{id, getenv("CI_COMMIT_SHA"), j.head}
 		}
 		return j
 	}

@@ -55,7 +55,7 @@ func Detect(o Options, getenv func(string) string) (*Forge, error) {
 		return nil, fmt.Errorf("cannot tell which repository on %s is meant; give its URL as --repo", site)
 	}
 	if strings.EqualFold(f.Repo, ci.repo) && (o.Number == 0 || o.Number == ci.number) {
-		f.Number, f.Head = ci.number, ci.head
+		f.Number, f.Head, f.pipeline = ci.number, ci.head, ci.pipeline
 	}
 	token := o.Token
 	if _, own, err := locate(kind, cmp.Or(ci.api, ci.site)); token == "" && err == nil && origin(own) == origin(api) {
@@ -74,7 +74,7 @@ func (f *Forge) connect(address *url.URL, token string) (err error) {
 	case GitHub:
 		f.api, err = newGitHub(client, f.URL, f.Repo, token)
 	case GitLab:
-		f.api, err = newGitLab(client, f.URL, f.Repo, token)
+		f.api, err = newGitLab(client, f.URL, f.Repo, token, f.pipeline)
 	case Gitea:
 		f.api = newGitea(client, f.URL, f.Repo, token)
 	}

@@ -33,6 +33,7 @@ type Forge struct {
 	site     *url.URL
 	api      api
 	hasToken bool
+	pipeline pipeline
 }
 
 // Request is a pull request or, on GitLab, a merge request.

@@ -9,14 +9,15 @@ import (
 )
 
 type gitLab struct {
-	client  *gitlab.Client
-	project string
+	client   *gitlab.Client
+	project  string
+	pipeline pipeline
 }
 
-func newGitLab(client *http.Client, address, repo, token string) (api, error) {
+func newGitLab(client *http.Client, address, repo, token string, p pipeline) (api, error) {
 	c, err := gitlab.NewClient(token, gitlab.WithBaseURL(address), gitlab.WithHTTPClient(client),
 		gitlab.WithoutRetries(), gitlab.WithURLWarningLogger(slog.New(slog.DiscardHandler)))
-	return gitLab{c, repo}, err
+	return gitLab{c, repo, p}, err
 }
 
 func (g gitLab) user(ctx context.Context) (string, error) {
@@ -61,13 +62,23 @@ func (g gitLab) editComment(ctx context.Context, number int, id int64, body stri
 	return err
 }
 
+// place is where the status of a commit belongs: in the running pipeline, if that is
+// the commit's. A status that names no pipeline can start one of its own.
+func (g gitLab) place(commit string) (sha string, pipelineID *int64) {
+	if commit == g.pipeline.head {
+		return g.pipeline.commit, &g.pipeline.id
+	}
+	return commit, nil
+}
+
 func (g gitLab) status(ctx context.Context, commit, name string) (Status, error) {
+	commit, pipelineID := g.place(commit)
 	// There is one for each pipeline of the commit.
 	statuses, _, err := g.client.Commits.GetCommitStatuses(g.project, commit,
 		&gitlab.GetCommitStatusesOptions{ListOptions: gitlab.ListOptions{PerPage: pageSize}, Name: &name}, gitlab.WithContext(ctx))
 	latest := &gitlab.CommitStatus{}
 	for _, s := range statuses {
-		if s.ID > latest.ID {
+		if s.ID > latest.ID && (pipelineID == nil || s.PipelineID == *pipelineID) {
 			latest = s
 		}
 	}
@@ -75,8 +86,9 @@ func (g gitLab) status(ctx context.Context, commit, name string) (Status, error)
 }
 
 func (g gitLab) setStatus(ctx context.Context, commit string, s Status) error {
+	commit, pipelineID := g.place(commit)
 	_, _, err := g.client.Commits.SetCommitStatus(g.project, commit, &gitlab.SetCommitStatusOptions{
-		State: gitlab.BuildStateValue(s.state("failed")), Name: &s.Name, Description: &s.Description,
+		State: gitlab.BuildStateValue(s.state("failed")), Name: &s.Name, Description: &s.Description, PipelineID: pipelineID,
 	}, gitlab.WithContext(ctx))
 	return err
 }
