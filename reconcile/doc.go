@@ -1,5 +1,3 @@
-// Package reconcile decides and acts. It works out who owns what, applies the
-// guards, plans the steps and runs them. Attribution and planning are pure; the
-// systems that it reads, acts on and journals to stand behind the small
-// interfaces in ports.go.
+// Package reconcile makes a pass: it reads Git, the ledger and the live systems,
+// has package plan make the plans and package execute run them, and reports.
 package reconcile

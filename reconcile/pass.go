@@ -1,15 +1,18 @@
 package reconcile
 
-import . "unmoor.dev/unmoor/reconcile/record"
-
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/parallel"
+	"unmoor.dev/unmoor/reconcile/execute"
+	"unmoor.dev/unmoor/reconcile/live"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -20,13 +23,20 @@ const (
 	overtime = time.Minute
 )
 
+// Source is the watched branch.
+type Source interface {
+	// History fetches the branch and folds it.
+	History(ctx context.Context) (*spec.History, error)
+	execute.Branch
+}
+
 // Pass compares the watched branch with what exists.
 type Pass struct {
 	Source    Source
-	Connector Connector
+	Connector live.Connector
 	// Journal opens the reports branch that the fleet names.
-	Journal func(spec.Fleet) (Journal, error)
-	Leases  Leases
+	Journal func(spec.Fleet) (execute.Journal, error)
+	Leases  execute.Leases
 	Log     *slog.Logger
 
 	// Dir is the fleet's folder in the repository.
@@ -34,19 +44,9 @@ type Pass struct {
 	// Cluster, if set, narrows the pass to one cluster. So does Shard, to some projects.
 	Cluster string
 	Shard   Shard
-	// Progress and Now are optional.
-	Progress func(Event)
+	// Progress and Now are optional. Progress is called from many goroutines.
+	Progress func(record.Event)
 	Now      func() time.Time
-}
-
-// Result is a report, with what it was made from.
-type Result struct {
-	Report  *Report
-	History *spec.History
-	// Removals is this pass's removals, and the closed ones that fall to this run, by ID.
-	Removals map[string]Removal
-	// NextDue is when the next grace period ends, or zero.
-	NextDue time.Time
 }
 
 // ErrUnknownCluster means that Git has never had a cluster of the name asked for.
@@ -59,61 +59,45 @@ func (p *Pass) now() time.Time {
 	return time.Now().UTC()
 }
 
+func withTimeout(ctx context.Context, fleet spec.Fleet) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, fleet.Spec.Timeout.Duration, execute.ErrTimeout)
+}
+
 // Plan shows what Apply would do, and writes nothing.
 func (p *Pass) Plan(ctx context.Context) (*Result, error) {
 	history, err := p.Source.History(ctx)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, history.Fleet.Spec.Timeout.Duration, errTimeout)
+	ctx, cancel := withTimeout(ctx, history.Fleet)
 	defer cancel()
 	s, err := p.open(ctx, history)
 	if err != nil {
 		return nil, err
 	}
-	defer s.survey.close()
-	s.survey.still = true
-	return s.plan(ctx, targetsOf(history, s.ledger, p.Dir))
-}
-
-func (s *session) plan(ctx context.Context, targets []*target) (*Result, error) {
-	if err := s.checkCluster(targets); err != nil {
-		return nil, err
-	}
-	s.prepare(ctx, targets)
-	return s.result(nil), nil
-}
-
-func (s *session) checkCluster(targets []*target) error {
-	named := func(d spec.Declaration) bool { return d.Name() == s.Cluster }
-	if s.Cluster == "" || slices.ContainsFunc(s.history.Declared, named) ||
-		slices.ContainsFunc(s.history.Removed, func(r spec.Removal) bool { return named(r.Last) }) ||
-		slices.ContainsFunc(targets, func(t *target) bool { return t.record.Cluster == s.Cluster }) {
-		return nil
-	}
-	return fmt.Errorf("%w: the watched branch neither declares nor removed %q", ErrUnknownCluster, s.Cluster)
+	defer s.systems.Close()
+	s.systems.ListOnce = true
+	return s.planOnly(ctx, history)
 }
 
 // Apply makes one pass. When ctx ends, it finishes the calls in flight, writes
 // the report and frees its leases. With an error there may still be a result.
 func (p *Pass) Apply(ctx context.Context) (*Result, error) {
-	closing, cancel := outlast(ctx, closingTime)
+	closing, cancel := parallel.Outlast(ctx, closingTime)
 	defer cancel()
-	g := &gate{source: p.Source, leases: p.Leases, log: p.Log, now: p.now, held: map[string]*holding{}}
+	gate := execute.NewGate(p.Source, p.Leases, p.Log)
 	defer func() {
-		releasing, cancel := outlast(closing, releaseTime)
+		releasing, cancel := parallel.Outlast(closing, releaseTime)
 		defer cancel()
-		if err := g.release(releasing); err != nil {
+		if err := gate.Release(releasing); err != nil {
 			p.Log.Warn("a lease could not be freed, and will lapse", "error", err)
 		}
 	}()
 	began := time.Now()
 	var last *Result
 	for {
-		result, stale, err := p.applyOnce(ctx, closing, g, began, last)
-		if result != nil {
-			last = result
-		}
+		result, stale, err := p.applyOnce(ctx, closing, gate, began, last)
+		last = cmp.Or(result, last)
 		if err != nil || !stale {
 			return last, err
 		}
@@ -122,52 +106,75 @@ func (p *Pass) Apply(ctx context.Context) (*Result, error) {
 }
 
 // applyOnce works from one commit of the watched branch. It is stale if it stopped because that moved.
-func (p *Pass) applyOnce(ctx, closing context.Context, g *gate, began time.Time, earlier *Result) (result *Result, stale bool, err error) {
+func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began time.Time, earlier *Result) (result *Result, stale bool, err error) {
 	history, err := p.Source.History(ctx)
 	if err != nil {
 		return nil, false, err
 	}
 	deadline := began.Add(history.Fleet.Spec.Timeout.Duration)
-	ctx, cancel := context.WithDeadlineCause(ctx, deadline, errTimeout)
+	ctx, cancel := context.WithDeadlineCause(ctx, deadline, execute.ErrTimeout)
 	defer cancel()
 	s, err := p.open(ctx, history)
 	if err != nil {
 		return nil, false, err
 	}
-	defer s.survey.close()
-	targets := targetsOf(history, s.ledger, p.Dir)
-	if err := s.checkCluster(targets); err != nil {
+	defer s.systems.Close()
+	planned, err := s.plan(ctx, history)
+	if err != nil {
 		return nil, false, err
 	}
-	s.prepare(ctx, targets)
 	if errors.Is(context.Cause(ctx), context.Canceled) {
 		return nil, false, errors.New("stopped before anything was changed")
 	}
 
-	g.restart(s.journal, s.ledger)
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	x := &execution{session: s, latest: s.planner, gate: g, clerk: newClerk(s), stop: stop, recording: make(chan struct{}, plansPerPush)}
-	s.noteRecords(x.clerk)
-	x.runAll(ctx)
-	stale = errors.Is(context.Cause(ctx), errStale) && time.Now().Before(deadline)
-
-	for _, j := range s.jobs {
-		if !j.yielded {
-			x.clerk.note(j.outcome())
-		}
+	recorder := execute.NewRecorder(s.journal, s.ledger, history, p.now)
+	noteClusters(recorder, planned)
+	ran := execute.Execute(ctx, execute.Run{
+		Planner: planned.planner, Systems: s.systems, Gate: gate, Recorder: recorder, NextDue: planned.nextDue(), Progress: p.Progress, Now: p.now,
+	}, planned.plans)
+	stale = ran.Stale && time.Now().Before(deadline)
+	planned.projects = withoutDeleted(planned.projects, ran.Removals)
+	for _, project := range planned.projects {
+		recorder.NoteProject(project)
 	}
-	s.noteProjects(x.clerk)
-	result = s.result(earlier)
+	result = s.result(planned, withEarlier(ran.Removals, earlier, s.ledger))
 	result.Report.Applied = true
-	if stale && every(s.jobs, func(j *job) bool { return len(j.last) == 0 }) {
+	if stale && !ran.Tried {
 		return result, true, nil // Nothing was done, and the next reading has the rest of the news too.
 	}
 	closing, cancel = context.WithTimeout(closing, max(time.Until(deadline), 0)+overtime)
 	defer cancel()
-	if err := x.clerk.flush(closing); err != nil {
+	if err := recorder.Flush(closing); err != nil {
 		result.Report.Problems = append(result.Report.Problems, fmt.Sprintf("the report could not be pushed: %v", err))
 		stale = false
 	}
 	return result, stale, nil
+}
+
+// noteClusters queues what the pass saw of the declared clusters, and the end of the records of the removed ones.
+func noteClusters(recorder *execute.Recorder, planned *planned) {
+	in := planned.planner.Input()
+	for _, declaration := range planned.declared {
+		recorder.NoteCluster(planned.planner.Seen(declaration))
+	}
+	for _, one := range planned.plans {
+		removal := one.Target.Removal
+		if _, recorded := in.Ledger.Clusters[removal.Cluster]; recorded && planned.planner.Declared().Named(removal.Cluster) == nil && !one.Target.Cancelled() {
+			recorder.ReplaceCluster(removal)
+		}
+	}
+}
+
+// withoutDeleted drops the findings that those removals deleted.
+func withoutDeleted(projects []record.ProjectRecord, removals []record.Removal) []record.ProjectRecord {
+	deleted := map[string]bool{}
+	for _, r := range removals {
+		if r.Kind() == record.OfFinding && r.State == record.Deleted {
+			deleted[r.Finding.Token] = true
+		}
+	}
+	return lists.Map(projects, func(project record.ProjectRecord) record.ProjectRecord {
+		project.Findings = lists.Where(project.Findings, func(f record.Finding) bool { return !deleted[f.Token] })
+		return project
+	})
 }

@@ -1,34 +1,35 @@
 package reconcile
 
-import . "unmoor.dev/unmoor/reconcile/record"
-
 import (
 	"cmp"
 	"context"
 	"errors"
 
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
+
+var errNewAddress = errors.New("only the proposed change names it, so it is not dialled before the merge")
 
 // Preview plans the branch as it is, if it has a fleet yet, and as it would be
 // after a merge, on one listing. The merge is only data: the timeout, the ledger
 // and the addresses that are dialled are those of the branch.
-func (p *Pass) Preview(ctx context.Context, base, merged *spec.History) (before, after *Report, err error) {
+func (p *Pass) Preview(ctx context.Context, base, merged *spec.History) (before, after *record.Report, err error) {
 	trusted := cmp.Or(base, &spec.History{Fleet: spec.DefaultFleet(merged.Fleet.Metadata.Name)})
-	ctx, cancel := context.WithTimeoutCause(ctx, trusted.Fleet.Spec.Timeout.Duration, errTimeout)
+	ctx, cancel := withTimeout(ctx, trusted.Fleet)
 	defer cancel()
 	s, err := p.open(ctx, trusted)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer s.survey.close()
-	s.survey.still = true
+	defer s.systems.Close()
+	s.systems.ListOnce = true
 
 	// The merge goes first, since it usually needs more to be listed.
-	proposed := &session{Pass: p, history: merged, journal: s.journal, ledger: s.ledger, survey: s.survey}
-	targets := targetsOf(merged, s.ledger, p.Dir)
-	proposed.admit(ctx, trusted, targets)
-	result, err := proposed.plan(ctx, targets)
+	s.connectTrusted(ctx, trusted, merged)
+	result, err := s.planOnly(ctx, merged)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -36,29 +37,27 @@ func (p *Pass) Preview(ctx context.Context, base, merged *spec.History) (before,
 		return nil, result.Report, nil
 	}
 	// The only error is that the request is the first to declare the cluster asked for.
-	if asItIs, err := s.plan(ctx, targetsOf(base, s.ledger, p.Dir)); err == nil {
+	if asItIs, err := s.planOnly(ctx, base); err == nil {
 		before = asItIs.Report
 	}
 	return before, result.Report, nil
 }
 
-var errNewAddress = errors.New("only the proposed change names it, so it is not dialled before the merge")
-
-// admit connects to what a proposed history needs and the trusted one names, and declines the rest.
-func (s *session) admit(ctx context.Context, trusted *spec.History, targets []*target) {
-	named := map[Address]bool{}
+// connectTrusted connects to what a proposed history needs and the trusted one names, and declines the rest.
+func (s *session) connectTrusted(ctx context.Context, trusted, proposed *spec.History) {
+	named := map[record.Address]bool{}
 	for _, declaration := range trusted.Declared {
-		for _, address := range everyAddress(declaration.Cluster.Spec) {
+		for _, address := range owner.EveryAddress(declaration.Cluster.Spec) {
 			named[address] = true
 		}
 	}
-	var wanted []Address
-	for _, t := range targets {
-		wanted = append(wanted, t.addresses()...)
+	var wanted []record.Address
+	for _, t := range s.targets(proposed) {
+		wanted = append(wanted, t.Addresses()...)
 	}
-	s.survey.connect(ctx, where(wanted, func(a Address) bool { return named[a] }))
-	for _, declaration := range s.history.Declared {
-		wanted = append(wanted, everyAddress(declaration.Cluster.Spec)...)
+	s.systems.Connect(ctx, lists.Where(wanted, func(a record.Address) bool { return named[a] }))
+	for _, declaration := range proposed.Declared {
+		wanted = append(wanted, owner.EveryAddress(declaration.Cluster.Spec)...)
 	}
-	s.survey.decline(where(wanted, func(a Address) bool { return !named[a] }), errNewAddress)
+	s.systems.Decline(lists.Where(wanted, func(a record.Address) bool { return !named[a] }), errNewAddress)
 }

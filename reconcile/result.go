@@ -1,131 +1,142 @@
 package reconcile
 
-import . "unmoor.dev/unmoor/reconcile/record"
-
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan"
+	"unmoor.dev/unmoor/reconcile/plan/drift"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
-// result reports on the session, and on what an earlier one of the same pass closed.
-func (s *session) result(earlier *Result) *Result {
-	report := &Report{
-		Fleet: s.history.Fleet.Metadata.Name, Commit: s.history.Tip, Time: s.now(), Suspended: s.history.Fleet.Spec.Suspend,
-		Clusters: []ClusterReport{}, Findings: []Finding{}, Cleanups: []Removal{},
+// Result is a report, with what it was made from.
+type Result struct {
+	Report  *record.Report
+	History *spec.History
+	// Removals is this pass's removals, and the closed ones that fall to this run, by ID.
+	Removals map[string]record.Removal
+	// NextDue is when the next grace period ends, or zero.
+	NextDue time.Time
+}
+
+// result reports on some plans, whose removals now stand as given.
+func (s *session) result(planned *planned, removals []record.Removal) *Result {
+	history, declared := planned.planner.Input().History, planned.planner.Declared()
+	report := &record.Report{
+		Fleet: history.Fleet.Metadata.Name, Commit: history.Tip, Time: s.pass.now(), Suspended: history.Fleet.Spec.Suspend,
+		Clusters: []record.ClusterReport{}, Findings: []record.Finding{}, Cleanups: []record.Removal{},
 	}
-	result := &Result{Report: report, History: s.history, NextDue: s.nextDue, Removals: map[string]Removal{}}
+	result := &Result{Report: report, History: history, NextDue: planned.nextDue(), Removals: map[string]record.Removal{}}
 	for id, r := range s.ledger.Removals {
-		if r.State.Closed() && (s.Cluster == "" || s.Cluster == r.Cluster) && s.Shard.has(cmp.Or(r.Placement.Project, r.Placement.Hub, r.Placement.CAPI)) {
+		if r.State.Closed() && s.pass.covers(r.Cluster, cmp.Or(r.Placement.Project, r.Placement.Hub, r.Placement.CAPI)) {
 			result.Removals[id] = r
 		}
 	}
 
-	byCluster := map[string][]Removal{}
-	for _, r := range s.removals(earlier) {
+	byCluster := map[string][]record.Removal{}
+	for _, r := range removals {
 		result.Removals[r.ID] = r
-		if r.Finding != nil {
+		if r.Kind() == record.OfFinding {
 			report.Cleanups = append(report.Cleanups, r)
-		} else {
-			byCluster[r.Cluster] = append(byCluster[r.Cluster], r)
+			continue
 		}
-		if r.State == Cancelled && r.Finding == nil && s.planner.byName[r.Cluster] != nil && slices.ContainsFunc(r.Resources, func(e Entry) bool { return e.Outcome == OutcomeDeleted }) {
+		byCluster[r.Cluster] = append(byCluster[r.Cluster], r)
+		damaged := slices.ContainsFunc(r.Resources, func(e record.Entry) bool { return e.Outcome == record.OutcomeDeleted })
+		if r.State == record.Cancelled && damaged && declared.Named(r.Cluster) != nil {
 			report.Problems = append(report.Problems, r.Subject()+": "+r.Summary)
 		}
 	}
-	for _, res := range s.residents {
-		report.Clusters = append(report.Clusters, s.declaredReport(res, byCluster[res.name]))
-		report.Problems = append(report.Problems, s.problemsOf(res)...)
-		delete(byCluster, res.name)
+	for _, declaration := range planned.declared {
+		cluster := declared.Named(declaration.Name())
+		report.Clusters = append(report.Clusters, declaredReport(planned.planner, cluster, byCluster[cluster.Name]))
+		report.Problems = append(report.Problems, whyNotOnRecord(planned.planner.Input().Snapshots, cluster.Spec)...)
+		delete(byCluster, cluster.Name)
 	}
 	for name, removals := range byCluster {
 		report.Clusters = append(report.Clusters, removedReport(name, removals))
 	}
-	slices.SortFunc(report.Clusters, func(a, b ClusterReport) int { return strings.Compare(a.Name, b.Name) })
-	for _, project := range s.projects {
+	slices.SortFunc(report.Clusters, func(a, b record.ClusterReport) int { return strings.Compare(a.Name, b.Name) })
+	for _, project := range planned.projects {
 		report.Findings = append(report.Findings, project.Findings...)
 	}
-	sortFindings(report.Findings)
-	report.Problems = append([]string{}, sortedSet(report.Problems)...)
+	drift.Sort(report.Findings)
+	report.Problems = append([]string{}, lists.SortedSet(report.Problems)...)
 	return result
 }
 
-func (s *session) removals(earlier *Result) []Removal {
-	var removals []Removal
-	current := map[string]bool{}
-	for _, j := range s.jobs {
-		current[j.record().ID] = true
-		if j.lease == nil && j.reason == "" {
-			removals = append(removals, *j.record())
-		} else {
-			removals = append(removals, j.outcome())
-		}
+// withEarlier adds the removals that have closed since an earlier reading of the same pass, by its hand or another run's.
+func withEarlier(removals []record.Removal, earlier *Result, ledger *record.Ledger) []record.Removal {
+	if earlier == nil {
+		return removals
 	}
-	if earlier != nil {
-		for _, r := range earlier.Report.Removals() {
-			// Closed since: by this pass, which has the whole record, or by another run.
-			if stored := s.ledger.Removals[r.ID]; !current[r.ID] && !r.State.Closed() && stored.State.Closed() {
-				removals = append(removals, stored)
-			} else if !current[r.ID] && r.State.Closed() {
-				removals = append(removals, r)
-			}
+	current := map[string]bool{}
+	for _, r := range removals {
+		current[r.ID] = true
+	}
+	for _, r := range earlier.Report.Removals() {
+		if !r.State.Closed() {
+			r = ledger.Removals[r.ID]
+		}
+		if r.State.Closed() && !current[r.ID] {
+			removals = append(removals, r)
 		}
 	}
 	return removals
 }
 
-func byUrgency(a, b Removal) int {
-	return cmp.Or(CompareUrgency(a.State, b.State), strings.Compare(a.Subject(), b.Subject()))
-}
-
-func clusterReport(name string, removals []Removal) ClusterReport {
-	slices.SortStableFunc(removals, byUrgency)
-	report := ClusterReport{Name: name, Holds: []Hold{}, Resources: []Entry{}, Removals: removals}
+func clusterReport(name string, removals []record.Removal) record.ClusterReport {
+	slices.SortStableFunc(removals, func(a, b record.Removal) int {
+		return cmp.Or(record.CompareUrgency(a.State, b.State), strings.Compare(a.Subject(), b.Subject()))
+	})
+	report := record.ClusterReport{Name: name, Holds: []record.Hold{}, Resources: []record.Entry{}, Removals: removals}
 	for _, r := range removals {
 		report.Holds, report.Resources = append(report.Holds, r.Holds...), append(report.Resources, r.Resources...)
 	}
 	return report
 }
 
-func removedReport(name string, removals []Removal) ClusterReport {
+func removedReport(name string, removals []record.Removal) record.ClusterReport {
 	report := clusterReport(name, removals)
 	report.State, report.Summary = removals[0].State, removals[0].Summary
-	if report.State == Cancelled {
-		report.State = Released
+	if report.State == record.Cancelled {
+		report.State = record.Released
 	}
 	return report
 }
 
-func (s *session) declaredReport(res *resident, removals []Removal) ClusterReport {
-	report := clusterReport(res.name, removals)
-	report.State = Declared
+func declaredReport(planner *plan.Planner, cluster *owner.Cluster, removals []record.Removal) record.ClusterReport {
+	report := clusterReport(cluster.Name, removals)
+	report.State = record.Declared
 	if len(removals) > 0 {
 		report.Summary = removals[0].Summary
 		if !removals[0].State.Closed() {
 			report.State = removals[0].State
 		}
 	}
-	earlier, recorded := s.ledger.Clusters[res.name]
-	if e := s.planner.estateOf(res, cloudSide); e != nil && recorded {
-		for _, node := range liveNodes(e.picture, res.spec) {
-			if !slices.ContainsFunc(earlier.Nodes, func(n NodeRecord) bool { return n.Server == node.Server }) {
-				report.Notes = append(report.Notes, fmt.Sprintf("%s %s has come up at %s.", capitalised(string(node.Role)), node.Name, cmp.Or(node.Address, "no address yet")))
-			}
+	earlier, recorded := planner.Input().Ledger.Clusters[cluster.Name]
+	nodes, _ := planner.LiveNodes(cluster)
+	for _, node := range nodes {
+		if recorded && !slices.ContainsFunc(earlier.Nodes, func(n record.NodeRecord) bool { return n.Server == node.Server }) {
+			report.Notes = append(report.Notes, fmt.Sprintf("%s %s has come up at %s.", words.Capitalise(string(node.Role)), node.Name, cmp.Or(node.Address, "no address yet")))
 		}
 	}
 	return report
 }
 
-// problemsOf says what keeps a declared cluster from being put on record.
-func (s *session) problemsOf(res *resident) []string {
+// whyNotOnRecord says what keeps a declared cluster's roots from being seen.
+func whyNotOnRecord(snapshots owner.Snapshots, cluster spec.ClusterSpec) []string {
 	var problems []string
-	for _, side := range sides {
-		if address, has := side.address(res.spec); has {
-			if p := s.planner.world[address]; !errors.Is(p.err, errNewAddress) {
-				problems = append(problems, p.gaps(side.rootKinds(res.spec))...)
-			}
+	for _, side := range owner.Sides {
+		if address, has := side.Address(cluster); has && !errors.Is(snapshots[address].Err, errNewAddress) {
+			problems = append(problems, snapshots[address].Gaps(side.RootNeeds(cluster))...)
 		}
 	}
 	return problems
@@ -133,20 +144,20 @@ func (s *session) problemsOf(res *resident) []string {
 
 // TokensInUse returns the approved tokens that may still do something.
 func (r *Result) TokensInUse() map[string]bool {
-	live := map[string]bool{}
+	current := map[string]bool{}
 	for _, f := range r.Report.Findings {
-		live[f.Token] = true
+		current[f.Token] = true
 	}
-	// A hold's token does not say whose it is, and what was not seen may yet need one.
-	unsure, removing := len(r.Report.Problems) > 0, false
-	for _, removal := range where(r.Report.Removals(), func(removal Removal) bool { return !removal.State.Closed() }) {
-		if removing = true; removal.Finding != nil {
-			live[removal.Finding.Token] = true
+	open := lists.Where(r.Report.Removals(), func(removal record.Removal) bool { return !removal.State.Closed() })
+	for _, removal := range open {
+		if removal.Kind() == record.OfFinding {
+			current[removal.Finding.Token] = true
 		}
 	}
 	inUse := map[string]bool{}
 	for _, token := range r.History.Fleet.Spec.Approve {
-		if live[token] || unsure || removing && !strings.HasPrefix(token, driftTokenPrefix) {
+		// What was not seen may yet need its token, and a hold's token does not say whose it is.
+		if current[token] || len(r.Report.Problems) > 0 || len(open) > 0 && !strings.HasPrefix(token, record.DriftTokenPrefix) {
 			inUse[token] = true
 		}
 	}

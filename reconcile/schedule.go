@@ -1,12 +1,12 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
+	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -18,8 +18,10 @@ const firstRetry = 30 * time.Second
 func Serve(ctx context.Context, log *slog.Logger, pass func(context.Context) (*Result, error)) {
 	next := func(after time.Time) time.Time { return after.Add(firstRetry) }
 	for ctx.Err() == nil {
-		result, err := survive(ctx, pass)
-		if err != nil && ctx.Err() == nil {
+		var result *Result
+		var err error
+		panicked := parallel.Recover(func() { result, err = pass(ctx) })
+		if err := cmp.Or(panicked, err); err != nil && ctx.Err() == nil {
 			log.Error("the pass failed", "error", err)
 		}
 		if result != nil {
@@ -32,15 +34,6 @@ func Serve(ctx context.Context, log *slog.Logger, pass func(context.Context) (*R
 			wake = result.NextDue
 		}
 		log.Debug("sleeping", "until", wake)
-		sleep(ctx, time.Until(wake))
+		parallel.Sleep(ctx, time.Until(wake))
 	}
-}
-
-func survive(ctx context.Context, pass func(context.Context) (*Result, error)) (result *Result, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return pass(ctx)
 }

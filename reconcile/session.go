@@ -1,171 +1,183 @@
 package reconcile
 
-import . "unmoor.dev/unmoor/reconcile/record"
-
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/execute"
+	"unmoor.dev/unmoor/reconcile/live"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan"
+	"unmoor.dev/unmoor/reconcile/plan/drift"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
-// session is one reading of the branch, the ledger and the systems, and the plans made on it.
+// session is a pass's connections, and the ledger as it read it.
 type session struct {
-	*Pass
-	history *spec.History
-	journal Journal
-	ledger  *Ledger
-	survey  *survey
+	pass    *Pass
+	systems *live.Systems
+	journal execute.Journal
+	ledger  *record.Ledger
+}
 
-	planner *planner
-	// residents and jobs are the declared clusters and the removals that this run looks after.
-	residents []*resident
-	jobs      []*job
-	projects  []ProjectRecord
-	// nextDue is when the first grace period that is still running ends.
-	nextDue time.Time
+// planned is the plans for one history.
+type planned struct {
+	planner *plan.Planner
+	// declared, plans and projects are the part of the fleet that this run looks after.
+	declared []spec.Declaration
+	plans    []*plan.Plan
+	projects []record.ProjectRecord
 }
 
 // open reads the ledger and connects to every system. Even those that this run
-// does not list must be told apart, for rule 3.
+// does not list must be told apart, for rule 3. The caller closes the systems.
 func (p *Pass) open(ctx context.Context, history *spec.History) (*session, error) {
-	s := &session{Pass: p, history: history, survey: newSurvey(p.Connector, p.now)}
-	var err error
-	if s.journal, err = p.Journal(history.Fleet); err != nil {
+	journal, err := p.Journal(history.Fleet)
+	if err != nil {
 		return nil, err
 	}
-	allAtOnce([]func(){
-		func() { s.survey.connect(ctx, declaredAddresses(history)) },
-		func() { s.ledger, err = s.journal.Load(ctx) },
+	s := &session{pass: p, systems: live.NewSystems(p.Connector, p.now), journal: journal}
+	parallel.All([]func(){
+		func() { s.systems.Connect(ctx, owner.DeclaredAddresses(history.Declared)) },
+		func() { s.ledger, err = journal.Load(ctx) },
 	}, func(step func()) { step() })
 	if err != nil {
-		s.survey.close()
+		s.systems.Close()
 		return nil, err
 	}
-	var addresses []Address
+	var addresses []record.Address
 	for _, project := range s.ledger.Projects {
 		addresses = append(addresses, project.Address)
 	}
 	for _, removal := range history.Removed {
 		if removal.Last.Cluster.Spec.OnRemove == spec.OnRemoveRelease && removal.Successor == "" {
-			addresses = append(addresses, addressesOf(removal.Last.Cluster.Spec)...)
+			addresses = append(addresses, owner.Addresses(removal.Last.Cluster.Spec)...)
 		}
 	}
-	for _, t := range targetsOf(history, s.ledger, p.Dir) {
-		addresses = append(addresses, t.addresses()...)
+	for _, t := range s.targets(history) {
+		addresses = append(addresses, t.Addresses()...)
 	}
-	s.survey.connect(ctx, addresses)
+	s.systems.Connect(ctx, addresses)
 	return s, nil
 }
 
-func declaredAddresses(history *spec.History) []Address {
-	var addresses []Address
-	for _, declaration := range history.Declared {
-		addresses = append(addresses, addressesOf(declaration.Cluster.Spec)...)
-	}
-	return addresses
+func (s *session) targets(history *spec.History) []*plan.Target {
+	return plan.Targets(history, s.ledger, s.pass.Dir)
 }
 
-// prepare lists what this run needs to see, and plans.
-func (s *session) prepare(ctx context.Context, targets []*target) {
-	s.planner = newPlanner(s.history, s.ledger, targets, s.survey.world(), s.now())
-	selected := where(targets, func(t *target) bool { return s.looksAfter(t.record.Cluster, t.addresses()[0]) })
-	s.residents = where(s.planner.declared.residents, func(res *resident) bool { return s.looksAfter(res.name, addressesOf(res.spec)[0]) })
+// planner returns one that works from the latest snapshots.
+func (s *session) planner(history *spec.History, targets []*plan.Target, began time.Time) *plan.Planner {
+	return plan.New(plan.Input{History: history, Ledger: s.ledger, Targets: targets, Snapshots: s.systems.Snapshots(), Began: began, Now: s.pass.now()})
+}
 
-	s.list(ctx, selected)
-	s.projects = s.inspect()
-	var cleanups []*target
-	for _, project := range s.projects {
-		cleanups = append(cleanups, s.planner.cleanupsFor(project)...)
+func (s *session) planOnly(ctx context.Context, history *spec.History) (*Result, error) {
+	planned, err := s.plan(ctx, history)
+	if err != nil {
+		return nil, err
 	}
-	if len(cleanups) > 0 {
+	return s.result(planned, lists.Map(planned.plans, func(one *plan.Plan) record.Removal { return one.Target.Removal })), nil
+}
+
+// plan lists what this run needs to see, looks for drift, and plans.
+func (s *session) plan(ctx context.Context, history *spec.History) (*planned, error) {
+	targets, began := s.targets(history), s.pass.now()
+	if err := checkCluster(s.pass.Cluster, history, targets); err != nil {
+		return nil, err
+	}
+	declared := lists.Where(history.Declared, func(d spec.Declaration) bool { return s.looksAfter(d.Name(), owner.Addresses(d.Cluster.Spec)[0]) })
+	planner := s.list(ctx, s.planner(history, targets, began), declared, s.selected(targets))
+	projects := s.findDrift(planner)
+	if all := planner.WithCleanups(projects); !slices.Equal(all, targets) {
 		// A finding was made on less than it takes to delete it.
-		selected = append(selected, cleanups...)
-		s.planner = newPlanner(s.history, s.ledger, append(targets, cleanups...), s.survey.world(), s.planner.began)
-		s.list(ctx, selected)
-	}
-	s.planner.allowed = where(selected, func(t *target) bool {
-		if t.record.Finding == nil || t.record.Finding.Type != Leftover {
-			return false
-		}
-		byToken, byPolicy := s.planner.allows(*t.record.Finding)
-		return byToken || byPolicy
-	})
-
-	plans := s.planner.planAll(selected)
-	for _, t := range selected {
-		j := newJob(t)
-		j.adopt(plans[t], s.planner.world, s.planner.now)
-		s.jobs = append(s.jobs, j)
-		if r := j.record(); r.State == Waiting && !r.Due.IsZero() && (s.nextDue.IsZero() || r.Due.Before(s.nextDue)) {
-			s.nextDue = r.Due
+		added := len(all) > len(targets)
+		targets, planner = all, s.planner(history, all, began)
+		if added {
+			planner = s.list(ctx, planner, declared, s.selected(targets))
 		}
 	}
+	plans, planner := planner.Plans(s.selected(targets))
+	return &planned{planner: planner, declared: declared, plans: plans, projects: projects}, nil
 }
 
-// list reads every system that the selected targets and residents need.
-func (s *session) list(ctx context.Context, selected []*target) {
-	acting := map[Address]bool{}
-	needs := map[Address][]inventory.Kind{}
-	need := func(address Address, kinds []inventory.Kind) {
-		needs[address] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(needs[address], kinds))))
+func checkCluster(name string, history *spec.History, targets []*plan.Target) error {
+	if name == "" ||
+		slices.ContainsFunc(history.Declared, func(d spec.Declaration) bool { return d.Name() == name }) ||
+		slices.ContainsFunc(history.Removed, func(r spec.Removal) bool { return r.Last.Name() == name }) ||
+		slices.ContainsFunc(targets, func(t *plan.Target) bool { return t.Removal.Cluster == name }) {
+		return nil
 	}
-	residents := slices.Clone(s.residents)
-	for _, t := range selected {
-		for _, address := range t.addresses() {
-			acting[address] = true
-			need(address, s.planner.kindsAt(t, address))
-		}
-		if t.git != nil {
-			for _, name := range t.git.Added {
-				if sibling := s.planner.byName[name]; sibling != nil {
-					residents = append(residents, sibling)
-				}
+	return fmt.Errorf("%w: the watched branch neither declares nor removed %q", ErrUnknownCluster, name)
+}
+
+// list reads every system that those clusters and targets need, and returns the planner for what it read.
+func (s *session) list(ctx context.Context, planner *plan.Planner, declared []spec.Declaration, targets []*plan.Target) *plan.Planner {
+	toRemove := planner.NeedsToRemove(targets)
+	needs := maps.Clone(toRemove)
+	clusters := lists.Map(declared, func(d spec.Declaration) *owner.Cluster { return planner.Declared().Named(d.Name()) })
+	for _, cluster := range append(clusters, planner.AddedWith(targets)...) {
+		for _, side := range owner.Sides {
+			if address, has := side.Address(cluster.Spec); has {
+				needs.Add(address, side.RootNeeds(cluster.Spec)...)
 			}
 		}
-	}
-	removalNeeds := maps.Clone(needs)
-	for _, res := range residents {
-		for _, side := range sides {
-			if address, has := side.address(res.spec); has {
-				need(address, side.rootKinds(res.spec))
-			}
-		}
-		if etcd, declared := etcdAddress(res.spec); declared && s.Cluster == "" {
-			need(etcd, []inventory.Kind{inventory.EtcdMember})
+		if etcd, has := owner.EtcdAddress(cluster.Spec); has && s.pass.Cluster == "" {
+			needs.Add(etcd, inventory.EtcdMember)
 		}
 	}
 	for _, address := range s.watched() {
-		need(address, s.planner.drift.needs(s.planner.world[address]))
-		if address.Type == CloudSystem {
-			need(address, sweepKinds)
-		}
+		needs.Add(address, planner.NeedsToFindDrift(address)...)
 	}
-	s.survey.connect(ctx, slices.Collect(maps.Keys(needs)))
-	s.survey.share(acting)
-	s.planner.world = s.survey.world()
-
-	since := s.now()
-	sites := s.survey.require(needs)
-	each(sites, func(st *site) { s.survey.refresh(ctx, st, since, s.planner.unread) })
-	s.planner.world, s.planner.now = s.survey.world(), s.now()
+	addresses := slices.Collect(maps.Keys(needs))
+	s.systems.Connect(ctx, addresses)
+	s.systems.Share(slices.Collect(maps.Keys(toRemove)))
+	s.systems.Require(needs)
+	s.systems.List(ctx, addresses, planner.At(s.systems.Snapshots(), s.pass.now()).Unread)
 	// Later listings serve only the removals.
-	s.survey.require(removalNeeds)
+	s.systems.Require(toRemove)
+	return planner.At(s.systems.Snapshots(), s.pass.now())
 }
 
-// watched returns one address for each cloud project and hub in which this run looks for drift.
-func (s *session) watched() []Address {
-	if s.Cluster != "" {
-		return nil
-	}
+// findDrift returns each watched system with its findings. What cannot be seen now stays as it was.
+func (s *session) findDrift(planner *plan.Planner) []record.ProjectRecord {
+	in := planner.Input()
+	var projects []record.ProjectRecord
 	seen := map[string]bool{}
-	return where(sortedAddresses(s.survey.sites), func(address Address) bool {
-		identity := s.identityOf(address)
-		first := !seen[identity] && (address.Type == CloudSystem || address.Type == HubSystem)
-		seen[identity] = seen[identity] || first
-		return first && s.survey.sites[address].system != nil && s.Shard.has(identity)
-	})
+	for _, address := range s.watched() {
+		project, gaps := planner.Findings(address)
+		if len(gaps) > 0 {
+			s.pass.Log.Warn("drift is not looked for in a system that was not seen whole", "cause", gaps[0])
+		}
+		projects, seen[project.Identity] = append(projects, project), true
+	}
+	for _, identity := range slices.Sorted(maps.Keys(s.ledger.Projects)) {
+		project := s.ledger.Projects[identity]
+		// Taking its entry out of clouds.yaml or the kubeconfig is how a system stops being watched.
+		err := in.Snapshots[project.Address].Err
+		if err != nil && !errors.Is(err, inventory.ErrNotConfigured) && !seen[identity] && s.pass.Cluster == "" && s.pass.Shard.has(identity) {
+			s.pass.Log.Warn("drift is not looked for in a system that cannot be reached", "cause", err)
+			project.Findings = drift.Dated(project.Findings, project.Findings, in.History.Fleet.Spec.Drift.Ignore, in.Now)
+			project.Problems = []string{"cannot be reached"}
+			projects = append(projects, project)
+		}
+	}
+	return projects
+}
+
+// nextDue is when the first grace period that is still running ends, or zero.
+func (p *planned) nextDue() time.Time {
+	var next time.Time
+	for _, one := range p.plans {
+		if r := one.Target.Removal; r.State == record.Waiting && !r.Due.IsZero() && (next.IsZero() || r.Due.Before(next)) {
+			next = r.Due
+		}
+	}
+	return next
 }

@@ -1,8 +1,14 @@
 package reconcile
 
-import . "unmoor.dev/unmoor/reconcile/record"
+import (
+	"hash/fnv"
 
-import "hash/fnv"
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/reconcile/plan"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// This file says which part of the fleet a run looks after.
 
 // Shard is one of Count parts of a fleet, counted from 0. The zero value is the whole fleet.
 type Shard struct{ Index, Count int }
@@ -12,20 +18,30 @@ func (s Shard) has(identity string) bool {
 		return true
 	}
 	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(digest(identity)))
-	return hash.Sum64()%uint64(s.Count) == uint64(s.Index) //nolint:gosec // neither is negative
+	_, _ = hash.Write([]byte(record.Digest(identity)))
+	return hash.Sum64()%uint64(s.Count) == uint64(s.Index)
 }
 
-func (s *session) looksAfter(cluster string, home Address) bool {
-	return (s.Cluster == "" || s.Cluster == cluster) && s.Shard.has(s.identityOf(home))
+func (p *Pass) covers(cluster, homeIdentity string) bool {
+	return (p.Cluster == "" || p.Cluster == cluster) && p.Shard.has(homeIdentity)
 }
 
-// home is the identity of the system whose lease and shard a removal falls under.
-func (s *session) home(t *target) string { return s.identityOf(t.addresses()[0]) }
+func (s *session) looksAfter(cluster string, home record.Address) bool {
+	return s.pass.covers(cluster, s.systems.At(home).Identity())
+}
 
-func (s *session) identityOf(address Address) string {
-	if system := s.survey.sites[address].system; system != nil {
-		return system.Identity()
+func (s *session) selected(targets []*plan.Target) []*plan.Target {
+	return lists.Where(targets, func(t *plan.Target) bool { return s.looksAfter(t.Removal.Cluster, t.Addresses()[0]) })
+}
+
+// watched returns one address for each cloud project and hub in which this run looks for drift.
+func (s *session) watched() []record.Address {
+	if s.pass.Cluster != "" {
+		return nil
 	}
-	return address.String()
+	snapshots := s.systems.Snapshots()
+	return snapshots.Distinct(lists.Where(snapshots.Addresses(), func(address record.Address) bool {
+		system := s.systems.At(address)
+		return (address.Type == record.CloudSystem || address.Type == record.HubSystem) && system.Reached() && s.pass.Shard.has(system.Identity())
+	}))
 }

@@ -12,7 +12,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/connect"
 	"unmoor.dev/unmoor/inventory/gitrepo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/adopt"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
@@ -63,7 +63,7 @@ func (a *app) importFrom(ctx context.Context, addresses []record.Address) error 
 	}
 	ctx, cancel := context.WithTimeout(ctx, folder.Fleet.Spec.Timeout.Duration)
 	defer cancel()
-	found, err := reconcile.Discover(ctx, connect.New(a.clients), addresses, folder.Declared)
+	found, err := adopt.Discover(ctx, connect.New(a.clients), addresses, folder.Declared)
 	if err != nil {
 		return err
 	}

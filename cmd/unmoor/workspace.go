@@ -12,6 +12,7 @@ import (
 	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reports/forge"
 	"unmoor.dev/unmoor/reports/journal"
 	"unmoor.dev/unmoor/reports/lease"
@@ -72,7 +73,7 @@ func (w *workspace) close() {
 	w.watched.Close()
 }
 
-func (w *workspace) openJournal(fleet spec.Fleet) (reconcile.Journal, error) {
+func (w *workspace) openJournal(fleet spec.Fleet) (execute.Journal, error) {
 	branch := fleet.Spec.Reports.Branch
 	if w.reports == w.watched && branch == w.source.Branch() {
 		return nil, usagef("reports.branch is %q, the watched branch, which unmoor never writes to: name another", branch)

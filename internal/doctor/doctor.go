@@ -15,7 +15,9 @@ import (
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/inventory/hub"
 	"unmoor.dev/unmoor/inventory/openstack"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/adopt"
+	"unmoor.dev/unmoor/reconcile/execute"
+	"unmoor.dev/unmoor/reconcile/live"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/forge"
@@ -26,8 +28,8 @@ import (
 type Doctor struct {
 	Source           *gitrepo.Source
 	Watched, Reports *git.Repo
-	Journal          func(spec.Fleet) (reconcile.Journal, error)
-	Connector        reconcile.Connector
+	Journal          func(spec.Fleet) (execute.Journal, error)
+	Connector        live.Connector
 	// Forge is nil where there is none.
 	Forge    *forge.Forge
 	HasToken bool
@@ -51,7 +53,7 @@ func (d *Doctor) Examine(ctx context.Context) reports.Checkup {
 	}
 	ctx, cancel := context.WithTimeout(ctx, fleet.Spec.Timeout.Duration)
 	defer cancel()
-	x := reconcile.Examine(ctx, d.Connector, declared)
+	x := adopt.Examine(ctx, d.Connector, declared)
 	for _, system := range x.Systems {
 		d.checkSystem(ctx, system)
 	}
@@ -121,7 +123,7 @@ func (d *Doctor) checkForge(ctx context.Context) {
 	}
 }
 
-func (d *Doctor) checkSystem(ctx context.Context, s reconcile.Examined) {
+func (d *Doctor) checkSystem(ctx context.Context, s adopt.Examined) {
 	subject := s.Address.String()
 	if s.Err != nil {
 		d.note(reports.Failure, subject, "%v", s.Err)

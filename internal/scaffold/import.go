@@ -11,13 +11,13 @@ import (
 
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory/gitrepo"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/adopt"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
 )
 
 // Import writes a file for each cluster that has none, into the first of the fleet's paths.
-func (h Home) Import(fleet spec.Fleet, found *reconcile.Discovery) (reports.Changes, error) {
+func (h Home) Import(fleet spec.Fleet, found *adopt.Discovery) (reports.Changes, error) {
 	changes := reports.Changes{Notes: slices.Clone(found.Notes)}
 	created := 0
 	for _, c := range found.Clusters {
@@ -60,7 +60,7 @@ func (h Home) declare(change *reports.FileChange, folder string, c spec.Cluster)
 }
 
 // extend adds what was found to a file that is just as import would write it, so that nothing can be lost.
-func (h Home) extend(change *reports.FileChange, c reconcile.Discovered) error {
+func (h Home) extend(change *reports.FileChange, c adopt.Discovered) error {
 	onDisk := filepath.Join(h.Top, change.Path)
 	existing, err := os.ReadFile(onDisk)
 	if err != nil {

@@ -16,10 +16,10 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage/etcdstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/etcd"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/live"
 )
 
-var _ reconcile.System = (*etcd.Cluster)(nil)
+var _ live.System = (*etcd.Cluster)(nil)
 
 func memberAt(n int) etcdstage.Member {
 	return etcdstage.Member{Name: fmt.Sprint("m", n), Address: fmt.Sprint("127.0.7.", n)}

@@ -49,6 +49,8 @@ type Entry struct {
 	Detail    string         `json:"detail,omitempty"`
 	Addresses []string       `json:"addresses,omitempty"`
 	Size      inventory.Size `json:"size,omitzero"`
+	// LookAgain is set when its tie to the cluster has gone while it is still listed, until one more listing settles it.
+	LookAgain bool `json:"lookAgain,omitempty"`
 	// After is the resources that must go first, and With the one whose cascade takes it.
 	After []inventory.Ref `json:"after,omitempty"`
 	With  inventory.Ref   `json:"with,omitzero"`

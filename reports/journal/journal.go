@@ -15,7 +15,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"unmoor.dev/unmoor/internal/git"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/site"
 )
@@ -44,7 +44,7 @@ type Journal struct {
 	lastPass time.Time
 }
 
-var _ reconcile.Journal = (*Journal)(nil)
+var _ execute.Journal = (*Journal)(nil)
 
 // New returns the journal of the fleet that has that name and lives in dir of
 // the watched branch. It makes no request.

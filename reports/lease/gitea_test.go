@@ -10,7 +10,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/lab"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reports/lease"
 )
 
@@ -21,7 +21,7 @@ func TestGiteaKeepsALeaseOutsideItsBranches(t *testing.T) {
 	for range 2 {
 		var (
 			racers sync.WaitGroup
-			winner atomic.Pointer[reconcile.Lease]
+			winner atomic.Pointer[execute.Lease]
 		)
 		for range 8 {
 			l := lease.New(open(t, git.Options{URL: remote.URL, Token: remote.Token}))
@@ -29,7 +29,7 @@ func TestGiteaKeepsALeaseOutsideItsBranches(t *testing.T) {
 				held, err := l.Acquire(t.Context(), project)
 				if err == nil && winner.Swap(&held) != nil {
 					t.Error("two runs hold the lease")
-				} else if err != nil && !errors.Is(err, reconcile.ErrLeaseTaken) {
+				} else if err != nil && !errors.Is(err, execute.ErrLeaseTaken) {
 					t.Error(err)
 				}
 			})

@@ -16,7 +16,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reports/lease"
 )
 
@@ -45,7 +45,7 @@ func leases(t *testing.T, url string, term time.Duration) *lease.Leases {
 	return l
 }
 
-func acquire(t *testing.T, l *lease.Leases, identity string) reconcile.Lease {
+func acquire(t *testing.T, l *lease.Leases, identity string) execute.Lease {
 	t.Helper()
 	held, err := l.Acquire(t.Context(), identity)
 	check(t, err)
@@ -55,7 +55,7 @@ func acquire(t *testing.T, l *lease.Leases, identity string) reconcile.Lease {
 
 func refused(t *testing.T, l *lease.Leases) {
 	t.Helper()
-	if _, err := l.Acquire(t.Context(), project); !errors.Is(err, reconcile.ErrLeaseTaken) {
+	if _, err := l.Acquire(t.Context(), project); !errors.Is(err, execute.ErrLeaseTaken) {
 		t.Fatalf("got %v, want ErrLeaseTaken", err)
 	}
 }
@@ -84,14 +84,14 @@ func TestOneOfEightGetsTheLease(t *testing.T) {
 	remote := gittest.NewBare(t)
 	for _, url := range []string{remote.Dir, remote.Serve("").URL} {
 		for range 2 { // first the ref is absent, then released
-			winners := make(chan reconcile.Lease, 8)
+			winners := make(chan execute.Lease, 8)
 			var racers sync.WaitGroup
 			for range 8 {
 				l := leases(t, url, lease.DefaultTerm)
 				racers.Go(func() {
 					if held, err := l.Acquire(t.Context(), url); err == nil {
 						winners <- held
-					} else if !errors.Is(err, reconcile.ErrLeaseTaken) {
+					} else if !errors.Is(err, execute.ErrLeaseTaken) {
 						t.Error(err)
 					}
 				})

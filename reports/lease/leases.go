@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/internal/git"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/execute"
 )
 
 // DefaultTerm is how long a lease lasts without being renewed.
@@ -50,9 +50,9 @@ func Ref(identity string) string {
 	return fmt.Sprintf("refs/unmoor/leases/%x", sum[:12])
 }
 
-// Acquire takes the lease, or returns reconcile.ErrLeaseTaken. Where the holder
+// Acquire takes the lease, or returns execute.ErrLeaseTaken. Where the holder
 // seems to have gone quiet, it waits up to a term to be sure.
-func (l *Leases) Acquire(ctx context.Context, identity string) (reconcile.Lease, error) {
+func (l *Leases) Acquire(ctx context.Context, identity string) (execute.Lease, error) {
 	ref := Ref(identity)
 	base, err := l.awaitFree(ctx, ref)
 	if err == nil {
@@ -62,9 +62,9 @@ func (l *Leases) Acquire(ctx context.Context, identity string) (reconcile.Lease,
 		}
 	}
 	if errors.Is(err, git.ErrMoved) {
-		return nil, reconcile.ErrLeaseTaken
+		return nil, execute.ErrLeaseTaken
 	}
-	if errors.Is(err, reconcile.ErrLeaseTaken) {
+	if errors.Is(err, execute.ErrLeaseTaken) {
 		return nil, err
 	}
 	return nil, fmt.Errorf("take the lease: %w", err)
@@ -86,12 +86,12 @@ func (l *Leases) awaitFree(ctx context.Context, ref string) (*git.Snapshot, erro
 			return now, nil
 		}
 		if r.looksFresh() || watched != "" && watched != now.Hash() {
-			return nil, fmt.Errorf("%w (on %.64q)", reconcile.ErrLeaseTaken, r.Host)
+			return nil, fmt.Errorf("%w (on %.64q)", execute.ErrLeaseTaken, r.Host)
 		}
 		watched = now.Hash()
 		select {
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%w, or was: %w", reconcile.ErrLeaseTaken, ctx.Err())
+			return nil, fmt.Errorf("%w, or was: %w", execute.ErrLeaseTaken, ctx.Err())
 		case <-time.After(min(left, r.Term.Duration/20)):
 		}
 	}

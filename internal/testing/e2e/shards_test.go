@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"unmoor.dev/unmoor/internal/testing/stage"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -39,7 +39,7 @@ func (w *World) pastLapses(first Result, args ...string) []Result {
 }
 
 func (r Result) lapsed() bool {
-	return r.Code == 1 && (strings.Contains(r.Stdout, "could not be renewed in time") || strings.Contains(r.Stdout, reconcile.ErrLeaseTaken.Error()))
+	return r.Code == 1 && (strings.Contains(r.Stdout, "could not be renewed in time") || strings.Contains(r.Stdout, execute.ErrLeaseTaken.Error()))
 }
 
 // gist is what reports say of clusters and findings, without times and outcomes.

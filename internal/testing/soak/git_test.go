@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -123,6 +123,6 @@ func (j *journal) Save(_ context.Context, update record.Update) error {
 // soleRun is the lease where runs never overlap.
 type soleRun struct{}
 
-func (soleRun) Acquire(context.Context, string) (reconcile.Lease, error) { return soleRun{}, nil }
-func (soleRun) Held() error                                              { return nil }
-func (soleRun) Release(context.Context) error                            { return nil }
+func (soleRun) Acquire(context.Context, string) (execute.Lease, error) { return soleRun{}, nil }
+func (soleRun) Held() error                                            { return nil }
+func (soleRun) Release(context.Context) error                          { return nil }

@@ -17,6 +17,7 @@ import (
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/openstack"
 	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -176,7 +177,7 @@ func (w *world) pass(d disturbance, do func(*reconcile.Pass, context.Context) (*
 	var result *reconcile.Result
 	result, r.err = do(&reconcile.Pass{
 		Source: w.branch, Leases: soleRun{}, Log: slog.New(slog.DiscardHandler),
-		Journal:   func(spec.Fleet) (reconcile.Journal, error) { return w.journal, nil },
+		Journal:   func(spec.Fleet) (execute.Journal, error) { return w.journal, nil },
 		Connector: connect.New(connect.Options{OpenStack: openstack.Options{CloudsFile: w.cloudsFile, Transport: r}}),
 	}, ctx)
 	r.mu.Lock()

@@ -1,0 +1,27 @@
+package inventory
+
+import "strings"
+
+// The marks that unmoor writes. Neutron takes no slash in a tag.
+const (
+	// RemovalMark, with a removal's ID as its value, stands in for a link that the teardown is about to cut.
+	RemovalMark = "unmoor-removal"
+	// KeepMark keeps a resource from every removal. People set it too.
+	KeepMark = "unmoor-keep"
+)
+
+const janitorKeepKey = "janitor.capi.azimuth-cloud.com/keep"
+
+// MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's.
+func (r *Resource) MarkedToKeep() bool {
+	_, janitors := r.Metadata[janitorKeepKey]
+	_, ours := r.Metadata[KeepMark]
+	return janitors || ours || r.HasTag(KeepMark)
+}
+
+// Carries reports whether the resource has exactly that tag or, for a mark k=v, that metadata entry.
+func (r *Resource) Carries(mark string) bool {
+	key, want, isPair := strings.Cut(mark, "=")
+	value, has := r.Metadata[key]
+	return r.HasTag(mark) || isPair && has && value == want
+}

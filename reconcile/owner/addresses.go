@@ -1,0 +1,60 @@
+package owner
+
+import (
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// ReservedBefore reports whether a floating IP is older than its load balancer, and so was not allocated for it.
+func ReservedBefore(address, balancer *inventory.Resource) bool {
+	return address.Created.Before(balancer.Created)
+}
+
+// claimAddresses claims the floating IPs that lead to the cluster, and the detached ones that its Services allocated.
+func claimAddresses(c *Claims, _ spec.ClusterSpec) {
+	for _, port := range c.Owned(inventory.Port) {
+		for _, address := range c.Subjects(port, inventory.PointsAt, inventory.FloatingIP) {
+			c.Add(address, addressClaim(c, address, port))
+		}
+		for _, forwarding := range c.Subjects(port, inventory.PointsAt, inventory.PortForwarding) {
+			for _, address := range c.Objects(forwarding, inventory.Uses, inventory.FloatingIP) {
+				c.Add(address, Claim{Relation: Reserved, Why: "forwards to the cluster, but has no marker of its maker"})
+			}
+		}
+	}
+	for _, address := range lists.Where(madeAtRunTime(c, inventory.FloatingIP), c.Detached) {
+		switch svc, _ := ServiceOf(address); {
+		case c.Prior.Actions[address.Ref] == record.ActionDetach:
+		case svc.Ingress && !c.Prior.Planned(address):
+			// The ingress controller writes its description onto supplied addresses too.
+			c.Add(address, Claim{Relation: Retained, Why: "served an ingress of the cluster, but may have been reserved beforehand"})
+		default:
+			c.own("was allocated for a Service of cluster "+svc.Cluster, address)
+		}
+	}
+	for _, address := range lists.Where(c.Recorded(inventory.FloatingIP), c.Detached) {
+		if _, marked := ServiceOf(address); marked {
+			c.own(whyRecorded, address)
+		}
+	}
+}
+
+// addressClaim is the claim on a floating IP that is on one of the cluster's ports.
+func addressClaim(c *Claims, address, port *inventory.Resource) Claim {
+	balancer := c.BalancerBehind(port)
+	svc, marked := ServiceOf(address)
+	switch {
+	case !marked || balancer == nil:
+		return Claim{Relation: Reserved, Why: "is on the cluster's port, but has no marker of its maker"}
+	case !ReservedBefore(address, balancer):
+		return Claim{Why: "was allocated for " + balancer.Describe()}
+	}
+	claim := Claim{Relation: Reserved, Why: "is older than the load balancer that it is on, so it was reserved beforehand"}
+	if !svc.Anonymous() {
+		// Once detached, it would look like the own address of the cluster that it names, which may be another.
+		claim.Anchors, claim.Mark = []*inventory.Resource{port}, inventory.KeepMark
+	}
+	return claim
+}

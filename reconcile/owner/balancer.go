@@ -1,0 +1,199 @@
+package owner
+
+import (
+	"slices"
+	"strings"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// members counts whom the members of a pool or load balancer lead to.
+type members struct {
+	ours      int
+	strangers int // at a live port that is not the cluster's
+	unknown   int // at no live port, and not at an address of the cluster's
+	// anchors are the cluster's ports and servers that they lead to.
+	anchors []*inventory.Resource
+}
+
+func (m members) allOurs() bool { return m.ours > 0 && m.strangers+m.unknown == 0 }
+
+func countMembers(c *Claims, balancer *inventory.Resource, all []*inventory.Resource) members {
+	var m members
+	for _, member := range all {
+		switch ports := c.Objects(member, inventory.PointsAt, inventory.Port); {
+		case len(ports) > 0 && lists.Every(ports, c.servedBy):
+			m.ours++
+			m.anchors = append(m.anchors, c.HoldersOf(ports[0])...)
+		case len(ports) > 0:
+			m.strangers++
+		case c.OnOwnNetwork(member) || hadAddress(c, balancer, member):
+			m.ours++
+		default:
+			m.unknown++
+		}
+	}
+	return m
+}
+
+// servedBy reports whether a port is the cluster's, or one of its servers'.
+func (c *Claims) servedBy(port *inventory.Resource) bool {
+	return c.Owns(port) || slices.ContainsFunc(c.Subjects(port, inventory.Uses, inventory.Server), c.Owns)
+}
+
+// hadAddress reports whether a member points where one of the cluster's ports was.
+func hadAddress(c *Claims, balancer, member *inventory.Resource) bool {
+	if _, marked := ServiceOf(balancer); !marked {
+		return false
+	}
+	subnets := c.Objects(member, inventory.Uses, inventory.Subnet)
+	if len(subnets) == 0 {
+		subnets = c.Objects(balancer, inventory.Uses, inventory.Subnet)
+	}
+	return len(subnets) > 0 && len(member.Addresses) > 0 &&
+		slices.Contains(c.Prior.addresses, inventory.Address{IP: member.Addresses[0].IP, Subnet: subnets[0].ID})
+}
+
+// claimBalancers claims the load balancers that serve only the cluster, and its share of the others.
+func claimBalancers(c *Claims, _ spec.ClusterSpec) {
+	for _, balancer := range nearbyBalancers(c) {
+		if c.On(balancer) == nil {
+			claimBalancer(c, balancer)
+		}
+	}
+	for _, balancer := range c.Owned(inventory.LoadBalancer) {
+		c.AddParts(balancer, Proved)
+		claimPortsOf(c, balancer)
+	}
+}
+
+// nearbyBalancers returns every load balancer that might be the cluster's.
+func nearbyBalancers(c *Claims) []*inventory.Resource {
+	nearby := madeAtRunTime(c, inventory.LoadBalancer)
+	for _, place := range c.Owned(inventory.Subnet, inventory.Network) {
+		nearby = append(nearby, c.Subjects(place, inventory.Uses, inventory.LoadBalancer)...)
+	}
+	for ref := range c.Prior.Actions {
+		if ref.Kind == inventory.LoadBalancer && c.Get(ref) != nil {
+			nearby = append(nearby, c.Get(ref))
+		}
+	}
+	var leadingHere []*inventory.Resource
+	for _, claim := range c.List {
+		for _, edge := range c.In(claim.Resource) {
+			if edge.Other.Kind == inventory.Member {
+				leadingHere = append(leadingHere, edge.Other)
+			}
+		}
+	}
+	for _, address := range c.Prior.addresses {
+		leadingHere = append(leadingHere, c.Snapshot.index().byAddress[address.IP]...)
+	}
+	for _, member := range leadingHere {
+		for _, pool := range c.Objects(member, inventory.PartOf, inventory.Pool) {
+			nearby = append(nearby, c.Objects(pool, inventory.PartOf, inventory.LoadBalancer)...)
+		}
+	}
+	slices.SortFunc(nearby, func(a, b *inventory.Resource) int { return a.Compare(b.Ref) })
+	return slices.Compact(nearby)
+}
+
+func claimBalancer(c *Claims, balancer *inventory.Resource) {
+	svc, marked := ServiceOf(balancer)
+	tags := ServiceTags(balancer)
+	m := countMembers(c, balancer, c.MembersOf(balancer))
+	_, seenBefore := c.Prior.Actions[balancer.Ref]
+	taggedForOthers := slices.ContainsFunc(tags, func(tag string) bool {
+		user, ok := serviceNamed(serviceName, tag)
+		return ok && user.Cluster != svc.Cluster && !slices.Contains(c.Names, user.Cluster) && !listensUnder(c, tag, balancer)
+	})
+	userMade := !marked && (len(tags) > 0 || seenBefore && !c.Prior.Planned(balancer))
+	bare := !balancer.Shallow && len(c.Subjects(balancer, inventory.PartOf, inventory.Listener)) == 0
+	// One without listeners serves nobody. It is provably this cluster's only if the teardown has worked on it.
+	handled := c.Prior.underway[balancer.Ref] || c.Prior.Actions[balancer.Ref] == record.ActionUntag
+	doubt := circumstantialUnless(!bare || handled)
+	switch {
+	case userMade || m.strangers > 0 || taggedForOthers:
+		claimShareOf(c, balancer)
+	case marked && c.OnOwnNetwork(balancer):
+		claim := Claim{Why: "is a Service's load balancer on the cluster's own subnet"}
+		switch {
+		case len(m.anchors) > 0 || namedFor(c, balancer):
+		case !slices.ContainsFunc(c.Objects(balancer, inventory.Uses, inventory.Subnet), c.livesOn):
+			claim.Doubt = Remote
+		case bare:
+			claim.Doubt = Circumstantial
+		}
+		c.Add(balancer, claim)
+	// A member's subnet is only the way to it, so one at no live port may be anybody's, anywhere.
+	case m.allOurs() && (marked || len(m.anchors) > 0 || c.Prior.Planned(balancer)):
+		claim := Claim{Why: "has only the cluster's machines as members"}
+		if !c.OnOwnNetwork(balancer) {
+			// Once those machines have gone, nothing shows whose it is.
+			claim.Anchors = m.anchors
+		}
+		c.Add(balancer, claim)
+	case namedFor(c, balancer):
+		c.Add(balancer, Claim{Why: "was made for a Service of cluster " + svc.Cluster, Doubt: doubt})
+	case marked && c.Prior.Planned(balancer) && !balancer.Shallow:
+		c.Add(balancer, Claim{Why: whyRecorded, Doubt: doubt})
+	case marked && seenBefore && len(tags) == 0 && bare:
+		c.Add(balancer, Claim{Why: "was shared, and its last user has left", Doubt: doubt})
+	default:
+		claimShareOf(c, balancer)
+	}
+}
+
+// listensUnder reports whether the listeners with a Service's tag lead to the cluster.
+func listensUnder(c *Claims, tag string, balancer *inventory.Resource) bool {
+	var all []*inventory.Resource
+	for _, pool := range c.Subjects(balancer, inventory.PartOf, inventory.Pool) {
+		if slices.ContainsFunc(c.Subjects(pool, inventory.Refers, inventory.Listener), func(l *inventory.Resource) bool { return l.HasTag(tag) }) {
+			all = append(all, c.Subjects(pool, inventory.PartOf, inventory.Member)...)
+		}
+	}
+	return countMembers(c, balancer, all).allOurs()
+}
+
+// claimShareOf claims the cluster's pools, listeners and tags on a load balancer that stays.
+func claimShareOf(c *Claims, balancer *inventory.Resource) {
+	_, marked := ServiceOf(balancer)
+	hasShare := false
+	for _, pool := range c.Subjects(balancer, inventory.PartOf, inventory.Pool) {
+		listeners := c.Subjects(pool, inventory.Refers, inventory.Listener)
+		m := countMembers(c, balancer, c.Subjects(pool, inventory.PartOf, inventory.Member))
+		madeByController := marked || c.Prior.Planned(pool) || strings.Contains(pool.Name, serviceTagPrefix) ||
+			slices.ContainsFunc(listeners, func(l *inventory.Resource) bool { return len(ServiceTags(l)) > 0 })
+		if !madeByController || !m.allOurs() {
+			continue
+		}
+		hasShare = true
+		c.Add(pool, Claim{Why: "has only the cluster's machines as members", Anchors: m.anchors})
+		c.AddParts(pool, Proved)
+		for _, listener := range listeners {
+			c.Add(listener, Claim{Why: "serves only the cluster, on a shared load balancer", Anchors: []*inventory.Resource{pool}})
+		}
+	}
+	if !hasShare || !marked && len(ServiceTags(balancer)) == 0 {
+		return
+	}
+	var ours, theirs []string
+	listeners := c.Subjects(balancer, inventory.PartOf, inventory.Listener)
+	for _, listener := range listeners {
+		if c.Owns(listener) {
+			ours = append(ours, ServiceTags(listener)...)
+		} else {
+			theirs = append(theirs, ServiceTags(listener)...)
+		}
+	}
+	c.Add(balancer, Claim{
+		Relation: Borrowed, Why: "is shared: it only loses the cluster's listeners and tags", Anchors: lists.Where(listeners, c.Owns),
+		Untag: lists.Where(ServiceTags(balancer), func(tag string) bool {
+			user, _ := serviceNamed(serviceName, tag)
+			return (slices.Contains(ours, tag) || slices.Contains(c.ownNames(), user.Cluster)) && !slices.Contains(theirs, tag)
+		}),
+	})
+}

@@ -1,0 +1,66 @@
+package owner
+
+import (
+	"cmp"
+	"slices"
+
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/spec"
+)
+
+// cloudRules claim a cluster's resources in a project. Each builds on those above it, which have the better evidence.
+var cloudRules = []func(*Claims, spec.ClusterSpec){
+	claimByMaker,
+	claimByRemovalMark,
+	claimPorts,
+	claimBalancers,
+	claimLinkedByMaker,
+	claimAddresses,
+	claimRouting,
+	claimServiceParts,
+	claimStorage,
+}
+
+// InCloud finds everything in a project that is tied to a cluster.
+func InCloud(s *Snapshot, cluster spec.ClusterSpec, prior Prior) *Claims {
+	c := NewClaims(s, prior)
+	if _, known := makers[cluster.OpenStack.Provisioner]; !known {
+		return c
+	}
+	for i, rule := range cloudRules {
+		c.rule = i
+		rule(c, cluster)
+	}
+	if len(c.Roots()) == 0 && (cluster.Hub == nil || cluster.Hub.CAPI == nil) {
+		rootOldestServer(c)
+	}
+	return c
+}
+
+func claimByMaker(c *Claims, cluster spec.ClusterSpec) {
+	makers[cluster.OpenStack.Provisioner].claim(c, cluster)
+	for _, claim := range c.List {
+		claim.Provisioned = claim.Relation == Own
+	}
+}
+
+func claimLinkedByMaker(c *Claims, cluster spec.ClusterSpec) {
+	if claim := makers[cluster.OpenStack.Provisioner].claimLinked; claim != nil {
+		claim(c, cluster)
+	}
+}
+
+func claimByRemovalMark(c *Claims, _ spec.ClusterSpec) {
+	if c.Prior.mark != "" {
+		c.own("was marked by this removal while its tie to the cluster could be seen", c.Marked(c.Prior.mark)...)
+	}
+}
+
+func rootOldestServer(c *Claims) {
+	if servers := c.Owned(inventory.Server); len(servers) > 0 {
+		oldest := slices.MinFunc(servers, func(a, b *inventory.Resource) int {
+			return cmp.Or(a.Created.Compare(b.Created), a.Compare(b.Ref))
+		})
+		c.On(oldest).Root = true
+	}
+}

@@ -1,0 +1,37 @@
+package owner
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+)
+
+// EtcdMembersAt returns the members with a peer URL whose host is exactly the machine.
+func EtcdMembersAt(etcd *Snapshot, name string, addresses []string) []*inventory.Resource {
+	return lists.Where(etcd.OfKind(inventory.EtcdMember), func(member *inventory.Resource) bool {
+		return slices.ContainsFunc(member.Etcd.PeerHosts, func(host string) bool {
+			if ip, err := netip.ParseAddr(host); err == nil {
+				return slices.Contains(addresses, ip.String())
+			}
+			return NamesHost(host, name)
+		})
+	})
+}
+
+// EtcdMembersOn returns the members that run on those servers.
+func EtcdMembersOn(etcd *Snapshot, servers ...*inventory.Resource) []*inventory.Resource {
+	var found []*inventory.Resource
+	for _, server := range servers {
+		found = append(found, EtcdMembersAt(etcd, server.Name, server.IPs())...)
+	}
+	return found
+}
+
+// NamesHost reports whether host is that name, alone or with a domain.
+func NamesHost(host, name string) bool {
+	label, _, _ := strings.Cut(host, ".")
+	return name != "" && (strings.EqualFold(host, name) || strings.EqualFold(label, name))
+}

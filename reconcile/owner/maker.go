@@ -1,0 +1,63 @@
+package owner
+
+import (
+	"strings"
+
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/spec"
+)
+
+// maker is what is particular to one provisioner.
+type maker struct {
+	// claim claims what carries the maker's markers, and sets the roots and names. If the
+	// maker has a delete of its own, it adds a Manager that says what that delete takes.
+	claim func(*Claims, spec.ClusterSpec)
+	// claimLinked, if set, runs once the cluster's ports and load balancers are known.
+	claimLinked func(*Claims, spec.ClusterSpec)
+	// discover, if set, returns the IDs of the clusters that markers in a project name.
+	discover func(*Snapshot) []string
+	// namesKeyPair, if set, reports whether a key pair has the name that the maker gives it.
+	namesKeyPair func(id, name string) bool
+	// needs is the kinds that it reads, beyond those that are always listed.
+	needs []inventory.Kind
+	// restoresNodes, if set, names what brings back a server that somebody else deleted.
+	restoresNodes string
+}
+
+// makers is filled in by each maker's file.
+var makers = map[spec.Provisioner]maker{}
+
+// RestoresNodes names what would bring back a server of that provisioner's, or returns nothing.
+func RestoresNodes(provisioner spec.Provisioner) string { return makers[provisioner].restoresNodes }
+
+// AlwaysListed is the kinds that every teardown in a cloud must see completely.
+func AlwaysListed() []inventory.Kind {
+	return inventory.KindsWhere(func(t inventory.Traits) bool { return t.Always })
+}
+
+var markableKinds = inventory.KindsWhere(func(t inventory.Traits) bool { return t.Markable })
+
+// markerValues returns the values that resources of those kinds have for a key, in metadata or in a tag.
+func markerValues(s *Snapshot, key string, kinds ...inventory.Kind) []string {
+	var values []string
+	for _, kind := range kinds {
+		for _, r := range s.OfKind(kind) {
+			if value := r.Metadata[key]; value != "" {
+				values = append(values, value)
+			}
+			for _, tag := range r.Tags {
+				if value, ok := strings.CutPrefix(tag, key+"="); ok {
+					values = append(values, value)
+				}
+			}
+		}
+	}
+	return values
+}
+
+func byNameOrID(g *inventory.Graph, kind inventory.Kind, id string) []*inventory.Resource {
+	if r := g.Get(inventory.Ref{Kind: kind, ID: id}); r != nil {
+		return []*inventory.Resource{r}
+	}
+	return g.Named(kind, id)
+}

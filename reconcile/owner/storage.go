@@ -1,0 +1,53 @@
+package owner
+
+import (
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/spec"
+)
+
+// CSIClusterKey is the metadata in which Cinder's volume driver names its cluster.
+const CSIClusterKey = "cinder.csi.openstack.org/cluster"
+
+// IsClaimVolume reports whether a volume driver made r for a PersistentVolumeClaim.
+func IsClaimVolume(r *inventory.Resource) bool {
+	return r.Metadata[CSIClusterKey] != "" || r.Metadata["csi.storage.k8s.io/pv/name"] != "" || r.Metadata["kubernetes.io/created-for/pv/name"] != ""
+}
+
+// HoldsData reports whether r is users' data, whatever marker it carries. Of the kinds that
+// may be, only a volume can be a machine's own disk. Volume drivers copy the cluster's marker onto theirs.
+func HoldsData(r *inventory.Resource) bool {
+	return r.Kind.Traits().Data && (r.Kind != inventory.Volume || IsClaimVolume(r))
+}
+
+// claimStorage tells data from disks among what is claimed already, and claims the servers' and the volume driver's volumes.
+func claimStorage(c *Claims, _ spec.ClusterSpec) {
+	for _, claim := range c.List {
+		if claim.Relation == Own && HoldsData(claim.Resource) {
+			claim.Relation, claim.Provisioned = Data, false
+		}
+	}
+	for _, server := range c.Owned(inventory.Server) {
+		for _, volume := range c.Objects(server, inventory.BootsFrom, inventory.Volume) {
+			c.Add(volume, c.through(Own, "is the root volume of "+server.Describe(), server))
+		}
+		for _, volume := range c.Objects(server, inventory.Uses, inventory.Volume) {
+			c.Add(volume, c.through(Data, "is a data volume attached to "+server.Describe(), server))
+		}
+	}
+	for _, name := range c.ownNames() {
+		for _, r := range inventory.Only(c.Marked(CSIClusterKey+"="+name), inventory.Volume, inventory.Snapshot) {
+			// One that is attached elsewhere has moved to another cluster.
+			if !r.OnServer() {
+				c.Add(r, Claim{Relation: Data, Why: "was made by the cluster's volume driver"})
+			}
+		}
+	}
+	for _, volume := range c.List {
+		if volume.Kind == inventory.Volume && (volume.Relation == Own || volume.Relation == Data) {
+			for _, snapshot := range c.Subjects(volume.Resource, inventory.Uses, inventory.Snapshot) {
+				// A volume that stays gets no mark, so its snapshots need their own.
+				c.Add(snapshot, Claim{Relation: Data, Why: "is a snapshot of " + volume.Describe(), Anchors: volume.Anchors, Mark: volume.Mark})
+			}
+		}
+	}
+}

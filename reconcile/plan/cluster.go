@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"slices"
+
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// planCluster plans the removal of a whole cluster.
+func planCluster(p *Planner, d *draft) {
+	if successor := d.target.successor(); successor != "" {
+		closeAsRename(d, successor)
+		return
+	}
+	if !requireCompleteListings(d, p.groups(), owner.Sides...) {
+		return
+	}
+	var claims owner.BySide
+	var roots []*inventory.Resource
+	found, prior := false, owner.PriorOf(d.removal)
+	for _, side := range owner.Sides {
+		if address, has := side.Address(d.spec()); has {
+			claims[side] = side.Claims(d.snapshots[address], d.spec(), prior)
+			roots, found = append(roots, claims[side].Roots()...), found || len(claims[side].List) > 0
+			checkRename(d, claims[side], p.declared)
+		}
+	}
+	switch {
+	case d.removal.State.Closed() || len(d.problems) > 0:
+		d.complete = false
+		return
+	case !found && predatesRecords(d):
+		d.setState(record.Deleted, "It was removed before unmoor kept a record, and nothing of it is left.")
+		return
+	}
+	checkRoots(d, roots)
+	if d.removal.Kind() == record.OfCluster {
+		holdForGit(p, d)
+	}
+	planTeardown(p, d, claims)
+	holdIfRecreated(d)
+}
+
+// predatesRecords reports whether Git removed it long before any pass saw it.
+func predatesRecords(d *draft) bool {
+	return !d.target.known && d.removal.Memory.Noticed.IsZero() && d.removal.Kind() != record.OfFinding && d.now.Sub(d.removal.Commit.Date) > capWindow
+}
+
+// planTeardown puts the three sides in order: the detach from the hub, then the machines, then the
+// namespace. If the agent will not answer, the machines go first.
+func planTeardown(p *Planner, d *draft, claims owner.BySide) {
+	cloud, ocm, capi := claims[owner.CloudSide], claims[owner.OCMSide], claims[owner.CAPISide]
+	var deletion capiDeletion
+	if capi != nil {
+		deletion = planCAPI(d, capi, p.policy(d.target, capi.Snapshot))
+	}
+	machines := deletion.steps
+	machinesRemain := capi != nil && capi.Alive()
+	if cloud != nil {
+		rememberPortAddresses(d, cloud)
+		machines = append(machines, planCloud(d, cloud, p.policy(d.target, cloud.Snapshot), &deletion)...)
+		machinesRemain = machinesRemain || len(cloud.Owned(inventory.Server, inventory.Stack, inventory.MagnumCluster)) > 0
+	}
+	if capi != nil {
+		d.entries = append(d.entries, deletion.entries()...)
+		holdIfCAPIStalled(d, deletion, machines)
+		if deletion.blocked.Stays() {
+			machines = nil
+		}
+	}
+	if ocm == nil {
+		d.steps = machines
+		return
+	}
+	detach := planDetach(p, d, ocm, cloud != nil || capi != nil, machinesLost(capi))
+	if detach.machinesFirst {
+		if machinesRemain {
+			order.Postpone(detach.steps)
+			if len(machines) == 0 && len(detach.steps) > 0 && len(d.blockers) == 0 {
+				d.stuck = append(d.stuck, "the hub's objects wait until every machine has gone")
+			}
+		}
+		d.steps = slices.Concat(machines, detach.steps)
+	} else {
+		d.steps = order.Staged(detach.steps, machines)
+	}
+	d.steps = order.Staged(d.steps, planNamespace(d, ocm, capi))
+}

@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// This file lists the clusters whose claims a plan respects.
+
+func declaredClusters(history *spec.History, ledger *record.Ledger) []*owner.Cluster {
+	return lists.Map(history.Declared, func(declaration spec.Declaration) *owner.Cluster {
+		cluster := &owner.Cluster{Name: declaration.Name(), Spec: declaration.Cluster.Spec}
+		if seen := ledger.Clusters[cluster.Name]; sameAddresses(seen.Declaration.Cluster.Spec, cluster.Spec) {
+			cluster.Placement = seen.Placement
+		}
+		return cluster
+	})
+}
+
+func sameAddresses(a, b spec.ClusterSpec) bool {
+	return slices.Equal(owner.Addresses(a), owner.Addresses(b))
+}
+
+func releasedClusters(history *spec.History, ledger *record.Ledger, declared *owner.Group) []*owner.Cluster {
+	var released []*owner.Cluster
+	add := func(declaration spec.Declaration) {
+		if declaration.Cluster.Spec.OnRemove == spec.OnRemoveRelease {
+			released = append(released, &owner.Cluster{Name: declaration.Name(), Spec: declaration.Cluster.Spec})
+		}
+	}
+	inGit := map[string]bool{}
+	for _, removal := range history.Removed {
+		inGit[removal.Last.Name()] = true
+		if removal.Successor == "" {
+			add(removal.Last)
+		}
+	}
+	for _, removal := range ledger.Removals {
+		if removal.State == record.Released && removal.Memory.Rewritten && !inGit[removal.Cluster] && declared.Named(removal.Cluster) == nil {
+			add(removal.Declaration)
+		}
+	}
+	return released
+}
+
+// removedGroup returns the whole clusters that those targets remove.
+func removedGroup(snapshots owner.Snapshots, targets []*Target) *owner.Group {
+	var clusters []*owner.Cluster
+	for _, t := range targets {
+		if t.Removal.Kind() != record.OfNode && !t.Cancelled() && len(owner.Addresses(t.spec())) > 0 && t.successor() == "" {
+			clusters = append(clusters, &owner.Cluster{
+				Name: t.Removal.Subject(), Spec: t.spec(), Prior: owner.PriorOf(t.Removal), Placement: t.Removal.Placement,
+			})
+		}
+	}
+	return owner.NewGroup(snapshots, clusters)
+}

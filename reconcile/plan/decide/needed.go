@@ -1,0 +1,140 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// forOthers keeps a claim if something that stays needs it.
+func (d *Decisions) forOthers(claim *owner.Claim) Decision {
+	var result Decision
+	for _, user := range d.neededBy(claim) {
+		decision := d.For(user)
+		if on := d.Claims.On(user); on == nil || on.Relation == owner.Borrowed {
+			decision = Decision{Keep: UsedByOther, By: d.nameStranger(user)}
+		} else if decision.Keep == Shared {
+			decision.Keep = UsedByOther
+		}
+		if d.Policy.Waived[claim.Ref] && decision.Keep == Keepsake {
+			continue
+		}
+		if !result.Stays() || decision.Keep < result.Keep {
+			result = decision
+		}
+	}
+	switch result.Keep {
+	case None:
+		return attachedElsewhere(d.Claims, claim)
+	case Keepsake:
+		result.Why = result.By + " stays, and needs it"
+	case Stuck:
+		result.Why = result.By
+	case UsedByOther:
+		result.Why = result.By + " still needs it"
+	}
+	return result
+}
+
+// neededBy returns what stays and cannot do without a claimed resource.
+func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
+	var users []*inventory.Resource
+	for _, edge := range d.Claims.In(claim.Resource) {
+		switch edge.Rel {
+		case inventory.Uses, inventory.BootsFrom, inventory.Refers, inventory.PartOf:
+			if d.DetachedBy(edge.Other) == nil {
+				users = append(users, edge.Other)
+			}
+		case inventory.Made:
+			if d.Policy.Lists(edge.Other) {
+				users = append(users, edge.Other)
+			}
+		}
+	}
+	for _, edge := range d.Claims.Out(claim.Resource) {
+		switch {
+		case edge.Rel == inventory.PartOf && (claim.Part || d.keptWith(claim, edge.Other)),
+			edge.Rel == inventory.PointsAt && (claim.Kind == inventory.FloatingIP || claim.Kind == inventory.PortForwarding):
+			users = append(users, edge.Other)
+		case claim.Kind == inventory.RouterInterface && edge.Other.Kind == inventory.Subnet:
+			users = append(users, d.routedThrough(claim.Resource, edge.Other)...)
+		}
+	}
+	return lists.Where(users, func(r *inventory.Resource) bool { return !d.Goes(r) })
+}
+
+// keptWith reports whether listing a thing under keep covers that part of it. A
+// router's routes are not covered, nor the cluster's subnet in a borrowed network.
+func (d *Decisions) keptWith(part *owner.Claim, whole *inventory.Resource) bool {
+	return d.Policy.Lists(whole) && part.Kind != inventory.Route && (part.Kind != inventory.Subnet || d.Claims.Owns(whole))
+}
+
+// routedThrough returns what reaches the outside through a router's interface on a subnet.
+func (d *Decisions) routedThrough(iface, subnet *inventory.Resource) []*inventory.Resource {
+	c := d.Claims
+	isNextHop := func(a inventory.Address) bool { return slices.Contains(subnet.NextHops, a.IP) }
+	if !c.Owns(subnet) && len(subnet.NextHops) > 0 && !slices.ContainsFunc(iface.Addresses, isNextHop) {
+		// The subnet's machines go another way, but those behind this router may come through here.
+		var siblings []*inventory.Resource
+		for _, router := range c.Objects(iface, inventory.Uses, inventory.Router) {
+			siblings = append(siblings, c.Subjects(router, inventory.Uses, inventory.RouterInterface)...)
+		}
+		return siblings
+	}
+	users := c.Subjects(subnet, inventory.Uses, inventory.LoadBalancer)
+	for _, port := range c.Subjects(subnet, inventory.Uses, inventory.Port) {
+		if port.Device != "" || c.Owns(subnet) {
+			users = append(users, port)
+		}
+	}
+	if d.Policy.Lists(subnet) {
+		users = append(users, subnet)
+	}
+	return append(users, lists.Where(c.Objects(subnet, inventory.PartOf, inventory.Network), func(network *inventory.Resource) bool {
+		return c.Owns(network) && d.Policy.Lists(network)
+	})...)
+}
+
+// DetachedBy returns the port whose deletion detaches a floating IP, or nil.
+func (d *Decisions) DetachedBy(r *inventory.Resource) *inventory.Resource {
+	if r.Kind == inventory.FloatingIP {
+		if ports := lists.Where(d.Claims.Objects(r, inventory.PointsAt, inventory.Port), d.Goes); len(ports) > 0 {
+			return ports[0]
+		}
+	}
+	return nil
+}
+
+// attachedElsewhere keeps what is tied to something that the listing does not show.
+func attachedElsewhere(c *owner.Claims, claim *owner.Claim) Decision {
+	for _, link := range claim.Links {
+		unseen := c.Get(link.Ref) == nil && c.Prior.Actions[link.Ref] != record.ActionDelete
+		if unseen && (claim.Kind == inventory.Volume && link.Kind == inventory.Server || claim.Kind == inventory.FloatingIP && link.Rel == inventory.PointsAt) {
+			by := fmt.Sprintf("%s %s", link.Kind, link.ID)
+			return Decision{UsedByOther, "it is attached to " + by + ", which is not the cluster's", by}
+		}
+	}
+	return Decision{}
+}
+
+// nameStranger names the server or load balancer behind a port, address or member.
+func (d *Decisions) nameStranger(r *inventory.Resource) string {
+	for _, edge := range d.Claims.Out(r) {
+		if !d.Claims.Owns(edge.Other) && (edge.Rel == inventory.PartOf || edge.Rel == inventory.PointsAt && r.Kind == inventory.FloatingIP) {
+			return d.nameStranger(edge.Other)
+		}
+	}
+	for _, server := range d.Claims.Subjects(r, inventory.Uses, inventory.Server) {
+		if !d.Claims.Owns(server) {
+			r = server
+		}
+	}
+	if r.Label() == r.ID {
+		return r.Describe()
+	}
+	return fmt.Sprintf("%s (%s)", r.Describe(), r.ID)
+}

@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/decide"
+	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// draft is one plan in the making. It sees its own target, the fleet's settings and the
+// snapshots. What depends on other clusters takes the Planner as well.
+type draft struct {
+	target     *Target
+	fleet      spec.FleetSpec
+	snapshots  owner.Snapshots
+	began, now time.Time
+
+	// removal is the target's record, as it will be.
+	removal   record.Removal
+	entries   []record.Entry
+	steps     []*order.Step
+	exclusive bool
+	// blockers keep the removal blocked. Stuck things and problems make it fail, and with problems nothing is done.
+	blockers, stuck, problems []string
+	// complete is set once every listing that it needs has proved complete.
+	complete bool
+	// moved has each type of system that is not the one on record, and whether a token accepts that.
+	moved map[record.SystemType]bool
+}
+
+func newDraft(t *Target, in Input) *draft {
+	d := &draft{
+		target: t, fleet: in.History.Fleet.Spec, snapshots: in.Snapshots, began: in.Began, now: in.Now,
+		removal: t.Removal, moved: map[record.SystemType]bool{},
+	}
+	d.removal.State, d.removal.Holds, d.removal.Problems = "", nil, nil
+	d.removal.Memory.Recreated = maps.Clone(t.Removal.Memory.Recreated)
+	return d
+}
+
+func (d *draft) spec() spec.ClusterSpec { return d.target.spec() }
+
+func (d *draft) setState(state record.State, summary string) {
+	d.removal.State, d.removal.Summary = state, summary
+}
+
+func (d *draft) addEntry(r *inventory.Resource, action record.Action, why string) {
+	d.entries = append(d.entries, decide.NewEntry(r, action, why))
+}
+
+// addObstacle notes a decision that keeps the removal from ending.
+func (d *draft) addObstacle(decision decide.Decision) {
+	switch decision.Keep {
+	case decide.UsedByOther:
+		d.blockers = append(d.blockers, decision.By)
+	case decide.Stuck:
+		d.stuck = append(d.stuck, decision.By)
+	}
+}
+
+// patience is how long a finalizer may take before a person is asked.
+func (d *draft) patience() time.Duration { return d.fleet.Timeout.Duration / 2 }
+
+// overdue reports whether an object has outlived its deletion by too long.
+func (d *draft) overdue(r *inventory.Resource, patience time.Duration) bool {
+	return !r.Object.DeletedAt.IsZero() && d.now.Sub(r.Object.DeletedAt) > patience
+}
+
+// token is bound to the kind of hold, the removal, its roots and anything else given.
+func (d *draft) token(kind record.HoldKind, bound ...string) string {
+	parts := []string{string(kind), d.removal.ID}
+	for _, root := range d.removal.Placement.Roots {
+		parts = append(parts, root.ID)
+	}
+	return string(kind) + "-" + record.Digest(append(parts, bound...)...)
+}
+
+func (d *draft) approved(token string) bool { return slices.Contains(d.fleet.Approve, token) }
+
+// hold stops the removal unless the hold's token is approved, and reports whether it is.
+func (d *draft) hold(kind record.HoldKind, reason string, bound ...string) (approved bool) {
+	if record.HoldRules[kind].Binding == record.NoToken {
+		d.refuse(kind, reason)
+		return false
+	}
+	return d.raise(record.Hold{Kind: kind, Reason: reason, Token: d.token(kind, bound...)})
+}
+
+// raise adds a hold unless its token is approved, and reports whether it is.
+func (d *draft) raise(hold record.Hold) (approved bool) {
+	if d.approved(hold.Token) {
+		return true
+	}
+	d.removal.Holds = append(d.removal.Holds, hold)
+	return false
+}
+
+// refuse is a hold that no token lifts in this case.
+func (d *draft) refuse(kind record.HoldKind, reason string) {
+	d.removal.Holds = append(d.removal.Holds, record.Hold{Kind: kind, Reason: reason})
+}
+
+// plan ends the draft. Only a removal that is due gets its steps.
+func (d *draft) plan() *Plan {
+	plan := &Plan{Target: d.target.With(d.removal), Exclusive: d.exclusive, Snapshots: d.snapshots, Made: d.now}
+	if d.removal.State == record.Deleting || d.removal.State == record.Blocked {
+		plan.Steps = d.steps
+	}
+	return plan
+}

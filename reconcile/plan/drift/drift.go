@@ -1,0 +1,153 @@
+// Package drift finds what Git does not explain: undeclared clusters, leftovers,
+// and what is declared but missing. It deletes nothing.
+package drift
+
+import (
+	"slices"
+
+	"unmoor.dev/unmoor/internal/registry"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/decide"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// Kinds is what must be listed completely before anything in a system is called drift.
+func Kinds(system record.SystemType) []inventory.Kind {
+	return inventory.KindsWhere(func(t inventory.Traits) bool { return t.Drift && record.SystemOf(t.Kind) == system })
+}
+
+// Finder knows what Git and the ledger account for. It never changes.
+type Finder struct {
+	groups owner.Groups
+	// kept is the IDs of what removals left on purpose, and deleted the clusters that they deleted, by project.
+	kept    map[string]bool
+	deleted map[string][]spec.OpenStack
+	// known is every name that a declared, removed or released cluster goes by.
+	known map[string]bool
+	// earlier is the findings that are on record or being deleted.
+	earlier map[inventory.Ref]record.Finding
+
+	found registry.Map[*owner.Snapshot, []record.Finding]
+}
+
+// NewFinder takes every cluster that Git accounts for, and the findings that are being deleted.
+func NewFinder(history *spec.History, ledger *record.Ledger, groups owner.Groups, cleanups []record.Finding) *Finder {
+	f := &Finder{
+		groups: groups,
+		kept:   map[string]bool{}, deleted: map[string][]spec.OpenStack{}, known: map[string]bool{}, earlier: map[inventory.Ref]record.Finding{},
+	}
+	removed := map[string]*spec.OpenStack{}
+	for _, removal := range history.Removed {
+		removed[removal.Last.Name()] = removal.Last.Cluster.Spec.OpenStack
+	}
+	for _, removal := range ledger.Removals {
+		for _, id := range removal.Memory.Kept {
+			f.kept[id] = true
+		}
+		if cloud := removed[removal.Subject()]; cloud != nil && removal.State == record.Deleted {
+			f.deleted[removal.Placement.Project] = append(f.deleted[removal.Placement.Project], *cloud)
+		}
+	}
+	for _, project := range ledger.Projects {
+		for _, finding := range project.Findings {
+			f.earlier[finding.Ref] = finding
+		}
+	}
+	for _, finding := range cleanups {
+		f.earlier[finding.Ref] = finding
+	}
+	for _, group := range groups {
+		for _, cluster := range group.Clusters {
+			f.known[cluster.Name] = true
+			if cloud := cluster.Spec.OpenStack; cloud != nil {
+				f.known[cloud.ID] = true
+			}
+			if hub := cluster.Spec.Hub; hub != nil && hub.CAPI != nil {
+				f.known[owner.CAPOName(cluster.Spec)], f.known[hub.CAPI.Name] = true, true
+			}
+		}
+	}
+	return f
+}
+
+// Needs adds to Kinds what it takes to know the claims of a system's clusters.
+func (f *Finder) Needs(s *owner.Snapshot) []inventory.Kind {
+	return append(Kinds(s.Address.Type), f.groups.Needs(s)...)
+}
+
+// In returns a system's undeclared clusters and leftovers, or false if it was not listed completely.
+func (f *Finder) In(s *owner.Snapshot) ([]record.Finding, bool) {
+	if len(s.Gaps(f.Needs(s))) > 0 {
+		return nil, false
+	}
+	return f.found.Get(s, func() []record.Finding { return newSearch(f, s).run() }), true
+}
+
+// search is the search for drift in one snapshot.
+type search struct {
+	*inventory.Graph
+	snapshot *owner.Snapshot
+	finder   *Finder
+	keep     decide.Policy
+	// owners is the claims of the clusters that Git accounts for, and undeclared those of the others that run.
+	owners     []*owner.Owners
+	undeclared map[inventory.Ref]bool
+	// names is those that a cluster in this system, live or declared, answers to.
+	names    map[string]bool
+	findings []record.Finding
+	found    map[inventory.Ref]bool
+}
+
+func newSearch(f *Finder, snapshot *owner.Snapshot) *search {
+	s := &search{
+		Graph: snapshot.Graph, snapshot: snapshot, finder: f, keep: decide.Policy{Keep: f.groups.KeepLists(snapshot)},
+		undeclared: map[inventory.Ref]bool{}, names: map[string]bool{}, found: map[inventory.Ref]bool{},
+	}
+	for _, group := range f.groups {
+		owners := group.On(snapshot)
+		s.owners = append(s.owners, owners)
+		for claims := range owners.All() {
+			s.addNames(claims)
+		}
+	}
+	return s
+}
+
+func (s *search) run() []record.Finding {
+	s.findClusters()
+	if s.snapshot.Address.Type == record.CloudSystem {
+		s.findServiceLeftovers()
+		s.findClaimVolumes()
+		s.findEarlierLeftovers()
+	} else {
+		s.findHubLeftovers()
+	}
+	return s.findings
+}
+
+func (s *search) addNames(claims *owner.Claims) {
+	for _, name := range claims.Names {
+		s.names[name] = true
+	}
+}
+
+func (s *search) claimed(r *inventory.Resource) bool {
+	return s.undeclared[r.Ref] || slices.ContainsFunc(s.owners, func(o *owner.Owners) bool { return len(o.Of(r)) > 0 })
+}
+
+// explained reports whether somebody has, or wants, the resource.
+func (s *search) explained(r *inventory.Resource) bool {
+	return r.Foreign || s.claimed(r) || s.finder.kept[r.ID] || s.keep.Lists(r) || r.MarkedToKeep()
+}
+
+func (s *search) addLeftover(r *inventory.Resource, reason string) {
+	if s.found[r.Ref] || s.explained(r) {
+		return
+	}
+	s.found[r.Ref] = true
+	f := newFinding(record.Leftover, s.snapshot, r, reason)
+	f.Proposable = !owner.HoldsData(r)
+	s.findings = append(s.findings, f)
+}

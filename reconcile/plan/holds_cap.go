@@ -1,0 +1,132 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+const capWindow = 24 * time.Hour
+
+// capHolds returns the shared hold of each removal that is one of too many, by its ID. It
+// counts the whole fleet, whatever part of it has been planned. Clusters that
+// lose nodes are counted apart from clusters that go.
+func capHolds(in Input, plans []*Plan) map[string]record.Hold {
+	counted := countedRemovals(in, plans)
+	fleet, declared := in.History.Fleet.Spec, len(in.History.Declared)
+	holds := map[string]record.Hold{}
+	if declared == 0 {
+		shareHold(holds, counted[record.OfCluster], fleet.Approve, "No cluster is left in the fleet.")
+		return holds
+	}
+	for kind, what := range map[record.RemovalKind]string{record.OfCluster: "were removed", record.OfNode: "lost nodes"} {
+		over, peak, limit := tooMany(counted[kind], fleet.MaxRemovals, declared)
+		shareHold(holds, over, fleet.Approve, fmt.Sprintf("%d clusters %s within 24 hours, and maxRemovals allows %d.", peak, what, limit))
+	}
+	return holds
+}
+
+// countedRemovals returns the removals that deleted something or are about to.
+func countedRemovals(in Input, plans []*Plan) map[record.RemovalKind][]record.Removal {
+	counted := map[record.RemovalKind][]record.Removal{}
+	for _, r := range in.Ledger.Removals {
+		if r.State == record.Deleted && !r.Memory.Noticed.IsZero() {
+			counted[r.Kind()] = append(counted[r.Kind()], r)
+		}
+	}
+	harmless := map[string]bool{}
+	for _, plan := range plans {
+		r := plan.Target.Removal
+		harmless[r.ID] = r.State == record.Released || r.Memory.Noticed.IsZero()
+	}
+	for _, t := range in.Targets {
+		r := t.Removal
+		if harmless[r.ID] || t.Cancelled() || t.spec().OnRemove == spec.OnRemoveRelease || t.successor() != "" {
+			continue
+		}
+		if r.Memory.Noticed.IsZero() {
+			r.Memory.Noticed = in.Now
+		}
+		counted[r.Kind()] = append(counted[r.Kind()], r)
+	}
+	return counted
+}
+
+// tooMany returns the removals that share a window with more than the cap allows.
+func tooMany(removals []record.Removal, maxRemovals spec.Cap, declared int) (over []record.Removal, peak, limit int) {
+	removals = lists.Where(removals, func(r record.Removal) bool { return r.Declaration.Cluster.Spec.OnRemove != spec.OnRemovePurge })
+	slices.SortFunc(removals, func(a, b record.Removal) int { return a.Memory.Noticed.Compare(b.Memory.Noticed) })
+	// All the nodes of one cluster count as one.
+	unit := func(r record.Removal) string {
+		if r.Kind() == record.OfNode {
+			return r.Cluster
+		}
+		return r.ID
+	}
+	inWindow := map[string]int{}
+	from, taken := 0, 0
+	for to, last := range removals {
+		inWindow[unit(last)]++
+		for last.Memory.Noticed.Sub(removals[from].Memory.Noticed) >= capWindow {
+			oldest := unit(removals[from])
+			from++
+			inWindow[oldest]--
+			if inWindow[oldest] == 0 {
+				delete(inWindow, oldest)
+			}
+		}
+		fleet := declared
+		if last.Kind() == record.OfCluster {
+			fleet += len(inWindow)
+		}
+		if allowed := maxRemovals.Of(fleet); len(inWindow) > allowed {
+			over = append(over, removals[max(from, taken):to+1]...)
+			taken, peak, limit = to+1, len(inWindow), allowed
+		}
+	}
+	return over, peak, limit
+}
+
+// shareHold gives one token to those of the removals that no approved token covers yet.
+func shareHold(holds map[string]record.Hold, removals []record.Removal, approved []string, reason string) {
+	var uncovered []string
+	covered := map[string][]string{}
+	for _, r := range removals {
+		tokens := lists.Where(r.Memory.CapTokens, func(token string) bool { return slices.Contains(approved, token) })
+		for _, token := range tokens {
+			covered[token] = append(covered[token], r.ID)
+		}
+		if len(tokens) == 0 && !r.State.Closed() {
+			uncovered = append(uncovered, r.ID)
+		}
+	}
+	tokenFor := func(ids []string) string {
+		return string(record.HoldCap) + "-" + record.Digest(lists.SortedSet(ids)...)
+	}
+	token := tokenFor(uncovered)
+	// Another shard, or a run narrowed to one cluster, may have used the token on a part of its set.
+	for _, used := range slices.Sorted(maps.Keys(covered)) {
+		if tokenFor(slices.Concat(covered[used], uncovered)) == used {
+			token = used
+		}
+	}
+	for _, id := range uncovered {
+		holds[id] = record.Hold{Kind: record.HoldCap, Reason: reason, Token: token}
+	}
+}
+
+func holdIfCapped(d *draft, capped map[string]record.Hold) {
+	hold, over := capped[d.removal.ID]
+	if !over {
+		return
+	}
+	if memory := &d.removal.Memory; !slices.Contains(memory.CapTokens, hold.Token) {
+		memory.CapTokens = append(slices.Clone(memory.CapTokens), hold.Token)
+	}
+	d.raise(hold)
+}

@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"fmt"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// holdForGit raises the holds that the watched branch alone gives cause for.
+func holdForGit(p *Planner, d *draft) {
+	holdIfProtected(d)
+	if d.removal.Memory.Rewritten {
+		d.hold(record.HoldRewritten, "The branch's history was rewritten, and no commit accounts for the declaration on record. Declare it again to keep it.")
+	}
+	removal := d.target.git
+	if removal == nil {
+		return
+	}
+	if removal.StillIn != "" {
+		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still names it, outside paths or under a mistyped apiVersion or kind.", removal.StillIn))
+	}
+	holdIfMistyped(d, removal.Added, p.hasLived, "%s, of which nothing is live")
+}
+
+func holdIfProtected(d *draft) {
+	if d.spec().OnRemove == spec.OnRemoveHold || d.removal.Memory.Protected {
+		d.hold(record.HoldProtected, "The cluster is protected by onRemove: hold, or was when a pass last saw it. Declare it again to keep it.")
+	}
+}
+
+// holdIfMistyped catches a typo in a name, which removes one cluster or node and adds another that does not exist.
+func holdIfMistyped(d *draft, added []string, exists func(name string) bool, format string) {
+	if d.removal.Begun() || d.spec().OnRemove == spec.OnRemovePurge {
+		return
+	}
+	if absent := lists.Where(added, func(name string) bool { return !exists(name) }); len(absent) > 0 {
+		d.hold(record.HoldSibling, "It looks like a slip: the same commit added "+fmt.Sprintf(format, words.Some(absent))+".")
+	}
+}
+
+// hasLived reports whether anything is, or was, seen of a cluster.
+func (p *Planner) hasLived(name string) bool {
+	if cluster := p.declared.Named(name); cluster != nil {
+		alive, known := p.declared.Alive(p.in.Snapshots, cluster)
+		return alive || !known && len(cluster.Placement.Roots) > 0
+	}
+	for _, removal := range p.in.Ledger.Removals {
+		if removal.Subject() == name && len(removal.Placement.Roots) > 0 {
+			return true
+		}
+	}
+	return len(p.in.Ledger.Clusters[name].Placement.Roots) > 0
+}

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// requireCompleteListings is rule 5. It reports whether the removal's systems on those sides were
+// listed completely, and holds it if one is no longer the system on record. If not, the draft says why.
+func requireCompleteListings(d *draft, neighbours owner.Groups, sides ...owner.Side) bool {
+	for _, side := range sides {
+		address, has := side.Address(d.spec())
+		if !has {
+			continue
+		}
+		s := d.snapshots[address]
+		if lockedOut(s) {
+			if !holdUnverified(d, s.Err.Error(), record.Released) && !errors.Is(s.Err, inventory.ErrCredentials) {
+				d.problems = append(d.problems, s.Err.Error())
+			}
+			return false
+		}
+		d.problems = append(d.problems, s.Gaps(requiredKinds(s, side, d.spec(), neighbours))...)
+		if move := describeMove(d, side, address); move != "" {
+			accepted := d.hold(record.HoldMoved, words.Capitalise(move)+". Point it back, or approve to go on where it leads now.", s.Identity)
+			d.moved[address.Type] = accepted
+			if !accepted {
+				continue
+			}
+		}
+		if s.Identity != "" {
+			*side.Identity(&d.removal.Placement) = s.Identity
+		}
+	}
+	d.complete = len(d.problems) == 0
+	return d.complete
+}
+
+// lockedOut reports whether asking a system again will not help.
+func lockedOut(s *owner.Snapshot) bool {
+	return errors.Is(s.Err, inventory.ErrCredentials) || errors.Is(s.Err, inventory.ErrNotConfigured)
+}
+
+// describeMove says how a side's address has come to lead to another system than the one on record, if it has.
+func describeMove(d *draft, side owner.Side, address record.Address) string {
+	recorded, now := *side.Identity(&d.removal.Placement), d.snapshots.Identity(address)
+	if recorded == "" || now == "" || recorded == now {
+		return ""
+	}
+	return fmt.Sprintf("%s now leads to %s, but the cluster was seen in %s", address, now, recorded)
+}
+
+// requiredKinds is a side's needs, with what it takes to know the neighbours' claims.
+func requiredKinds(s *owner.Snapshot, side owner.Side, cluster spec.ClusterSpec, neighbours owner.Groups) []inventory.Kind {
+	kinds := side.Needs(cluster)
+	if side != owner.CloudSide || !s.Listed() {
+		return kinds
+	}
+	kinds = append(kinds, neighbours.Needs(s)...)
+	// Barbican turns away users who lack its own role; they have made no secrets.
+	if errors.Is(s.Unknown(inventory.Secret), inventory.ErrForbidden) {
+		kinds = lists.Where(kinds, func(kind inventory.Kind) bool { return kind != inventory.Secret })
+	}
+	return kinds
+}
+
+// holdUnverified holds a removal that cannot be looked for or, with its token, closes it in that state.
+func holdUnverified(d *draft, cause string, state record.State) (closed bool) {
+	if !d.hold(record.HoldCredentials, "It cannot be looked for: "+cause+". If that is for good, approving closes the removal unverified, and deletes nothing.") {
+		return false
+	}
+	entries := slices.Clone(d.removal.Resources)
+	for _, root := range d.removal.Placement.Roots {
+		if !hasEntry(entries, root) {
+			entries = append(entries, record.Entry{Ref: root, Name: root.ID, Action: record.ActionDelete, Why: "was on record as a root", Outcome: record.OutcomePending})
+		}
+	}
+	for i, entry := range entries {
+		if entry.Action == record.ActionDelete && entry.Outcome != record.OutcomeDeleted {
+			entries[i].Outcome = record.OutcomeUnverified
+		}
+	}
+	d.removal.Resources = entries
+	d.setState(state, "Closed unverified: it could not be looked for, and what is listed may still exist.")
+	return true
+}

@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/drift"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// Needs is the kinds to list at each address.
+type Needs map[record.Address][]inventory.Kind
+
+// Add asks for more kinds at an address.
+func (n Needs) Add(address record.Address, kinds ...inventory.Kind) {
+	n[address] = lists.SortedSet(slices.Concat(n[address], kinds))
+}
+
+// NeedsToRemove returns what must be listed to plan those targets.
+func (p *Planner) NeedsToRemove(targets []*Target) Needs {
+	needs := Needs{}
+	for _, t := range targets {
+		for _, address := range t.Addresses() {
+			needs.Add(address, p.kindsAt(t, address)...)
+		}
+	}
+	return needs
+}
+
+func (p *Planner) kindsAt(t *Target, address record.Address) []inventory.Kind {
+	var kinds []inventory.Kind
+	switch address.Type {
+	case record.NodesSystem:
+		return []inventory.Kind{inventory.Node}
+	case record.EtcdSystem:
+		return []inventory.Kind{inventory.EtcdMember}
+	case record.HubSystem:
+		kinds = slices.Concat(owner.OCMSide.Needs(t.spec()), owner.CAPISide.Needs(t.spec()))
+	case record.CloudSystem:
+		kinds = append(owner.AlwaysListed(), p.groups().Needs(p.in.Snapshots[address])...)
+		if owner.CloudSide.In(t.spec()) {
+			kinds = append(kinds, owner.CloudSide.Needs(t.spec())...)
+		}
+	}
+	if f := t.Removal.Finding; t.Removal.Kind() == record.OfFinding && f.Type == record.Leftover {
+		kinds = slices.Concat(kinds, drift.Kinds(address.Type), []inventory.Kind{f.Kind})
+	}
+	return kinds
+}
+
+// NeedsToFindDrift returns the kinds that Findings reads at an address.
+func (p *Planner) NeedsToFindDrift(address record.Address) []inventory.Kind {
+	kinds := p.drift.Needs(p.in.Snapshots[address])
+	if address.Type == record.CloudSystem {
+		kinds = append(kinds, owner.AlwaysListed()...)
+	}
+	return kinds
+}
+
+// AddedWith returns the declared clusters that came with the commits that removed those targets. A plan asks whether they exist.
+func (p *Planner) AddedWith(targets []*Target) []*owner.Cluster {
+	var added []*owner.Cluster
+	for _, t := range targets {
+		if t.git == nil {
+			continue
+		}
+		for _, name := range t.git.Added {
+			if cluster := p.declared.Named(name); cluster != nil {
+				added = append(added, cluster)
+			}
+		}
+	}
+	return added
+}
+
+// Unread returns the shallow resources whose contents matter, so that a quiet
+// project costs no request per cluster.
+func (p *Planner) Unread(s *owner.Snapshot) []*inventory.Resource {
+	here := lists.Where(p.in.Targets, func(t *Target) bool {
+		return slices.ContainsFunc(t.Addresses(), func(a record.Address) bool {
+			return a.Type == s.Address.Type && p.in.Snapshots.Identity(a) == s.Identity
+		})
+	})
+	if s.Address.Type == record.HubSystem {
+		return unreadNamespaces(s, here)
+	}
+	var unread []*inventory.Resource
+	// What looks like a leftover may be on the subnet of a declared stack.
+	suspect := func(balancer *inventory.Resource) bool {
+		_, marked := owner.ServiceOf(balancer)
+		return marked && !s.MayServe(balancer) && len(p.declared.On(s).Of(balancer)) == 0
+	}
+	hasStacks := len(s.OfKind(inventory.Stack))+len(s.OfKind(inventory.MagnumCluster)) > 0
+	if hasStacks && (len(here) > 0 || slices.ContainsFunc(s.OfKind(inventory.LoadBalancer), suspect)) {
+		for _, group := range p.groups() {
+			for claims := range group.On(s).All() {
+				unread = append(unread, claims.Unread...)
+			}
+		}
+	}
+	return append(unread, p.unreadBalancers(s, here)...)
+}
+
+func (p *Planner) unreadBalancers(s *owner.Snapshot, here []*Target) []*inventory.Resource {
+	losingNodes, onRecord := map[string]bool{}, map[inventory.Ref]bool{}
+	for _, t := range here {
+		if t.Removal.Kind() == record.OfNode {
+			losingNodes[t.Removal.Cluster] = true
+		}
+		for _, entry := range t.Removal.Resources {
+			onRecord[entry.Ref] = true
+		}
+	}
+	contested := p.subnetsOfRemoved(s)
+	return lists.Where(s.OfKind(inventory.LoadBalancer), func(balancer *inventory.Resource) bool {
+		if !balancer.Shallow {
+			return false
+		}
+		owners := p.declared.On(s).Of(balancer)
+		if len(here) == 0 {
+			_, marked := owner.ServiceOf(balancer)
+			return marked && len(owners) == 0
+		}
+		return len(owners) == 0 || len(owner.ServiceTags(balancer)) > 1 || onRecord[balancer.Ref] ||
+			slices.ContainsFunc(s.Objects(balancer, inventory.Uses, inventory.Subnet), func(subnet *inventory.Resource) bool { return contested[subnet.Ref] }) ||
+			slices.ContainsFunc(owners, func(by owner.Claimant) bool { return losingNodes[by.Cluster.Name] })
+	})
+}
+
+// subnetsOfRemoved returns the removed clusters' own subnets, and the declared ones' on
+// which they have ports. There, only its members tell whose a load balancer is.
+func (p *Planner) subnetsOfRemoved(s *owner.Snapshot) map[inventory.Ref]bool {
+	subnets := map[inventory.Ref]bool{}
+	for claims := range p.removed.On(s).All() {
+		for _, port := range claims.Owned(inventory.Port) {
+			for _, subnet := range lists.Where(s.Objects(port, inventory.Uses, inventory.Subnet), p.declared.On(s).Own) {
+				subnets[subnet.Ref] = true
+			}
+		}
+		for _, subnet := range claims.Owned(inventory.Subnet) {
+			subnets[subnet.Ref] = true
+		}
+	}
+	return subnets
+}
+
+func unreadNamespaces(s *owner.Snapshot, here []*Target) []*inventory.Resource {
+	var unread []*inventory.Resource
+	for _, t := range here {
+		if owner.OCMSide.In(t.spec()) && t.Removal.Kind() != record.OfNode && !t.Cancelled() {
+			unread = append(unread, s.Named(inventory.Namespace, t.spec().Hub.ManagedCluster)...)
+		}
+	}
+	return lists.Where(unread, inventory.IsShallow)
+}

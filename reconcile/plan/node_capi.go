@@ -1,0 +1,103 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// throughCAPI deletes the node's Machine, by scaling down its owner if it has one.
+func (n *nodeRemoval) throughCAPI(own, hub *owner.Claims) managedNode {
+	d, id := n.draft, n.serverID()
+	all := lists.Where(hub.Owned(inventory.CAPIObject), isMachine)
+	machines := lists.Where(all, func(m *inventory.Resource) bool {
+		return id != "" && m.Object.CAPI != nil && m.Object.CAPI.ServerID == id
+	})
+	if len(machines) != 1 {
+		// Nothing brings back a server that has outlived the Machine which this removal took.
+		leaked := len(machines) == 0 && d.removal.Begun() && hasKind(d.removal.Resources, inventory.CAPIObject)
+		if n.server != nil && !leaked {
+			d.refuse(record.HoldManaged, fmt.Sprintf("Cluster API manages the cluster, but %d of its Machines name this server. Declare the node again.", len(machines)))
+		}
+		// The member left etcd before its Machine went. A declared etcd is checked all the same.
+		return managedNode{leavesEtcd: leaked && d.spec().Etcd == nil}
+	}
+	machine := machines[0]
+	d.addEntry(machine, record.ActionDelete, "is the server's Machine")
+	scaler := scalerOf(hub, machine)
+	steps := []*order.Step{order.NewStep(hub.Snapshot, inventory.Delete, machine)}
+	if scaler != nil && machine.Phase != inventory.Deleting {
+		siblings := lists.Where(all, func(m *inventory.Resource) bool { return scalerOf(hub, m) == scaler })
+		if reason := whyNotScale(hub, scaler, machine, siblings); reason != "" {
+			d.refuse(record.HoldManaged, reason)
+		}
+		steps = scaleDown(hub.Snapshot, scaler, machine, len(siblings)-1)
+	}
+	result := byManager(own, steps...)
+	result.leavesEtcd = scaler != nil && isControlPlane(scaler)
+	return result
+}
+
+func scaleDown(hub *owner.Snapshot, scaler, machine *inventory.Resource, count int) []*order.Step {
+	if *scaler.Object.CAPI.Replicas == count {
+		return []*order.Step{order.NewStep(hub, order.Await, machine)}
+	}
+	shrink := order.NewStep(hub, inventory.Shrink, scaler)
+	shrink.Other, shrink.Count = machine, count
+	return []*order.Step{shrink, order.NewStep(hub, order.Await, machine, shrink)}
+}
+
+func isControlPlane(r *inventory.Resource) bool {
+	return strings.HasSuffix(r.Object.Kind, "ControlPlane")
+}
+
+// scalerOf returns the topmost owner whose replica count keeps a Machine alive.
+func scalerOf(hub *owner.Claims, machine *inventory.Resource) (scaler *inventory.Resource) {
+	const deepest = 2 // a MachineSet, then its MachineDeployment
+	child := machine
+	for range deepest {
+		for _, parent := range hub.Subjects(child, inventory.Made, inventory.CAPIObject) {
+			if parent.Object.CAPI != nil && parent.Object.CAPI.Replicas != nil {
+				scaler, child = parent, parent
+			}
+		}
+	}
+	return scaler
+}
+
+// whyNotScale says why lowering the count might take another Machine, or not last.
+func whyNotScale(hub *owner.Claims, scaler, machine *inventory.Resource, siblings []*inventory.Resource) string {
+	chosen := func(m *inventory.Resource) bool {
+		_, annotated := m.Object.Annotations[inventory.DeleteMachineAnnotation]
+		return annotated
+	}
+	parents := func(m *inventory.Resource) []*inventory.Resource {
+		return hub.Subjects(m, inventory.Made, inventory.CAPIObject)
+	}
+	cluster := hub.Owned(inventory.CAPICluster)
+	replicas, remaining, name := *scaler.Object.CAPI.Replicas, len(siblings)-1, scaler.Describe()
+	switch {
+	case len(cluster) != 1 || cluster[0].Object.CAPI.Paused || scaler.Object.CAPI.Paused:
+		return "The Cluster is paused or missing, so no controller would act. Unpause it."
+	case cluster[0].Object.CAPI.Topology:
+		return "The Cluster's topology sets the replica counts, and would restore this one. Annotate the Machine and lower the count there."
+	case scaler.Object.CAPI.Autoscaled:
+		return "The autoscaler sets the size of " + name + ", and would restore it. Lower its bounds instead."
+	case scaler.Object.Kind == "MachinePool":
+		return "A MachinePool's provider chooses which machine goes. Scale it down there."
+	case isControlPlane(scaler) && remaining%2 == 0:
+		return fmt.Sprintf("%s must keep an odd number of replicas, and would have %d. Scale it down there.", name, remaining)
+	case replicas != len(siblings) && (replicas != remaining || !chosen(machine)),
+		slices.ContainsFunc(siblings, func(m *inventory.Resource) bool {
+			return m != machine && (chosen(m) || m.Phase == inventory.Deleting || !slices.Equal(parents(m), parents(machine)))
+		}):
+		return name + " is rolling out or scaling, so a lower count might take another Machine. It goes on when that is over."
+	}
+	return ""
+}

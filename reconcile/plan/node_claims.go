@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+)
+
+// claims narrows the cluster's claims to those that hang off the node.
+func (n *nodeRemoval) claims() *owner.Claims {
+	own := owner.NewClaims(n.cluster.Snapshot, n.cluster.Prior)
+	var take func(r *inventory.Resource)
+	take = func(r *inventory.Resource) {
+		claim := n.cluster.On(r)
+		if claim == nil || own.On(r) != nil || claim.Relation == owner.Borrowed {
+			return
+		}
+		own.Add(r, n.narrowed(*claim))
+		for _, next := range hangingOff(own.Graph, r) {
+			take(next)
+		}
+	}
+	if n.server != nil {
+		take(n.server)
+	} else {
+		for _, r := range lists.Where(n.cluster.Owned(inventory.Port, inventory.Member), n.leftAtAddress) {
+			take(r)
+		}
+	}
+	onAnotherServer := func(edge inventory.Edge) bool { return edge.Other.Kind == inventory.Server && edge.Other != n.server }
+	for _, entry := range n.draft.removal.Resources {
+		if r := own.Get(entry.Ref); r != nil && n.draft.removal.Begun() && own.Prior.Planned(r) && !slices.ContainsFunc(own.In(r), onAnotherServer) {
+			take(r)
+		}
+	}
+	return own
+}
+
+// narrowed returns a claim of the cluster's as it stands when only the node goes.
+func (n *nodeRemoval) narrowed(claim owner.Claim) owner.Claim {
+	claim.Root, claim.Part = false, false
+	if claim.Kind == inventory.Member {
+		claim.Why = "sends traffic to the node"
+	}
+	// A manager deletes the disks that it made for the machine. Elsewhere they may be meant for its successor.
+	if claim.Kind == inventory.Volume && claim.Relation == owner.Own && n.server != nil && (!claim.Provisioned || !n.isManaged()) &&
+		!slices.Contains(n.cluster.Objects(n.server, inventory.BootsFrom, inventory.Volume), claim.Resource) {
+		claim.Relation, claim.Why = owner.Data, "is a data volume attached to the node"
+	}
+	if owner.IsClaimVolume(claim.Resource) && n.draft.spec().Context != "" {
+		claim.Relation, claim.Why = owner.Retained, "belongs to a claim whose pod moves to another node"
+	}
+	return claim
+}
+
+// leftAtAddress is true of an unbound port, or a member that leads nowhere, at the address of the server that has gone.
+func (n *nodeRemoval) leftAtAddress(r *inventory.Resource) bool {
+	switch {
+	case !n.atItsAddress(r):
+		return false
+	case r.Kind == inventory.Member:
+		return len(n.cluster.Objects(r, inventory.PointsAt, inventory.Port)) == 0
+	}
+	// A newer port is the next machine's.
+	return n.cluster.Unbound(r) && n.cluster.BalancerBehind(r) == nil && !r.Created.After(n.draft.removal.Commit.Date)
+}
+
+func hangingOff(g *inventory.Graph, r *inventory.Resource) []*inventory.Resource {
+	var next []*inventory.Resource
+	for _, edge := range g.Out(r) {
+		if (r.Kind == inventory.Server || r.Kind == inventory.Trunk) && (edge.Rel == inventory.Uses || edge.Rel == inventory.BootsFrom) {
+			next = append(next, edge.Other)
+		}
+	}
+	for _, edge := range g.In(r) {
+		if edge.Rel == inventory.PointsAt || edge.Other.Kind == inventory.Snapshot || edge.Other.Kind == inventory.Trunk && edge.Other.Parent == r.ID {
+			next = append(next, edge.Other)
+		}
+	}
+	return next
+}

@@ -1,0 +1,179 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/decide"
+	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+const (
+	priorityAnnotation = owner.OCMDomain + "/cleanup-priority"
+	importFinalizer    = "managedcluster-import-controller." + owner.OCMDomain + "/cleanup"
+	highestPriority    = 100
+)
+
+// detach takes a cluster off the hub.
+type detach struct {
+	draft   *draft
+	claims  *owner.Claims
+	name    string
+	cluster *inventory.Resource // nil once it has gone
+	steps   []*order.Step
+	// machinesFirst is set when the agent will not answer, so its finalizers are removed for it.
+	machinesFirst bool
+	// forced is set by the token for a finalizer that does not finish.
+	forced bool
+}
+
+// planDetach is told whether machines are declared, and whether Cluster API has deleted them already.
+func planDetach(p *Planner, d *draft, claims *owner.Claims, hasMachines, machinesLost bool) *detach {
+	t := &detach{draft: d, claims: claims, name: d.spec().Hub.ManagedCluster}
+	for _, cluster := range claims.Owned(inventory.ManagedCluster) {
+		t.cluster = cluster
+	}
+	t.recordAgent()
+	guests := t.guests()
+
+	decisions := decide.All(claims, p.policy(d.target, claims.Snapshot))
+	objects := claims.Where(func(claim *owner.Claim) bool { return claim.Kind != inventory.Namespace })
+	blocked := detachObstacle(decisions, objects, guests, p.declared.On(claims.Snapshot))
+	if blocked.Stays() {
+		decisions.Overrule(blocked, lists.Where(objects, decisions.Goes)...)
+	}
+	for _, r := range objects {
+		d.entries = append(d.entries, decisions.Entry(claims.On(r)))
+	}
+	if blocked.Stays() {
+		// The machines of a cluster that hosts a declared one must stay as well.
+		d.refuse(record.HoldHost, fmt.Sprintf("Detaching it would take what %s needs. Move that first.", blocked.By))
+		return t
+	}
+	t.holdIfHost(guests)
+	t.judgeAgent(hasMachines, machinesLost)
+	t.steps = t.orderSteps()
+	return t
+}
+
+// guests returns what other clusters have running on this one.
+func (t *detach) guests() []*inventory.Resource {
+	hub := t.claims.Snapshot
+	hosted := slices.Concat(hub.HostedOn(t.name), inventory.Only(hub.InNamespace(t.name), inventory.Work))
+	return lists.Where(hosted, func(r *inventory.Resource) bool { return !t.claims.Owns(r) })
+}
+
+func (t *detach) holdIfHost(guests []*inventory.Resource) {
+	if t.cluster != nil && t.cluster.Object.Cluster.IsHub {
+		t.draft.hold(record.HoldHost, "It is the hub itself.", "hub")
+	}
+	if len(guests) > 0 {
+		names := lists.Map(guests, func(guest *inventory.Resource) string { return cmp.Or(owner.ManagedClusterOf(guest), guest.Name) })
+		t.draft.hold(record.HoldHost, "It hosts agents or add-ons of "+words.Some(lists.SortedSet(names))+".")
+	}
+}
+
+// detachObstacle finds something that must stay, and that the hub would take along with the cluster.
+func detachObstacle(decisions *decide.Decisions, objects, guests []*inventory.Resource, declared *owner.Owners) decide.Decision {
+	for _, guest := range guests {
+		if owners := declared.Of(guest); len(owners) > 0 {
+			by := "cluster " + owners[0].Cluster.Name
+			return decide.Decision{Keep: decide.UsedByOther, Why: "it hosts " + by, By: by}
+		}
+	}
+	for _, r := range objects {
+		if decision := decisions.For(r); decision.Stays() {
+			decision.Keep = decide.UsedByOther
+			return decision
+		}
+	}
+	return decide.Decision{}
+}
+
+// remove returns the steps that delete objects; the last of each waits until it has gone.
+func (t *detach) remove(objects []*inventory.Resource, after ...*order.Step) []*order.Step {
+	hub := t.claims.Snapshot
+	var steps []*order.Step
+	for _, r := range objects {
+		step := order.NewStep(hub, inventory.Delete, r, after...)
+		steps = append(steps, step)
+		if finalizers := t.strippable(r); len(finalizers) > 0 {
+			step.NoWait = true
+			strip := order.NewStep(hub, inventory.Unfinalize, r, step)
+			strip.Finalizers = finalizers
+			steps = append(steps, strip, order.NewStep(hub, order.Await, r, strip))
+		}
+	}
+	return steps
+}
+
+// orderSteps has the taint first, then add-ons, the ManagedCluster, works by priority, and what the hub leaves.
+func (t *detach) orderSteps() []*order.Step {
+	hub := t.claims.Snapshot
+	var first []*order.Step
+	live := t.cluster != nil && t.cluster.Phase != inventory.Deleting
+	if live && !t.cluster.Object.Cluster.Tainted && len(t.claims.Owned(inventory.AddOn, inventory.Work)) > 0 {
+		first = append(first, order.NewStep(hub, inventory.Taint, t.cluster))
+	}
+	// A placement that tolerates the taint brings its add-on back for as long as the cluster lives.
+	addOns := lists.Where(t.claims.Owned(inventory.AddOn), func(r *inventory.Resource) bool { return !live || !t.cameBack(r) })
+	first = append(first, t.remove(addOns, first...)...)
+	if live {
+		// The hub may not let go of it until its works have gone.
+		deletion := order.NewStep(hub, inventory.Delete, t.cluster, first...)
+		deletion.NoWait = true
+		first = append(first, deletion)
+	}
+	stages := [][]*order.Step{first}
+	byPriority := map[int][]*inventory.Resource{}
+	var last []*order.Step
+	for _, work := range t.claims.Owned(inventory.Work) {
+		if t.leftToImporter(work) {
+			last = append(last, order.NewStep(hub, order.Await, work))
+		} else {
+			byPriority[t.priority(work)] = append(byPriority[t.priority(work)], work)
+		}
+	}
+	for _, priority := range slices.Sorted(maps.Keys(byPriority)) {
+		stages = append(stages, t.remove(byPriority[priority]))
+	}
+	if t.cluster != nil && !live {
+		last = append(last, t.remove([]*inventory.Resource{t.cluster})...)
+	}
+	return order.Staged(append(stages, last, t.remove(t.claims.Owned(inventory.RoleBinding, inventory.SigningRequest)))...)
+}
+
+// cameBack reports whether the teardown has seen an earlier object of the same name.
+func (t *detach) cameBack(r *inventory.Resource) bool {
+	removal := t.draft.removal
+	return removal.Begun() && slices.ContainsFunc(removal.Resources, func(e record.Entry) bool { return e.Kind == r.Kind && e.Name == r.Label() && e.ID != r.ID })
+}
+
+// leftToImporter is true of the works that run the agent itself, on a hub that has an import controller.
+func (t *detach) leftToImporter(work *inventory.Resource) bool {
+	runsAgent := work.Name == t.name+"-klusterlet" || work.Name == t.name+"-klusterlet-crds" || work.Metadata[owner.AgentOfLabel] == t.name
+	return runsAgent && !t.forced && t.cluster != nil && slices.Contains(t.cluster.Object.Finalizers, importFinalizer)
+}
+
+// priority orders works, lowest first. A hosted agent goes after all that it serves.
+func (t *detach) priority(work *inventory.Resource) int {
+	switch work.Name {
+	case t.name + "-hosted-klusterlet":
+		return highestPriority + 1
+	case t.name + "-hosted-kubeconfig":
+		return highestPriority + 2
+	}
+	priority, err := strconv.Atoi(work.Object.Annotations[priorityAnnotation])
+	if err != nil || priority < 0 || priority > highestPriority {
+		return 0
+	}
+	return priority
+}

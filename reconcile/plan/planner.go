@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/drift"
+	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// Input is all that plans are made from. Nothing in it is changed.
+type Input struct {
+	History   *spec.History
+	Ledger    *record.Ledger
+	Targets   []*Target
+	Snapshots owner.Snapshots
+	// Began is when the pass began, and Now when these plans are made.
+	Began, Now time.Time
+}
+
+// Planner is an Input with what follows from it for every plan. It never changes, so it is safe for concurrent use.
+type Planner struct {
+	in Input
+	// declared, released and removed are the clusters that Git accounts for; removed has those with an open removal.
+	declared, released, removed *owner.Group
+	drift                       *drift.Finder
+
+	// The rest depends on the other plans. Plans settles it.
+	// waiting is the removed clusters that do not go ahead now.
+	waiting *owner.Group
+	// capped is the shared hold of each removal that is one of too many, by its ID.
+	capped map[string]record.Hold
+	// leftovers is the findings that may be deleted in this pass.
+	leftovers []record.Finding
+}
+
+// Plan is one removal, and the steps that remain of it.
+type Plan struct {
+	// Target has the removal's record as this plan leaves it.
+	Target *Target
+	Steps  []*order.Step
+	// Exclusive is set when no other removal in the cluster may act at the same time.
+	Exclusive bool
+	// Snapshots and Made are what it was made on, and when.
+	Snapshots owner.Snapshots
+	Made      time.Time
+}
+
+// New returns the planner for an input.
+func New(in Input) *Planner {
+	p := &Planner{
+		in:       in,
+		declared: owner.NewGroup(in.Snapshots, declaredClusters(in.History, in.Ledger)),
+		removed:  removedGroup(in.Snapshots, in.Targets),
+		waiting:  owner.NewGroup(in.Snapshots, nil),
+	}
+	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, p.declared))
+	p.drift = drift.NewFinder(in.History, in.Ledger, p.groups(), findingsOf(in.Targets))
+	return p
+}
+
+// At returns the planner for a later moment of the same pass.
+func (p *Planner) At(snapshots owner.Snapshots, now time.Time) *Planner {
+	later := *p
+	later.in.Snapshots, later.in.Now = snapshots, now
+	return &later
+}
+
+// Input returns what the planner works from.
+func (p *Planner) Input() Input { return p.in }
+
+// Declared returns the clusters that Git declares.
+func (p *Planner) Declared() *owner.Group { return p.declared }
+
+// Released returns the clusters that were let go on purpose, and may well live on.
+func (p *Planner) Released() *owner.Group { return p.released }
+
+// Removed returns the clusters that have an open removal.
+func (p *Planner) Removed() *owner.Group { return p.removed }
+
+func (p *Planner) groups() owner.Groups { return owner.Groups{p.declared, p.released, p.removed} }
+
+func (p *Planner) fleet() spec.FleetSpec { return p.in.History.Fleet.Spec }
+
+// Plans returns a plan for each of the selected targets, and the planner that makes any of them again.
+// The cap depends on which removals are real, and rule 3 on which go ahead, so each is settled from the plans before.
+func (p *Planner) Plans(selected []*Target) ([]*Plan, *Planner) {
+	next := *p
+	next.leftovers = lists.Where(findingsOf(selected), func(f record.Finding) bool {
+		return f.Type == record.Leftover && permissionFor(p.fleet(), f, p.in.Now) != notPermitted
+	})
+	plans := lists.Map(selected, next.Plan)
+	next.capped = capHolds(p.in, plans)
+	if len(next.capped) > 0 {
+		plans = lists.Map(selected, next.Plan)
+	}
+	return next.aroundWaiting(selected, plans, nil)
+}
+
+// PlansAgain plans the selected targets once more, after the other removals of the pass have moved on to
+// those plans. They are then as the next pass would find them.
+func (p *Planner) PlansAgain(selected []*Target, others []*Plan) ([]*Plan, *Planner) {
+	latest := map[string]*Target{}
+	for _, t := range slices.Concat(selected, lists.Map(others, func(plan *Plan) *Target { return plan.Target })) {
+		latest[t.Removal.ID] = t
+	}
+	next := *p
+	next.in.Targets = lists.Where(
+		lists.Map(p.in.Targets, func(t *Target) *Target { return cmp.Or(latest[t.Removal.ID], t) }),
+		func(t *Target) bool { return !t.Removal.State.Closed() })
+	next.removed, next.waiting = removedGroup(p.in.Snapshots, next.in.Targets), owner.NewGroup(p.in.Snapshots, nil)
+	return next.aroundWaiting(selected, lists.Map(selected, next.Plan), others)
+}
+
+// aroundWaiting plans again, now respecting the claims of the removals that stand still by those plans.
+func (p *Planner) aroundWaiting(selected []*Target, plans, others []*Plan) ([]*Plan, *Planner) {
+	goesAhead := map[string]bool{}
+	for _, plan := range slices.Concat(plans, others) {
+		goesAhead[plan.Target.Removal.ID] = plan.Target.Removal.State.Closed() || len(plan.Steps) > 0
+	}
+	next := *p
+	next.waiting = removedGroup(p.in.Snapshots, lists.Where(p.in.Targets, func(t *Target) bool { return !goesAhead[t.Removal.ID] }))
+	if len(next.waiting.Clusters) > 0 && len(next.removed.Clusters) > 1 {
+		plans = lists.Map(selected, next.Plan)
+	}
+	return plans, &next
+}
+
+// Plan makes one target's plan.
+func (p *Planner) Plan(t *Target) *Plan {
+	d := newDraft(t, p.in)
+	switch kind := t.Removal.Kind(); {
+	case t.Cancelled():
+		return planCancellation(d, p.capped)
+	case kind == record.OfFinding:
+		planCleanup(p, d)
+	case t.spec().OnRemove == spec.OnRemoveRelease:
+		d.setState(record.Released, "Released: onRemove is release, so nothing is deleted.")
+	case kind == record.OfNode:
+		planNode(p, d)
+	default:
+		planCluster(p, d)
+	}
+	return conclude(d, p.capped)
+}

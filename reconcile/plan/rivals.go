@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/decide"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// checkRename closes a removal of which a declared cluster has a root too.
+func checkRename(d *draft, claims *owner.Claims, declared *owner.Group) {
+	for _, claim := range claims.List {
+		for _, rival := range declared.On(claims.Snapshot).Of(claim.Resource) {
+			switch {
+			case rival.Cluster.Name == d.removal.Cluster || rival.Claim.Relation != owner.Own || claim.Relation != owner.Own:
+			case rival.Unsure:
+				d.problems = append(d.problems, fmt.Sprintf("%s may be cluster %s's, whose %s cannot be reached", claim.Describe(), rival.Cluster.Name, claims.Snapshot.Address.Type))
+				return
+			case claim.Root:
+				closeAsRename(d, rival.Cluster.Name)
+				return
+			}
+		}
+	}
+}
+
+func closeAsRename(d *draft, successor string) {
+	d.setState(record.Released, fmt.Sprintf("A rename: %s declares the same infrastructure, so nothing is deleted.", successor))
+	d.removal.Resources = withOutcome(d.removal.Resources, record.OutcomeDeleted)
+}
+
+// policy is what a removal must leave in one system.
+func (p *Planner) policy(t *Target, s *owner.Snapshot) decide.Policy {
+	policy := decide.Policy{
+		Keep:  p.groups().KeepLists(s),
+		Rival: func(own *owner.Claim) decide.Decision { return p.rival(t, s, own) },
+	}
+	if cloud := t.spec().OpenStack; cloud != nil {
+		policy.Keep = append(policy.Keep, cloud.Keep...)
+		policy.DeleteData = cloud.Volumes == spec.Delete || t.spec().OnRemove == spec.OnRemovePurge
+		policy.KeepAddresses = cloud.FloatingIPs == spec.Keep
+	}
+	return policy
+}
+
+// rival keeps what a declared, released or waiting cluster claims with no more doubt than the removed one.
+func (p *Planner) rival(t *Target, s *owner.Snapshot, own *owner.Claim) decide.Decision {
+	self := cmp.Or(t.Removal.Cluster, t.Removal.Subject())
+	for _, group := range []*owner.Group{p.declared, p.released, p.waiting} {
+		for _, other := range group.On(s).Of(own.Resource) {
+			by := "cluster " + other.Cluster.Name
+			sameTags := slices.ContainsFunc(other.Claim.Untag, func(tag string) bool { return slices.Contains(own.Untag, tag) })
+			switch {
+			case other.Cluster.Name == self || own.Relation == owner.Borrowed && !sameTags:
+			case other.Claim.Doubt > own.Doubt:
+			case own.Relation == owner.Own && (other.Claim.Relation == owner.Borrowed || group == p.waiting):
+				return decide.Decision{Keep: decide.UsedByOther, Why: by + " still needs it", By: by}
+			default:
+				return decide.Decision{Keep: decide.Shared, Why: by + " claims it too", By: by}
+			}
+		}
+		if own.Kind == inventory.KeyPair {
+			if name := group.KeyPairUser(s, own.Resource, self, t.spec()); name != "" {
+				return decide.Decision{Keep: decide.Shared, Why: "cluster " + name + " has a key pair of this name too", By: "cluster " + name}
+			}
+		}
+	}
+	return decide.Decision{}
+}

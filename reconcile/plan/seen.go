@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"cmp"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// Seen returns the record of a declared cluster as it is now. What cannot be seen, or has
+// vanished while the declaration stayed the same, is remembered as it was.
+func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
+	cluster := p.declared.Named(declaration.Name())
+	earlier := p.in.Ledger.Clusters[cluster.Name]
+	seen := record.ClusterRecord{Declaration: declaration}
+	samePlace := earlier.Declaration.Since == declaration.Since && sameAddresses(earlier.Declaration.Cluster.Spec, cluster.Spec)
+	for _, side := range owner.Sides {
+		claims := p.declared.ClaimsOf(p.in.Snapshots, cluster, side)
+		var roots []inventory.Ref
+		if claims != nil {
+			*side.Identity(&seen.Placement), roots = claims.Snapshot.Identity, inventory.Refs(claims.Roots())
+		}
+		remembered := lists.Where(earlier.Placement.Roots, func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == side })
+		if samePlace && side.SameTarget(earlier.Declaration.Cluster.Spec, cluster.Spec) && (claims == nil || len(roots) == 0 && len(remembered) > 0) {
+			*side.Identity(&seen.Placement), roots = *side.Identity(&earlier.Placement), remembered
+		}
+		seen.Placement.Roots = append(seen.Placement.Roots, roots...)
+	}
+	if live, known := p.LiveNodes(cluster); known {
+		seen.Nodes = withLostNodes(live, cluster.Spec.Nodes, earlier.Nodes)
+	} else if samePlace {
+		seen.Nodes = earlier.Nodes
+	}
+	return seen
+}
+
+// withLostNodes adds the last known server of each declared node that has none now.
+func withLostNodes(live []record.NodeRecord, declared []spec.Node, earlier []record.NodeRecord) []record.NodeRecord {
+	lost := map[string]bool{}
+	for _, node := range declared {
+		lost[node.Name] = true
+	}
+	for _, node := range live {
+		delete(lost, node.Name)
+	}
+	return append(live, lists.Where(earlier, func(node record.NodeRecord) bool { return lost[node.Name] })...)
+}
+
+// LiveNodes returns the servers behind a declared cluster's nodes, and whether its cloud could be seen.
+func (p *Planner) LiveNodes(cluster *owner.Cluster) (nodes []record.NodeRecord, known bool) {
+	cloud := p.declared.ClaimsOf(p.in.Snapshots, cluster, owner.CloudSide)
+	if cloud == nil {
+		return nil, false
+	}
+	for _, node := range cluster.Spec.Nodes {
+		if servers := cloud.Named(inventory.Server, node.Name); len(servers) == 1 {
+			live := record.NodeRecord{Name: node.Name, Role: cmp.Or(node.Role, spec.Worker), Server: servers[0].ID}
+			if ips := servers[0].IPs(); len(ips) > 0 {
+				live.Address = ips[0]
+			}
+			nodes = append(nodes, live)
+		}
+	}
+	return nodes, true
+}

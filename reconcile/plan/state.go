@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// conclude settles a draft's record, its clock and its state.
+func conclude(d *draft, capped map[string]record.Hold) *Plan {
+	r := &d.removal
+	if d.complete {
+		mergeEntries(d)
+	} else if len(d.moved) > 0 {
+		r.Placement = d.target.Removal.Placement // A move counts only once the entries have been settled by it.
+	}
+	if !r.State.Closed() {
+		holdIfCapped(d, capped)
+		runClock(d)
+		chooseState(d)
+	}
+	if r.State.Closed() {
+		r.Holds, r.Finished = nil, d.now
+	}
+	return d.plan()
+}
+
+// runClock starts the grace period when the removal is first reported, and sets its end.
+func runClock(d *draft) {
+	r := &d.removal
+	if r.Memory.Noticed.IsZero() {
+		r.Memory.Noticed = d.now
+	}
+	switch {
+	case d.fleet.Suspend:
+		r.FirstReported, r.Due = time.Time{}, time.Time{}
+		return
+	case r.FirstReported.IsZero() && len(d.problems) > 0:
+		return // Nobody has been shown what would go.
+	case r.FirstReported.IsZero():
+		r.FirstReported = d.now
+	}
+	r.Due = r.FirstReported
+	if r.Kind() != record.OfFinding && d.spec().OnRemove != spec.OnRemovePurge {
+		r.Due = r.Due.Add(d.fleet.GracePeriod.Duration)
+	}
+}
+
+func chooseState(d *draft) {
+	r := &d.removal
+	blockers, stuck := lists.SortedSet(d.blockers), lists.SortedSet(d.stuck)
+	runnable := slices.ContainsFunc(d.steps, func(s *order.Step) bool { return !s.Later })
+	switch {
+	case len(d.problems) > 0:
+		r.Problems = lists.SortedSet(d.problems)
+		d.setState(record.Failed, "Nothing is deleted on a partial picture: "+r.Problems[0])
+	case d.fleet.Suspend:
+		d.setState(record.Waiting, "The fleet is suspended, so nothing is deleted. The grace period starts when it is resumed.")
+	case len(r.Holds) > 0:
+		d.setState(record.Held, "Held: "+r.Holds[0].Reason)
+	case d.now.Before(r.Due):
+		d.setState(record.Waiting, "Waiting out the grace period. To cancel, declare it again.")
+	case len(blockers) > 0 && (runnable || len(stuck) == 0):
+		d.setState(record.Blocked, "Blocked by "+words.Some(blockers)+". What they need stays until they are moved or deleted.")
+	case runnable:
+		d.setState(record.Deleting, "Due for deletion.")
+	case len(stuck) > 0:
+		r.Problems = stuck
+		d.setState(record.Failed, "Unfinished: "+words.Some(stuck)+".")
+	case len(d.steps) > 0:
+		d.setState(record.Deleting, "Waiting for another removal to finish first.")
+	default:
+		d.setState(record.Deleted, deletedSummary(*r))
+	}
+}
+
+func withOutcome(entries []record.Entry, outcome record.Outcome) []record.Entry {
+	return lists.Where(entries, func(e record.Entry) bool { return e.Outcome == outcome })
+}
+
+func deletedSummary(r record.Removal) string {
+	deleted, unverified := withOutcome(r.Resources, record.OutcomeDeleted), len(withOutcome(r.Resources, record.OutcomeUnverified))
+	if len(deleted)+unverified == 0 {
+		return "Nothing of it was left to delete."
+	}
+	summary := "Deleted " + words.Count(len(deleted), "resource")
+	for _, entry := range deleted {
+		if r.Kind() == record.OfNode && entry.Kind == inventory.Server {
+			summary = fmt.Sprintf("Deleted %s %s", r.Node.Role, r.Node.Name)
+			if len(entry.Addresses) > 0 {
+				summary += " at " + strings.Join(entry.Addresses, " and ")
+			}
+			summary += ": " + words.Count(len(deleted), "resource")
+		}
+	}
+	if kept := len(r.Resources) - len(deleted) - unverified; kept > 0 {
+		summary += fmt.Sprintf(", kept %d", kept)
+	}
+	if unverified > 0 {
+		summary += fmt.Sprintf("; %d could not be looked for, and may still exist", unverified)
+	}
+	return summary + "."
+}

@@ -1,0 +1,207 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// Target is a removal that is not closed, with what Git says of it. It never changes.
+type Target struct {
+	Removal record.Removal
+
+	// git and gitNode are nil when no commit accounts for the removal.
+	git     *spec.Removal
+	gitNode *spec.NodeRemoval
+	// known is set when some pass has seen it before, declared or removed.
+	known     bool
+	cancelled cancellation
+}
+
+// With returns the target with a later state of its record.
+func (t *Target) With(removal record.Removal) *Target {
+	later := *t
+	later.Removal = removal
+	return &later
+}
+
+// Cancelled reports whether Git has taken the removal back.
+func (t *Target) Cancelled() bool { return t.cancelled != notCancelled }
+
+func (t *Target) spec() spec.ClusterSpec { return t.Removal.Declaration.Cluster.Spec }
+
+// successor names the declared cluster that has taken over its infrastructure, if Git shows one.
+func (t *Target) successor() string {
+	if t.git == nil {
+		return ""
+	}
+	return t.git.Successor
+}
+
+// Addresses returns every system that the removal reads. The first is its home, whose lease it runs under.
+func (t *Target) Addresses() []record.Address {
+	switch t.Removal.Kind() {
+	case record.OfNode:
+		return owner.EveryAddress(t.spec())
+	case record.OfFinding:
+		return slices.Compact(append(owner.Addresses(t.spec()), t.Removal.Memory.System))
+	}
+	return owner.Addresses(t.spec())
+}
+
+// Targets returns every removal that is open in Git or in the ledger. Dir is the fleet's folder.
+func Targets(history *spec.History, ledger *record.Ledger, dir string) []*Target {
+	m := &matcher{history: history, ledger: ledger, dir: dir, declared: map[string]spec.Declaration{}, open: map[string]record.Removal{}}
+	for _, declaration := range history.Declared {
+		m.declared[declaration.Name()] = declaration
+	}
+	for id, removal := range ledger.Removals {
+		if !removal.State.Closed() {
+			m.open[id] = removal
+		}
+	}
+	removed := map[string]bool{}
+	for i := range history.Removed {
+		if m.addCluster(&history.Removed[i]) {
+			removed[history.Removed[i].Last.Name()] = true
+		}
+	}
+	for i := range history.RemovedNodes {
+		m.addNode(&history.RemovedNodes[i])
+	}
+	for _, id := range slices.Sorted(maps.Keys(m.open)) {
+		m.addUnmatched(m.open[id], removed)
+	}
+	for _, name := range slices.Sorted(maps.Keys(ledger.Clusters)) {
+		if _, declared := m.declared[name]; !declared && !removed[name] {
+			m.addVanished(ledger.Clusters[name])
+		}
+	}
+	return m.targets
+}
+
+// matcher pairs the watched branch's removals with the ledger's.
+type matcher struct {
+	history  *spec.History
+	ledger   *record.Ledger
+	dir      string
+	declared map[string]spec.Declaration
+	open     map[string]record.Removal // on record, and not yet matched
+	targets  []*Target
+}
+
+// newID leaves the removing commit out, so that a token shown on a pull request
+// holds after the merge. Where a closed removal has that ID and the thing has
+// been back since, the next ID in line is taken.
+func newID(ledger *record.Ledger, beenBack bool, parts ...string) string {
+	for id := record.Digest(parts...); ; id = record.Digest(id) {
+		removal, taken := ledger.Removals[id]
+		_, followed := ledger.Removals[record.Digest(id)]
+		if !taken || !removal.State.Closed() || !followed && !beenBack && removal.State != record.Cancelled {
+			return id
+		}
+	}
+}
+
+func (m *matcher) clusterID(declaration spec.Declaration) string {
+	seen, ok := m.ledger.Clusters[declaration.Name()]
+	return newID(m.ledger, ok && seen.Declaration.Since == declaration.Since,
+		m.history.Fleet.Metadata.Name, m.dir, declaration.Name(), declaration.Since)
+}
+
+// take returns the target for an ID, or nil if that removal is closed.
+func (m *matcher) take(id string) *Target {
+	removal, known := m.ledger.Removals[id]
+	if removal.State.Closed() {
+		return nil
+	}
+	delete(m.open, id)
+	removal.ID = id
+	t := &Target{Removal: removal, known: known}
+	m.targets = append(m.targets, t)
+	return t
+}
+
+func (m *matcher) addCluster(removal *spec.Removal) (open bool) {
+	t := m.take(m.clusterID(removal.Last))
+	if t == nil {
+		return false
+	}
+	t.git = removal
+	t.Removal.Cluster, t.Removal.Commit, t.Removal.Declaration = removal.Last.Name(), removal.Commit, removal.Last
+	if !t.known {
+		m.inherit(t)
+	}
+	return true
+}
+
+// inherit gives a new removal what was last seen of its cluster, but no clock and no approval.
+func (m *matcher) inherit(t *Target) {
+	seen, ok := m.ledger.Clusters[t.Removal.Cluster]
+	protected := false
+	for _, id := range slices.Sorted(maps.Keys(m.open)) {
+		if earlier := m.open[id]; !ok && earlier.Subject() == t.Removal.Cluster {
+			seen, ok, protected = record.ClusterRecord{Declaration: earlier.Declaration, Placement: earlier.Placement}, true, earlier.Memory.Protected
+		}
+	}
+	if !ok {
+		// With nothing on record, no pass can be shown to have seen the protection lifted.
+		t.Removal.Memory.Protected = t.git.WasProtected
+		return
+	}
+	t.known = true
+	t.Removal.Placement = seen.Placement
+	t.Removal.Memory.Protected = protected || seen.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveHold
+	t.Removal.Memory.Rewritten = !m.history.Beginnings[seen.Declaration.Since]
+}
+
+func (m *matcher) addNode(removal *spec.NodeRemoval) {
+	declaration := m.declared[removal.Cluster]
+	t := m.take(newID(m.ledger, false, m.history.Fleet.Metadata.Name, m.dir, removal.Cluster, declaration.Since, removal.Node.Name, removal.Since))
+	if t == nil {
+		return
+	}
+	t.gitNode = removal
+	t.Removal.Cluster, t.Removal.Node, t.Removal.Commit, t.Removal.Declaration = removal.Cluster, &removal.Node, removal.Commit, declaration
+	if seen, ok := m.ledger.Clusters[removal.Cluster]; ok && !t.known {
+		t.Removal.Placement = record.Placement{Project: seen.Placement.Project}
+		t.Removal.Memory.Protected = seen.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveHold
+		for _, node := range seen.Nodes {
+			if node.Name == removal.Node.Name {
+				t.known = true
+				t.Removal.Placement.Roots = append(t.Removal.Placement.Roots, serverRef(node.Server))
+			}
+		}
+	}
+}
+
+// addUnmatched takes up an open record for which Git has no removal.
+func (m *matcher) addUnmatched(removal record.Removal, removed map[string]bool) {
+	t := m.take(removal.ID)
+	declaration, declared := m.declared[removal.Cluster]
+	switch kind := removal.Kind(); {
+	case kind == record.OfFinding:
+	case kind == record.OfNode && slices.ContainsFunc(declaration.Cluster.Spec.Nodes, func(n spec.Node) bool { return n.Name == removal.Node.Name }):
+		t.cancelled = nodeDeclaredAgain
+	case kind == record.OfNode:
+		t.cancelled = nodeRemovalGone
+	case declared:
+		t.cancelled = declaredAgain
+	case removed[removal.Cluster]:
+		t.cancelled = replaced
+	default:
+		t.Removal.Memory.Rewritten = true
+		removed[removal.Cluster] = true
+	}
+}
+
+// addVanished takes up a cluster on record that Git neither declares nor removed.
+func (m *matcher) addVanished(seen record.ClusterRecord) {
+	t := m.take(m.clusterID(seen.Declaration))
+	t.known = true
+	t.Removal.Cluster, t.Removal.Declaration, t.Removal.Placement = seen.Declaration.Name(), seen.Declaration, seen.Placement
+	t.Removal.Memory.Rewritten = true
+}
