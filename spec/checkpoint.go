@@ -51,6 +51,9 @@ func ResumeFold(dir string, read Reader, saved []byte) (*Fold, error) {
 		return nil, err
 	}
 	f.tree.settle()
+	if err := f.updateNeighbours(nil); err != nil {
+		return nil, err
+	}
 	for _, r := range f.Declared {
 		point(f.declaredAt, r.Cluster, true)
 	}

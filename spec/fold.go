@@ -10,13 +10,22 @@ import (
 
 // Fold turns the first-parent commits of a branch, oldest first, into a History.
 // A commit costs what it changes. One that is invalid, or has no fleet file,
-// says nothing: its changes count as those of the next valid one.
+// removes nothing: its changes count as those of the next valid one.
 type Fold struct {
+	// Signed, if set, tells the commits from which removals and tokens count.
+	Signed func(commit string) bool
+
 	tree *tree
 	past
 	// declaredAt and removedAt list names by the infrastructure they point at.
 	// Removals leave removedAt once they have a successor.
 	declaredAt, removedAt map[string]set
+
+	// The rest is what has been read since the last valid commit.
+	unsettled  []string
+	line       lastWords
+	asides     map[string]aside
+	fleetEdits []string
 }
 
 // past is what the valid commits so far have said.
@@ -29,6 +38,9 @@ type past struct {
 	// Arrivals are by commit, since many removals may share one.
 	Arrivals   map[string]arrivals
 	Beginnings map[string]bool
+	// Grants are by token, and Neighbours by folder.
+	Grants     map[string]grant
+	Neighbours map[string]*neighbour
 }
 
 // run is an unbroken run of declarations of one name.
@@ -47,6 +59,8 @@ type run struct {
 type ending struct {
 	Removal
 	Order int
+	// Commits are all that may have made the removal.
+	Commits []string
 	// Trace is set for a source's cluster.
 	Trace *trace `json:",omitempty"`
 }
@@ -54,6 +68,8 @@ type ending struct {
 type nodeEnding struct {
 	NodeRemoval
 	Order int
+	// Commits are all that may have made the removal.
+	Commits []string
 }
 
 // arrivals are what came with a commit that removed a cluster.
@@ -62,12 +78,12 @@ type arrivals struct{ Clusters, Unreadable []string }
 // NewFold starts before the first commit. dir is the fleet's folder in the repository.
 func NewFold(dir string, read Reader) *Fold {
 	return &Fold{
-		tree: newTree(dir, read),
+		tree: newTree(dir, newLibrary(read)),
 		past: past{
 			Fleet: DefaultFleet(""), Declared: map[string]*run{}, Removed: map[string]*ending{},
-			Arrivals: map[string]arrivals{}, Beginnings: map[string]bool{},
+			Arrivals: map[string]arrivals{}, Beginnings: map[string]bool{}, Neighbours: map[string]*neighbour{},
 		},
-		declaredAt: map[string]set{}, removedAt: map[string]set{},
+		declaredAt: map[string]set{}, removedAt: map[string]set{}, line: lastWords{}, asides: map[string]aside{},
 	}
 }
 
@@ -77,14 +93,20 @@ func (f *Fold) At() string { return f.Tip.Hash }
 // Reads reports whether that path is one of the fleet's files in the last commit applied.
 func (f *Fold) Reads(name string) bool { return f.tree.reads(name) }
 
-// Apply takes the next commit, with the paths that differ from the one before.
+// Apply takes the next commit, with the paths that differ from the one before, and
+// the lines of commits that it merges.
 // It fails only where a file cannot be had, and the Fold is then of no more use.
-func (f *Fold) Apply(commit Commit, changes map[string]Entry) error {
+func (f *Fold) Apply(commit Commit, changes map[string]Entry, merged ...[]Step) error {
 	f.Tip = commit
 	f.Count++
-	if err := f.tree.update(changes); err != nil {
+	f.unsettled = append(f.unsettled, commit.Hash)
+	if err := f.follow(Step{commit, changes, merged}, f.line, false); err != nil {
 		return err
 	}
+	if err := f.updateNeighbours(changes); err != nil {
+		return err
+	}
+	f.noteGrants()
 	if !f.tree.valid() {
 		return nil
 	}
@@ -130,8 +152,15 @@ func (f *Fold) settle() error {
 		}
 	}
 	f.overrideRemoved()
+	f.heed()
 	f.tree.settle()
+	f.unsettled, f.line, f.asides = nil, lastWords{}, map[string]aside{}
 	return nil
+}
+
+// authors are the commits that may have changed a name's declaration since the last valid one.
+func (f *Fold) authors(name string) []string {
+	return slices.Concat(f.unsettled, f.asides[name].merged)
 }
 
 // overrideRemoved lets an override protect or release a cluster whose files have gone.
@@ -159,13 +188,13 @@ func (f *Fold) begin(name string) {
 
 func (f *Fold) declare(r *run, p place) {
 	f.foldNodes(r, p.cluster.Value)
-	r.Cluster, r.Path, r.Source = p.cluster.Value, p.path, p.source
-	r.Protected = r.Protected || r.Cluster.Spec.OnRemove == OnRemoveHold
+	r.Declaration = p.declaration(r.Since)
+	r.Protected = r.Protected || f.asides[r.Name()].held
 	point(f.declaredAt, r.Cluster, true)
 }
 
 // foldNodes compares a declaration with the one before. Where the field is
-// absent, the listed nodes are forgotten and none is removed.
+// absent, or was on the way here, none is removed.
 func (f *Fold) foldNodes(r *run, next Cluster) {
 	if next.Spec.Nodes == nil {
 		r.NodeSince = nil
@@ -182,13 +211,13 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 	}
 	slices.Sort(added)
 	for _, n := range r.Cluster.Spec.Nodes {
-		if _, stays := since[n.Name]; stays {
+		if _, stays := since[n.Name]; stays || f.asides[r.Name()].unlisted {
 			continue
 		}
 		if r.RemovedNodes == nil {
 			r.RemovedNodes, r.AddedNodes = map[string]*nodeEnding{}, map[string][]string{}
 		}
-		r.RemovedNodes[n.Name] = &nodeEnding{NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip}, f.Count}
+		r.RemovedNodes[n.Name] = &nodeEnding{NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip}, f.Count, f.authors(r.Name())}
 		r.AddedNodes[f.Tip.Hash] = added
 	}
 	r.NodeSince = since
@@ -197,15 +226,21 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 func (f *Fold) end(name string) {
 	r := f.Declared[name]
 	delete(f.Declared, name)
-	e := &ending{Order: f.Count, Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected}}
-	f.Removed[name] = e
-	for _, target := range targets(r.Cluster) {
+	f.retire(&ending{
+		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected},
+		Order:   f.Count, Commits: f.authors(name),
+	})
+}
+
+func (f *Fold) retire(e *ending) {
+	f.Removed[e.Last.Name()] = e
+	for _, target := range targets(e.Last.Cluster) {
 		if others := f.declaredAt[target]; len(others) > 0 {
 			e.Successor = others.sorted()[0]
 			return
 		}
 	}
-	point(f.removedAt, r.Cluster, true)
+	point(f.removedAt, e.Last.Cluster, true)
 }
 
 // succeed makes a declared cluster the successor of the removals that it overlaps.
@@ -259,14 +294,15 @@ func (f *Fold) History() (*History, error) {
 // LastValid is the History as the last valid commit left it. It is for
 // comparison only, since an invalid commit may have been meant to undo a removal.
 func (f *Fold) LastValid() (*History, error) {
-	h := &History{Tip: f.Tip, Fleet: f.Fleet, Beginnings: maps.Clone(f.Beginnings), Beside: f.tree.beside()}
+	h := &History{Tip: f.Tip, Fleet: f.Fleet, Beginnings: maps.Clone(f.Beginnings), Beside: f.tree.beside(), Neighbours: f.neighbours()}
+	f.approvals(h)
 	var nodes []nodeEnding
 	for _, name := range slices.Sorted(maps.Keys(f.Declared)) {
 		r := f.Declared[name]
 		h.Declared = append(h.Declared, r.Declaration)
 		for _, node := range slices.Sorted(maps.Keys(r.RemovedNodes)) {
 			e := *r.RemovedNodes[node]
-			e.Added = r.AddedNodes[e.Commit.Hash]
+			e.Added, e.Unsigned = r.AddedNodes[e.Commit.Hash], f.unsigned(e.Commits)
 			nodes = append(nodes, e)
 		}
 	}
@@ -305,7 +341,7 @@ func (f *Fold) removals() ([]Removal, error) {
 		return cmp.Or(a.Order-b.Order, cmp.Compare(a.Last.Name(), b.Last.Name()))
 	}) {
 		r := e.Removal
-		r.Added = f.Arrivals[r.Commit.Hash].Clusters
+		r.Added, r.Unsigned = f.Arrivals[r.Commit.Hash].Clusters, f.unsigned(e.Commits)
 		if e.Trace == nil {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(r))
 		} else {

@@ -45,10 +45,27 @@ type History struct {
 	// Beginnings has each commit that began a run of declarations. A Since that
 	// is not among them comes from a history that has been rewritten.
 	Beginnings map[string]bool
+	// Approvals has the commit that added each token under the fleet's approve.
+	Approvals map[string]Commit
+	// Unsigned has the tokens, and the DriftPolicy, that are left out of Fleet
+	// because no allowed key signed the commit whose hash it gives.
+	Unsigned map[string]string
+
+	// Changed and Landings are set in a preview: the YAML and JSON files that it
+	// changes, and where it depends on how the branch lands.
+	Changed  []FileChange
+	Landings []Difference
+}
+
+// FileChange is a file before and after a merge. A side on which it is absent is nil.
+type FileChange struct {
+	Path          string
+	Before, After []byte
 }
 
 // Removal is a cluster that one commit had and the next readable one lacked.
 type Removal struct {
+	// Last is its last declaration, with the protections of merged and invalid commits.
 	Last   Declaration
 	Commit Commit
 	// Declared is the date of the commit that began the declaration, Last.Since.
@@ -57,12 +74,14 @@ type Removal struct {
 	Emptied bool
 	// WasProtected is set when any declaration of this run said onRemove: hold.
 	WasProtected bool
+	// Unsigned is the hash of a commit that made the removal, and that no allowed key signed.
+	Unsigned string
 	// Added names the clusters that the same commit added.
 	Added []string
 	// StillIn is the path of a file at the tip that still names the cluster,
 	// outside paths, excluded, or under a mistyped apiVersion or kind.
 	StillIn string
-	// Doubt says why the commit may have changed a source, or moved a source's files, and not meant a removal.
+	// Doubt says why the commit may not have meant this removal, as when it changed a source.
 	Doubt string
 	// LeftOver has the files at the tip in the folder that is named for a source's cluster.
 	LeftOver []string
@@ -79,6 +98,8 @@ type NodeRemoval struct {
 	// Since is the hash of the commit that began the entry's unbroken run.
 	Since  string
 	Commit Commit
+	// Unsigned is as in Removal.
+	Unsigned string
 	// Added names the nodes that the same commit added to the cluster.
 	Added []string
 }

@@ -68,6 +68,10 @@ type place struct {
 	manifests    bool
 }
 
+func (p place) declaration(since string) Declaration {
+	return Declaration{Cluster: p.cluster.Value, Path: p.path, Source: p.source, Since: since}
+}
+
 type set map[string]struct{}
 
 func (s set) put(key string, member bool) {
@@ -80,9 +84,9 @@ func (s set) put(key string, member bool) {
 
 func (s set) sorted() []string { return slices.Sorted(maps.Keys(s)) }
 
-func newTree(dir string, read Reader) *tree {
+func newTree(dir string, files *library) *tree {
 	t := &tree{
-		contents:  contents{Entries: map[string]Entry{}, Folders: map[string]int{}, Library: newLibrary(read)},
+		contents:  contents{Entries: map[string]Entry{}, Folders: map[string]int{}, Library: files},
 		selection: selection{dir: path.Clean(dir)},
 		stale:     set{}, files: map[string]*File{}, broken: set{}, unreadable: set{}, obscured: map[string]Error{},
 		places: map[string][]place{}, doubled: set{}, faults: map[string]Errors{}, faulty: set{}, touched: set{},
@@ -107,13 +111,14 @@ func (t *tree) reads(name string) bool {
 	return name == t.fleetPath() || t.selection.reads(name, Entry{}) || t.finder.reads(name)
 }
 
-// update applies changes, and brings the index up to date if there is a fleet file.
+// update applies changes, and brings the index up to date. While the fleet file
+// is missing or unreadable, the last one says which files are read.
 func (t *tree) update(changes map[string]Entry) error {
 	for name, e := range changes {
 		t.put(name, e)
 	}
 	found, err := t.readFleet()
-	if !found || err != nil {
+	if err != nil || !found && t.fleet.Kind == "" {
 		return err
 	}
 	for name := range t.stale {
@@ -213,7 +218,9 @@ func (t *tree) readFleet() (found bool, err error) {
 	if len(t.fleetErrors) == 0 {
 		t.fleetErrors = append(file.Warnings.in(name), aboutFile(name, "there is no document with apiVersion: %s and kind: %s", APIVersion, KindFleet))
 	}
-	t.setFleet(DefaultFleet(""))
+	if t.fleet.Kind == "" {
+		t.setFleet(DefaultFleet(""))
+	}
 	return true, nil
 }
 

@@ -98,9 +98,17 @@ func (w *workspace) preview(ctx context.Context, head string, request int, holds
 }
 
 func (w *workspace) writePreview(p review.Preview) error {
-	if w.format != reports.Markdown {
-		return w.write(p.Merged)
+	if w.format == reports.Markdown {
+		_, err := fmt.Fprint(w.stdout, p.Markdown())
+		return err
 	}
-	_, err := fmt.Fprint(w.stdout, p.Markdown())
+	err := w.write(p.Merged)
+	for _, difference := range p.MergedHistory.Landings {
+		if w.format == reports.JSON {
+			w.log.Warn(difference.String())
+		} else {
+			fmt.Fprintf(w.stdout, "\n%s\n", difference)
+		}
+	}
 	return err
 }

@@ -1,19 +1,21 @@
 package git
 
 import (
-	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/plumbing/storer"
 
 	"unmoor.dev/unmoor/internal/words"
 )
 
 // Hash names an object.
 type Hash = plumbing.Hash
+
+// ParseHash reads a full hash.
+func ParseHash(hex string) Hash { return plumbing.NewHash(hex) }
 
 // Commit is a commit's place in the history, and its texts made fit to show.
 type Commit struct {
@@ -38,34 +40,58 @@ func describe(c *object.Commit) Commit {
 	return Commit{c.Hash, c.TreeHash, c.ParentHashes, words.OneLine(c.Author.Name), words.OneLine(subject), c.Committer.When.UTC()}
 }
 
-// MergeBases returns the best common ancestors of two commits.
-func (o *Objects) MergeBases(a, b Hash) (bases []Commit, _ error) {
-	graph := commitGraph{objects: o}
-	first, err := object.GetCommit(graph, a)
-	if err != nil {
-		return nil, err
+// Since divides head's history by known, which must hold for the ancestors of
+// whatever it holds for. It returns the commits that are not known, parents
+// first, and the latest that are: the merge bases.
+func (o *Objects) Since(head Hash, known func(Hash) bool) (news, bases []Commit, _ error) {
+	visited := map[Hash]bool{}
+	var visit func(Hash) error
+	visit = func(h Hash) error {
+		if visited[h] {
+			return nil
+		}
+		visited[h] = true
+		c, err := o.Commit(h)
+		if err != nil {
+			return err
+		}
+		if known(h) {
+			bases = append(bases, c)
+			return nil
+		}
+		for _, parent := range c.Parents {
+			if err := visit(parent); err != nil {
+				return err
+			}
+		}
+		news = append(news, c)
+		return nil
 	}
-	second, err := object.GetCommit(graph, b)
-	if err != nil {
-		return nil, err
+	if err := visit(head); err != nil {
+		return nil, nil, err
 	}
-	found, err := first.MergeBase(second)
-	for _, c := range found {
-		bases = append(bases, describe(c))
-	}
-	return bases, err
+	bases, err := o.latest(bases)
+	return news, bases, err
 }
 
-// commitGraph lets go-git walk commits, which needs no other method.
-type commitGraph struct {
-	storer.EncodedObjectStorer
-	objects *Objects
-}
-
-func (g commitGraph) EncodedObject(t plumbing.ObjectType, h plumbing.Hash) (plumbing.EncodedObject, error) {
-	data, err := g.objects.read(t, h, math.MaxInt64)
-	if err != nil {
-		return nil, err
+// latest drops the commits that are ancestors of the others.
+func (o *Objects) latest(commits []Commit) ([]Commit, error) {
+	var queue []Hash
+	for _, c := range commits {
+		queue = append(queue, c.Parents...)
 	}
-	return inMemory(t, data), nil
+	for visited := map[Hash]bool{}; len(commits) > 1 && len(queue) > 0; queue = queue[1:] {
+		h := queue[0]
+		if visited[h] {
+			continue
+		}
+		visited[h] = true
+		commits = slices.DeleteFunc(commits, func(c Commit) bool { return c.Hash == h })
+		c, err := o.Commit(h)
+		if err != nil {
+			return nil, err
+		}
+		queue = append(queue, c.Parents...)
+	}
+	return commits, nil
 }

@@ -28,6 +28,9 @@ const (
 	MaxChanges = 1_000_000
 )
 
+// ErrTooManyChanges means that two trees differ in more than MaxChanges files.
+var ErrTooManyChanges = fmt.Errorf("it changes more than %d files", MaxChanges)
+
 // differ compares trees in their stored form. Decoding a folder of thousands
 // for each commit that touches one file would be most of the cost of a history.
 type differ struct {
@@ -45,9 +48,6 @@ func (o *Objects) Diff(from, to Hash) (Changes, error) {
 func (d *differ) trees(prefix string, depth int, from, to plumbing.Hash) error {
 	if from == to {
 		return nil
-	}
-	if depth > MaxDepth {
-		return fmt.Errorf("a commit has folders more than %d deep", MaxDepth)
 	}
 	before, err := d.open(from)
 	if err != nil {
@@ -82,8 +82,9 @@ func (d *differ) trees(prefix string, depth int, from, to plumbing.Hash) error {
 
 // entries records one name's change. Either side may be absent.
 func (d *differ) entries(prefix string, depth int, old, next rawEntry) error {
-	if d.visited++; d.visited > MaxChanges {
-		return fmt.Errorf("a commit changes more than %d files", MaxChanges)
+	d.visited++
+	if d.visited > MaxChanges {
+		return ErrTooManyChanges
 	}
 	either := next
 	if next == nil {
@@ -91,8 +92,10 @@ func (d *differ) entries(prefix string, depth int, old, next rawEntry) error {
 	}
 	name := prefix + PathName(string(either.name()))
 	switch {
-	case either.isDir():
+	case either.isDir() && depth < MaxDepth:
 		return d.trees(name+"/", depth+1, old.hash(), next.hash())
+	case next != nil && next.isDir():
+		d.changes[name] = Entry{Content: next.hash().String(), Special: DeepFolder}
 	case next != nil:
 		d.changes[name] = Entry{Content: next.hash().String(), Special: specialModes[string(next.mode())]}
 	case d.changes[name].Content == "":
@@ -103,8 +106,9 @@ func (d *differ) entries(prefix string, depth int, old, next rawEntry) error {
 
 // The values of Entry.Special.
 const (
-	Symlink   = "symbolic link"
-	Submodule = "submodule"
+	Symlink    = "symbolic link"
+	Submodule  = "submodule"
+	DeepFolder = "folder more than 100 deep"
 )
 
 var specialModes = map[string]string{"120000": Symlink, "160000": Submodule}

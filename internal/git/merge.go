@@ -1,6 +1,7 @@
 package git
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -103,4 +104,43 @@ func (m *Merger) files(ancestor, ours, theirs Entry) (_ Entry, clean bool, _ err
 	}
 	hash, err := m.merged.SetEncodedObject(inMemory(plumbing.BlobObject, []byte(text)))
 	return Entry{Content: hash.String()}, true, err
+}
+
+// Replay returns what each commit changes when they are rebased onto another.
+// A conflict is given as the commit has it.
+func (m *Merger) Replay(onto Hash, commits []Commit) (all []Changes, _ error) {
+	start, err := m.Objects.Snapshot(onto)
+	if err != nil {
+		return nil, err
+	}
+	replayed := Changes{}
+	for _, c := range commits {
+		var parent Commit
+		if len(c.Parents) > 0 {
+			parent, err = m.Objects.Commit(c.Parents[0])
+		}
+		changed, errNew := m.Objects.Diff(parent.Tree, c.Tree)
+		original, errOld := m.Objects.Diff(c.Tree, parent.Tree)
+		if err := errors.Join(err, errNew, errOld); err != nil {
+			return nil, err
+		}
+		for name, their := range changed {
+			our, known := replayed[name]
+			if e, err := start.find(name); !known && err == nil && e.Mode.IsRegular() {
+				our = Entry{Content: e.Hash.String()}
+			}
+			if our != original[name] {
+				entry, clean, err := m.files(original[name], our, their)
+				if err != nil {
+					return nil, err
+				}
+				if clean {
+					changed[name] = entry
+				}
+			}
+		}
+		maps.Copy(replayed, changed)
+		all = append(all, changed)
+	}
+	return all, nil
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
+// ErrNotPlain means that a folder, a link or a submodule stands at a path.
+var ErrNotPlain = errors.New("not a plain file")
+
 // Snapshot is the files of one commit. The zero value has none. It is safe for
 // concurrent use.
 type Snapshot struct {
@@ -55,7 +58,7 @@ func (s *Snapshot) ReadAtMost(name string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	if !entry.Mode.IsFile() || entry.Mode == filemode.Symlink {
-		return nil, fmt.Errorf("%q is not a plain file", name)
+		return nil, fmt.Errorf("%q is %w", name, ErrNotPlain)
 	}
 	return s.objects.read(plumbing.BlobObject, entry.Hash, limit)
 }

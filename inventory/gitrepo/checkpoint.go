@@ -1,9 +1,12 @@
 package gitrepo
 
 import (
+	"bytes"
 	"fmt"
 	"os"
+	"slices"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -25,20 +28,31 @@ func build() (id string, known bool) {
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano()), true
 }
 
-// loadCheckpoint returns the saved Fold, or a new one.
-func (s *Source) loadCheckpoint(read spec.Reader) *spec.Fold {
+// A checkpoint is a line with the Fold, and then the hashes of the commits that it has had.
+func (s *Source) loadCheckpoint(objects *git.Objects) (_ folded, found bool) {
 	id, _ := build()
-	if data, found := s.repo.Recall(s.checkpointName(), id); found {
-		if fold, err := spec.ResumeFold(s.dir, read, data); err == nil {
-			return fold
-		}
+	data, found := s.repo.Recall(s.checkpointName(), id)
+	if !found {
+		return folded{}, false
 	}
-	return spec.NewFold(s.dir, read)
+	saved, hashes, _ := bytes.Cut(data, []byte("\n"))
+	fold, err := spec.ResumeFold(s.dir, reader(objects), saved)
+	w := &walk{objects: objects}
+	for hash := range slices.Chunk(hashes, len(git.Hash{})) {
+		w.take(git.Hash(hash))
+	}
+	return folded{fold, w}, err == nil
 }
 
-func (s *Source) saveCheckpoint(fold *spec.Fold) {
+func (s *Source) saveCheckpoint(f folded) {
 	id, known := build()
-	if data, err := fold.Checkpoint(); known && err == nil {
-		s.repo.Remember(s.checkpointName(), id, data)
+	data, err := f.Checkpoint()
+	if !known || err != nil {
+		return
 	}
+	data = append(data, '\n')
+	for _, hash := range f.walk.taken {
+		data = append(data, hash[:]...)
+	}
+	s.repo.Remember(s.checkpointName(), id, data)
 }

@@ -77,6 +77,9 @@ func summary(h *spec.History, err error) string {
 	}
 	for _, r := range h.Removed {
 		parts = append(parts, "-"+r.Last.Name()+"@"+r.Commit.Subject)
+		if onRemove := r.Last.Cluster.Spec.OnRemove; onRemove != spec.OnRemoveDelete {
+			note("onRemove", string(onRemove))
+		}
 		note("added", strings.Join(r.Added, "+"))
 		note("stillIn", r.StillIn)
 		note("successor", r.Successor)

@@ -9,8 +9,9 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
+	"reflect"
 	"strings"
+	"sync/atomic"
 
 	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/spec"
@@ -18,9 +19,20 @@ import (
 
 // Source is a fleet's folder on the watched branch. It is safe for concurrent use.
 type Source struct {
+	// Signers is set before first use, if at all. Removals and tokens then count
+	// only from commits that they signed.
+	Signers *git.Signers
+
 	repo   *git.Repo
 	branch *git.Watched
 	dir    string
+	last   atomic.Pointer[reading]
+}
+
+// reading is a History, and the latest commit that is known to say the same.
+type reading struct {
+	history spec.History
+	through git.Hash
 }
 
 // NewSource watches a branch, or with none the repository's default. dir is the
@@ -33,28 +45,48 @@ func NewSource(repo *git.Repo, branch, dir string) *Source {
 // the repository has been asked, as by Tip or History.
 func (s *Source) Branch() string { return s.branch.Name() }
 
-// Tip asks the repository for the branch's commit, and fetches nothing.
-func (s *Source) Tip(ctx context.Context) (string, error) {
-	tip, err := s.branch.Tip(ctx)
-	if err != nil {
-		return "", s.failed(err)
-	}
-	return tip.String(), nil
+// Tip asks the repository for the branch's commit. While the commits since the
+// last History change nothing that it says, the answer is that History's.
+func (s *Source) Tip(ctx context.Context) (tip string, err error) {
+	err = s.fetch(ctx, func(head git.Head) error {
+		tip = head.Tip.String()
+		last := s.last.Load()
+		if last == nil {
+			return nil
+		}
+		if last.through != head.Tip {
+			now, err := s.history(ctx, head)
+			if isInvalid(err) || err == nil && !saysTheSame(last.history, *now) {
+				return nil
+			}
+			if err != nil {
+				return err
+			}
+			s.last.CompareAndSwap(last, &reading{last.history, head.Tip})
+		}
+		tip = last.history.Tip.Hash
+		return nil
+	})
+	return tip, err
 }
 
-// failed names the repository in an error. Mistakes in files speak for themselves.
-func (s *Source) failed(err error) error {
-	if _, invalid := errors.AsType[spec.Errors](err); invalid || err == nil {
-		return err
-	}
-	return fmt.Errorf("read %s: %w", s.repo, err)
+func saysTheSame(a, b spec.History) bool {
+	b.Tip = a.Tip
+	return reflect.DeepEqual(a, b)
 }
 
+func isInvalid(err error) bool { return errors.As(err, new(spec.Errors)) }
+
+// fetch names the repository in an error. Mistakes in files speak for themselves.
 func (s *Source) fetch(ctx context.Context, use func(git.Head) error) error {
 	if !fs.ValidPath(s.dir) {
 		return fmt.Errorf("--dir %q is outside the repository", s.dir)
 	}
-	return s.failed(s.branch.Fetch(ctx, use))
+	err := s.branch.Fetch(ctx, use)
+	if err == nil || isInvalid(err) {
+		return err
+	}
+	return fmt.Errorf("read %s: %w", s.repo, err)
 }
 
 // ReadFile returns a file at the tip. The path is from the top of the
@@ -73,83 +105,74 @@ func (s *Source) ReadFile(ctx context.Context, name string) (data []byte, err er
 // History fetches the branch and folds it. Invalid files at the tip are spec.Errors.
 func (s *Source) History(ctx context.Context) (history *spec.History, err error) {
 	err = s.fetch(ctx, func(head git.Head) (err error) {
-		_, history, err = s.fold(ctx, head)
+		history, err = s.history(ctx, head)
+		if err == nil {
+			s.last.Store(&reading{*history, head.Tip})
+		}
 		return err
 	})
 	return history, err
+}
+
+func (s *Source) history(ctx context.Context, head git.Head) (*spec.History, error) {
+	f, err := s.fold(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	return s.named(f.History())
+}
+
+func (s *Source) named(history *spec.History, err error) (*spec.History, error) {
+	if err == nil {
+		history.Branch = s.Branch()
+	}
+	return history, err
+}
+
+// folded is a Fold, and the walk that has fed it.
+type folded struct {
+	*spec.Fold
+	walk *walk
 }
 
 func reader(objects *git.Objects) spec.Reader {
 	return func(content string) ([]byte, error) { return objects.ReadBlob(content, spec.MaxFileSize+1) }
 }
 
-// changes are the files that a commit changes, as a Fold takes them.
-type changes = map[string]spec.Entry
-
-func entries(changed git.Changes) changes {
-	all := make(changes, len(changed))
-	for name, e := range changed {
-		all[name] = spec.Entry(e)
-	}
-	return all
-}
-
 // fold goes on from the checkpoint if that lies on the tip's first-parent
-// line, and otherwise from the first commit. With invalid files it returns the
-// Fold as well as the error.
-func (s *Source) fold(ctx context.Context, head git.Head) (*spec.Fold, *spec.History, error) {
-	fold := s.loadCheckpoint(reader(head.Objects))
-	commits, tree, err := firstParents(ctx, head, fold.At())
+// line, and otherwise from the first commit.
+func (s *Source) fold(ctx context.Context, head git.Head) (folded, error) {
+	fresh := folded{spec.NewFold(s.dir, reader(head.Objects)), &walk{objects: head.Objects}}
+	f, resumed := s.loadCheckpoint(head.Objects)
+	at := git.Hash{}
+	if resumed {
+		at = git.ParseHash(f.At())
+	}
+	l, err := fresh.walk.lineTo(ctx, head.Tip, func(commit git.Hash) bool { return commit == at })
 	if err != nil {
-		return nil, nil, err
+		return f, err
 	}
-	if tree.IsZero() {
-		fold = spec.NewFold(s.dir, reader(head.Objects))
+	if l.base.IsZero() {
+		f = fresh
 	}
-	for _, next := range slices.Backward(commits) {
-		changed, err := head.Objects.Diff(tree, next.Tree)
-		if err == nil {
-			err = fold.Apply(describe(next), entries(changed))
-		}
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return nil, nil, fmt.Errorf("commit %.12s: %w", next.Hash, err)
-		}
-		tree = next.Tree
+	if s.Signers != nil {
+		f.Signed = func(commit string) bool { return s.Signers.Signed(head.Objects, git.ParseHash(commit)) }
 	}
-	history, err := fold.History()
-	if err != nil {
-		return fold, nil, err
+	steps, err := f.walk.steps(ctx, l, false)
+	if err == nil {
+		err = f.apply(ctx, steps...)
 	}
-	if len(commits) > 0 {
-		s.saveCheckpoint(fold)
+	if err == nil && len(steps) > 0 {
+		s.saveCheckpoint(f)
 	}
-	history.Branch = s.Branch()
-	return fold, history, nil
+	return f, err
 }
 
-// firstParents lists the commits after known, newest first, and returns the tree
-// of known. That is zero if the line reached its first commit without meeting it.
-func firstParents(ctx context.Context, head git.Head, known string) (commits []git.Commit, _ git.Hash, _ error) {
-	for at := head.Tip; ctx.Err() == nil; {
-		c, err := head.Objects.Commit(at)
-		if err != nil && len(commits) > 0 {
-			err = fmt.Errorf("the history ends early, as in a shallow clone: run git fetch --unshallow there, or pass the remote's URL as --repo (%w)", err)
+func (f folded) apply(ctx context.Context, steps ...spec.Step) error {
+	for _, step := range steps {
+		if err := errors.Join(f.Apply(step.Commit, step.Changes, step.Merged...), ctx.Err()); err != nil {
+			return fmt.Errorf("commit %.12s: %w", step.Commit.Hash, err)
 		}
-		if err != nil {
-			return nil, git.Hash{}, err
-		}
-		if at.String() == known {
-			return commits, c.Tree, nil
-		}
-		commits = append(commits, c)
-		if len(c.Parents) == 0 {
-			return commits, git.Hash{}, nil
-		}
-		at = c.Parents[0]
 	}
-	return nil, git.Hash{}, ctx.Err()
-}
-
-func describe(c git.Commit) spec.Commit {
-	return spec.Commit{Hash: c.Hash.String(), Author: c.Author, Date: c.Date, Subject: c.Subject}
+	return nil
 }

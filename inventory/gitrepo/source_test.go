@@ -17,79 +17,22 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-// Each case starts from the clusters a and b in commit 1. It is folded at once,
-// and commit by commit from checkpoints, with the same result.
+// The rules are tested in spec. These cases depend on how Git's trees are compared.
+// Each is folded at once, and commit by commit from checkpoints, with the same result.
 func TestWhatHistorySays(t *testing.T) {
 	t.Parallel()
 	const a, b = "clusters/a.yaml", "clusters/b.yaml"
-	slip := func(old, typo string) files { return files{a: strings.Replace(cluster("a"), old, typo, 1)} }
-	settings := func(s string) files { return files{"unmoor.yaml": fleetFile + "spec: {" + s + "}\n"} }
-	nodes := func(list string) files { return files{a: cluster("a", "nodes: "+list)} }
 	for name, tc := range map[string]struct {
 		commits []files
 		want    string
 	}{
 		"removed":              {[]files{{a: gone}}, "b, -a@2"},
-		"oldest first":         {[]files{{b: gone}, {a: gone}}, "-b@2, -a@3"},
 		"the folder goes too":  {[]files{{"clusters": gone}}, "-a@2, -b@2"},
-		"reverted":             {[]files{{a: gone}, {a: cluster("a")}}, "a, b"},
-		"removed twice":        {[]files{{a: gone}, {a: cluster("a")}, {a: gone}}, "b, -a@4"},
 		"moved":                {[]files{{a: gone, "clusters/deep/er/x.YML": cluster("a")}}, "a, b"},
-		"copied then removed":  {[]files{{"clusters/x.yaml": cluster("a")}, {a: gone}}, "a, b"},
-		"merged then split":    {[]files{{a: cluster("a") + "---\n" + cluster("b"), b: gone}, {a: cluster("a"), b: cluster("b")}}, "a, b"},
 		"swapped":              {[]files{{a: cluster("b"), b: cluster("a")}}, "a, b"},
 		"file becomes folder":  {[]files{{a: gone}, {a + "/x.yaml": cluster("a")}, {a: cluster("a")}}, "a, b"},
-		"one of two documents": {[]files{{a: cluster("a") + "---\n" + cluster("c")}, {a: cluster("a")}}, "a, b, -c@3"},
-
-		"broken, repaired":         {[]files{{a: "<<<<<<< HEAD\n"}, {a: cluster("a")}, {b: gone}}, "a, -b@4"},
-		"removed while broken":     {[]files{{a: "", b: gone}, {a: cluster("a")}}, "a, -b@3"},
-		"lived only while broken":  {[]files{{a: "", "clusters/c.yaml": cluster("c")}, {a: cluster("a"), "clusters/c.yaml": gone}}, "a, b"},
-		"lived without fleet file": {[]files{{"unmoor.yaml": gone, "clusters/c.yaml": cluster("c")}, {"unmoor.yaml": fleetFile, "clusters/c.yaml": gone}}, "a, b"},
-
-		"renamed":                   {[]files{{a: clusterAt("z", "a")}}, "b, z, -a@2 added=z successor=z"},
-		"renamed in two":            {[]files{{a: gone}, {a: clusterAt("z", "a")}}, "b, z, -a@2 successor=z"},
-		"successor has gone":        {[]files{{a: clusterAt("z", "a")}, {a: gone}}, "b, -a@2 added=z successor=z, -z@3"},
-		"twins go together":         {[]files{{b: clusterAt("b", "a")}, {a: gone, b: gone}}, "-a@3, -b@3"},
-		"same hub object":           {[]files{{a: cluster("a", "hub: {managedCluster: m}"), b: cluster("b", "hub: {managedCluster: m}")}, {a: gone}}, "b, -a@3 successor=b"},
-		"protection dropped":        {[]files{{a: cluster("a", "onRemove: hold")}, {a: cluster("a")}, {a: gone}}, "b, -a@4 was=protected"},
-		"namesake is not protected": {[]files{{a: cluster("a", "onRemove: hold")}, {a: gone}, {a: cluster("a")}, {a: gone}}, "b, -a@5"},
-
-		"typo in the name":   {[]files{{a: cluster("aa")}}, "aa, b, -a@2 added=aa"},
-		"typo in kind":       {[]files{slip("Cluster", "Clsuter")}, "b, -a@2 stillIn=" + a},
-		"typo in apiVersion": {[]files{slip("unmoor.dev/v1", "v1")}, "b, -a@2 stillIn=" + a},
-		"typo in its key":    {[]files{slip("apiVersion", "apiversion")}, "b, -a@2 stillIn=" + a},
-		"typo, then deleted": {[]files{slip("Cluster", "cluster"), {a: gone}}, "b, -a@2"},
-		"overwritten":        {[]files{{a: "oops\n"}}, "b, -a@2 stillIn=" + a},
-		"outside paths":      {[]files{{a: gone, "old/a.yaml": cluster("a")}}, "b, -a@2 stillIn=old/a.yaml"},
-		"outside and broken": {[]files{{a: gone, "old/a.yaml": cluster("a") + "\t}"}}, "b, -a@2 stillIn=old/a.yaml"},
-		"another extension":  {[]files{{a: gone, "clusters/a.ymal": cluster("a")}}, "b, -a@2 stillIn=clusters/a.ymal"},
-		"into a template":    {[]files{{a: gone, "clusters/t.yaml": "{{ range .all }}\nx: y\n"}}, "b, -a@2 stillIn=clusters/t.yaml"},
-		"paths changed":      {[]files{settings("paths: [other]")}, "-a@2 stillIn=" + a + ", -b@2 stillIn=" + b},
-		"exclude changed":    {[]files{settings("exclude: [a.*]")}, "b, -a@2 stillIn=" + a},
-		"paths widened":      {[]files{{"more/c.yaml": cluster("c")}, settings("paths: [.]")}, "a, b, c"},
-		"others' files": {[]files{{
-			"clusters/capi.yaml": "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nmetadata: {name: a}\nspec: {}\n",
-			"clusters/helm.yaml": "{{ if .on }}\nname: a\n{{ end }}\n", "clusters/README.md": cluster("a"),
-		}, {a: gone}}, "b, -a@3"},
-
-		"node removed":       {[]files{nodes("[{name: m}, {name: n}]"), nodes("[{name: m}]")}, "a, b, -a/n@3"},
-		"node replaced":      {[]files{nodes("[{name: n}]"), nodes("[{name: o}]")}, "a, b, -a/n@3 added=o"},
-		"node changes role":  {[]files{nodes("[{name: n}]"), nodes("[{name: n, role: gateway}]")}, "a, b"},
-		"nodes emptied":      {[]files{nodes("[{name: n}]"), nodes("[]")}, "a, b, -a/n@3"},
-		"nodes left blank":   {[]files{nodes("[{name: n}]"), nodes("")}, "a, b"},
-		"nodes dropped":      {[]files{nodes("[{name: n}]"), {a: cluster("a")}, nodes("[]")}, "a, b"},
-		"node back":          {[]files{nodes("[{name: n}]"), nodes("[]"), nodes("[{name: n}]")}, "a, b"},
-		"node, then cluster": {[]files{nodes("[{name: n}]"), nodes("[]"), {a: gone}}, "b, -a@4"},
-		"rebuilt smaller":    {[]files{nodes("[{name: n}]"), {a: gone}, nodes("[]")}, "a, b"},
-
-		"empty":         {[]files{{a: ""}}, a + ":1:1: there is no document left"},
-		"only comments": {[]files{{a: "# kind: Cluster\n---\n"}}, a + ":1:1: there is no document left"},
-		"conflict":      {[]files{{a: cluster("a") + "<<<<<<< HEAD\n"}}, a + ":6:1: there is a conflict marker"},
-		"twice":         {[]files{{"clusters/c.yaml": cluster("a")}}, `clusters/c.yaml:3:18: the cluster "a" is declared twice, here and at ` + a + ":3:18"},
-		"LFS":           {[]files{{a: "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"}}, a + ":1:1: this is a Git LFS pointer"},
-		"encrypted":     {[]files{{a: "\x00GITCRYPT\x00"}}, a + ":1:1: this is not valid YAML"},
-		"templated":     {[]files{{a: "{{ template }}\nx: y\n"}, {b: gone}}, a + `:1:1: this is not valid YAML`},
-		"no fleet file": {[]files{{"unmoor.yaml": gone}}, "unmoor.yaml:1:1: there is no such file"},
+		"removed while broken": {[]files{{a: "", b: gone}, {a: cluster("a")}}, "a, -b@3"},
+		"empty":                {[]files{{a: ""}}, a + ":1:1: there is no document left"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -155,7 +98,7 @@ func TestOnlyFirstParentsCount(t *testing.T) {
 		r.Git("merge", how, "--no-commit", "topic")
 		r.Commit("Merge", nil)
 		h, err := watch(t, r.Dir).History(t.Context())
-		same(t, "b, -a@Merge was=protected", summary(h, err))
+		same(t, "b, -a@Merge onRemove=hold was=protected", summary(h, err))
 		same(t, spec.OnRemoveHold, h.Removed[0].Last.Cluster.Spec.OnRemove)
 	}
 }

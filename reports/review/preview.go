@@ -72,7 +72,11 @@ func (p Preview) verdict(e effect) Verdict {
 	add(t.failing, "%s will fail", "removal")
 	add(t.blocked, "%s blocked", "removal")
 	add(t.unplanned, "%s in planning", "failure")
-	warning := strings.Join(parts, ", ")
+	worse := slices.ContainsFunc(p.landings(), func(d spec.Difference) bool { return d.Worse })
+	if worse {
+		parts = append(parts, "deletes more unless it is squashed")
+	}
+	warning := words.Capitalise(strings.Join(parts, ", "))
 	parts = nil
 	add(clusters, "removes %s", "cluster")
 	add(nodes, "removes %s", "node")
@@ -85,7 +89,14 @@ func (p Preview) verdict(e effect) Verdict {
 	add(len(e.cancelled), "cancels %s", "pending removal")
 	add(t.held, "%s held for approval", "removal")
 	sentences := slices.DeleteFunc([]string{warning, words.Capitalise(strings.Join(parts, ", "))}, func(s string) bool { return s == "" })
-	return Verdict{Failed: t.any(), Text: strings.Join(sentences, ". ")}
+	return Verdict{Failed: worse || t.any(), Text: strings.Join(sentences, ". ")}
+}
+
+func (p Preview) landings() []spec.Difference {
+	if p.MergedHistory == nil {
+		return nil
+	}
+	return p.MergedHistory.Landings
 }
 
 func (p Preview) document(e effect) document {
@@ -104,6 +115,7 @@ func (p Preview) document(e effect) document {
 	if len(fates) > 0 {
 		d = append(d, section{rows: fates})
 	}
+	d.list("It matters how this is merged", rowsOf(p.landings(), func(l spec.Difference) string { return problem(l.String()) }))
 	// What an earlier pass has already done is not this request's doing.
 	all := where(entries(worstFirst...), func(e entry) bool { return e.Outcome != record.OutcomeDeleted })
 	inTheWay := func(e entry) bool { return reports.Troubled(e.Entry) }

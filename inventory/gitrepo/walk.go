@@ -1,0 +1,127 @@
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"unmoor.dev/unmoor/internal/git"
+	"unmoor.dev/unmoor/spec"
+)
+
+// walk turns commits into a Fold's steps. It takes each commit once.
+type walk struct {
+	objects *git.Objects
+	// taken has every commit that a Fold has had. index is made of it at the first merge.
+	taken []git.Hash
+	index map[git.Hash]bool
+}
+
+func (w *walk) has(commit git.Hash) bool {
+	if w.index == nil {
+		w.index = make(map[git.Hash]bool, len(w.taken))
+		for _, h := range w.taken {
+			w.index[h] = true
+		}
+	}
+	return w.index[commit]
+}
+
+func (w *walk) take(commit git.Hash) {
+	w.taken = append(w.taken, commit)
+	if w.index != nil {
+		w.index[commit] = true
+	}
+}
+
+// line is a run of first parents, oldest first.
+type line struct {
+	// base is the tree before it, or zero if it begins with a first commit.
+	base    git.Hash
+	commits []git.Commit
+}
+
+// lineTo follows first parents from tip, back to a commit that is known.
+func (w *walk) lineTo(ctx context.Context, tip git.Hash, known func(git.Hash) bool) (l line, _ error) {
+	for next := []git.Hash{tip}; len(next) > 0 && ctx.Err() == nil; {
+		c, err := w.objects.Commit(next[0])
+		if err != nil {
+			return l, fmt.Errorf("the history ends early, as in a shallow clone: run git fetch --unshallow there, or pass the remote's URL as --repo (%w)", err)
+		}
+		if known(c.Hash) {
+			l.base = c.Tree
+			break
+		}
+		l.commits, next = append(l.commits, c), c.Parents
+	}
+	slices.Reverse(l.commits)
+	return l, ctx.Err()
+}
+
+// steps reads what each commit of a line changes and merges. A commit that changes
+// too much is passed over, as an invalid one is, unless it is the branch's tip.
+func (w *walk) steps(ctx context.Context, l line, merged bool) ([]spec.Step, error) {
+	steps := make([]spec.Step, 0, len(l.commits))
+	tree := l.base
+	for i, c := range l.commits {
+		step, err := w.step(ctx, c, tree, merged)
+		switch {
+		case errors.Is(err, git.ErrTooManyChanges) && (merged || i < len(l.commits)-1):
+		case err != nil:
+			return nil, fmt.Errorf("commit %.12s: %w", c.Hash, err)
+		default:
+			steps, tree = append(steps, step), c.Tree
+		}
+		w.take(c.Hash)
+	}
+	return steps, nil
+}
+
+func (w *walk) step(ctx context.Context, c git.Commit, from git.Hash, merged bool) (spec.Step, error) {
+	step := spec.Step{Commit: describe(c)}
+	changed, err := w.objects.Diff(from, c.Tree)
+	if err != nil {
+		return step, err
+	}
+	for _, parent := range c.Parents[min(1, len(c.Parents)):] {
+		l, err := w.lineTo(ctx, parent, w.has)
+		if err != nil {
+			return step, err
+		}
+		if merged && len(l.commits) == 0 {
+			// A branch that catches up only repeats what the Fold has had, and may since have replaced.
+			own, err := w.objects.Diff(l.base, c.Tree)
+			if err != nil {
+				return step, err
+			}
+			maps.DeleteFunc(changed, func(name string, e git.Entry) bool {
+				_, differs := own[name]
+				return !differs
+			})
+		}
+		steps, err := w.steps(ctx, l, true)
+		if err != nil {
+			return step, err
+		}
+		step.Merged = append(step.Merged, steps)
+	}
+	step.Changes = entries(changed)
+	return step, ctx.Err()
+}
+
+func describe(c git.Commit) spec.Commit {
+	return spec.Commit{Hash: c.Hash.String(), Author: c.Author, Date: c.Date, Subject: c.Subject}
+}
+
+// changes are the files that a commit changes, as a Fold takes them.
+type changes = map[string]spec.Entry
+
+func entries(changed git.Changes) changes {
+	all := make(changes, len(changed))
+	for name, e := range changed {
+		all[name] = spec.Entry(e)
+	}
+	return all
+}
