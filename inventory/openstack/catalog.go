@@ -11,6 +11,8 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+
+	"unmoor.dev/unmoor/inventory/openstack/clouds"
 )
 
 // service is one of OpenStack's APIs.
@@ -49,11 +51,15 @@ type endpoint struct {
 type catalog []tokens.CatalogEntry
 
 // of returns the endpoints of a service in every region, best first.
-func (c catalog) of(s *service) []tokens.Endpoint {
+func (c catalog) of(s *service, written clouds.Service) []tokens.Endpoint {
+	types := s.types()
+	if written.Type != "" {
+		types = []string{written.Type}
+	}
 	var found []tokens.Endpoint
-	for _, name := range append([]string{s.name}, s.aliases...) {
+	for _, name := range types {
 		for _, entry := range c {
-			if entry.Type == name {
+			if entry.Type == name && (written.Name == "" || entry.Name == written.Name) {
 				found = append(found, entry.Endpoints...)
 			}
 		}
@@ -61,58 +67,100 @@ func (c catalog) of(s *service) []tokens.Endpoint {
 	return found
 }
 
+func (s *service) types() []string { return append([]string{s.name}, s.aliases...) }
+
 func regionOf(e tokens.Endpoint) string { return cmp.Or(e.RegionID, e.Region) }
+
+// locate finds an entry's region, and each service that is there, without asking any for its versions.
+func (t token) locate(entry clouds.Entry) (region string, located map[*service]endpoint, err error) {
+	written := map[*service]clouds.Service{}
+	for _, s := range services {
+		if written[s], err = entry.Service(s.types()...); err != nil {
+			return "", nil, err
+		}
+	}
+	if region, err = t.Catalog.resolveRegion(entry, written); err != nil {
+		return "", nil, err
+	}
+	located = map[*service]endpoint{}
+	for _, s := range services {
+		e, found := t.endpoint(s, written[s], region)
+		switch {
+		case !found:
+		case !written[s].Disabled:
+			located[s] = e
+		case s == nova || s == neutron:
+			return "", nil, fmt.Errorf("it has has_%s: false, though the cloud has that service; remove the key, since nothing else shows what is in use", s.name)
+		}
+	}
+	return region, located, nil
+}
 
 // resolveRegion refuses a region without servers or networks, which would
 // otherwise look like a project that is already empty.
-func (c catalog) resolveRegion(wanted string, face gophercloud.Availability) (string, error) {
+func (c catalog) resolveRegion(entry clouds.Entry, written map[*service]clouds.Service) (string, error) {
 	var regions []string
-	for _, e := range append(c.of(nova), c.of(neutron)...) {
-		if e.Interface != string(face) {
-			continue
+	for _, s := range []*service{nova, neutron} {
+		for _, e := range c.of(s, written[s]) {
+			if written[s].Override == "" && !slices.Contains(written[s].Interfaces, e.Interface) {
+				continue
+			}
+			if entry.Region != "" && (entry.Region == e.Region || entry.Region == e.RegionID) {
+				return regionOf(e), nil
+			}
+			regions = append(regions, regionOf(e))
 		}
-		if wanted != "" && (wanted == e.Region || wanted == e.RegionID) {
-			return regionOf(e), nil
-		}
-		regions = append(regions, regionOf(e))
 	}
 	slices.Sort(regions)
 	regions = slices.Compact(regions)
+	face := strings.Join(written[nova].Interfaces, ",")
 	switch {
+	case len(regions) == 0 && written[nova].Override != "" && written[neutron].Override != "":
+		return entry.Region, nil
 	case len(regions) == 0:
 		return "", fmt.Errorf("its catalog has no compute or network endpoint with interface %q; correct interface in clouds.yaml", face)
-	case wanted != "":
+	case entry.Region != "":
 		return "", fmt.Errorf("it has no region %q with interface %q (it has: %s); correct spec.openstack.region, or region_name in clouds.yaml",
-			wanted, face, strings.Join(regions, ", "))
+			entry.Region, face, strings.Join(regions, ", "))
+	case len(regions) > 1 && entry.RegionHint != "" && slices.Contains(regions, entry.RegionHint):
+		return entry.RegionHint, nil
 	case len(regions) > 1:
 		return "", fmt.Errorf("it has several regions (%s); name one in spec.openstack.region, or in region_name in clouds.yaml", strings.Join(regions, ", "))
 	}
 	return regions[0], nil
 }
 
-var versionInPath = regexp.MustCompile(`/v\d+(\.\d+)?(/|$)`)
-
-// endpoints locates every service of a region, without asking any for its versions.
-func (c catalog) endpoints(region string, face gophercloud.Availability, project string) map[*service]endpoint {
-	located := map[*service]endpoint{}
-	for _, s := range services {
-		inRegion := slices.DeleteFunc(c.of(s), func(e tokens.Endpoint) bool { return regionOf(e) != region && regionOf(e) != "" })
-		if len(inRegion) == 0 {
-			continue
-		}
-		located[s] = endpoint{err: fmt.Errorf("the %s service has no usable endpoint with interface %q in %s; correct interface in clouds.yaml", s.name, face, region)}
-		for _, e := range inRegion {
-			parsed, err := url.Parse(e.URL)
-			if err != nil || e.Interface != string(face) {
-				continue
-			}
-			base := gophercloud.NormalizeURL(e.URL)
-			if !versionInPath.MatchString(parsed.Path) {
-				base += strings.ReplaceAll(s.version, "{project}", project) + "/"
-			}
-			located[s] = endpoint{url: base}
-			break
+// endpoint finds no service only if the region has none and the entry expects none.
+func (t token) endpoint(s *service, written clouds.Service, region string) (_ endpoint, found bool) {
+	if written.Override != "" {
+		return s.at(strings.NewReplacer("%(project_id)s", t.Project.ID, "%(user_id)s", t.User.ID).Replace(written.Override), t.Project.ID), true
+	}
+	region = cmp.Or(written.Region, region)
+	inRegion := slices.DeleteFunc(t.Catalog.of(s, written), func(e tokens.Endpoint) bool { return regionOf(e) != region && regionOf(e) != "" })
+	if len(inRegion) == 0 {
+		err := fmt.Errorf("the catalog has no %s service in %s that matches its service_type, service_name or region_name; correct them in clouds.yaml", s.name, region)
+		return endpoint{err: err}, written.Type+written.Name+written.Region != ""
+	}
+	for _, face := range written.Interfaces {
+		if i := slices.IndexFunc(inRegion, func(e tokens.Endpoint) bool { return e.Interface == face }); i >= 0 {
+			return s.at(inRegion[i].URL, t.Project.ID), true
 		}
 	}
-	return located
+	return endpoint{err: fmt.Errorf("the %s service has no usable endpoint with interface %q in %s; correct interface in clouds.yaml",
+		s.name, strings.Join(written.Interfaces, ","), region)}, true
+}
+
+var versionInPath = regexp.MustCompile(`/v\d+(\.\d+)?(/|$)`)
+
+// at adds the service's version to an address that has none.
+func (s *service) at(address, project string) endpoint {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || parsed.User != nil {
+		return endpoint{err: fmt.Errorf("the address of the %s service must look like https://host/path; correct its endpoint_override in clouds.yaml, or the catalog", s.name)}
+	}
+	base := gophercloud.NormalizeURL(address)
+	if !versionInPath.MatchString(parsed.Path) {
+		base += strings.ReplaceAll(s.version, "{project}", project) + "/"
+	}
+	return endpoint{url: base}
 }

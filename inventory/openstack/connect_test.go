@@ -19,8 +19,10 @@ import (
 
 // isolate hides this machine's own configuration, and returns an empty ~/.config/openstack.
 func isolate(t *testing.T) string {
-	for _, name := range []string{"OS_CLIENT_CONFIG_FILE", "OS_CLIENT_SECURE_FILE", "XDG_CONFIG_HOME", "OS_CACERT", "OS_CERT", "OS_KEY"} {
-		t.Setenv(name, "")
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OS_") || name == "XDG_CONFIG_HOME" {
+			t.Setenv(name, "")
+		}
 	}
 	home := t.TempDir()
 	t.Setenv("HOME", home)
@@ -114,11 +116,11 @@ func TestEachMistakeSaysWhatToDoAndHoldsNoSecret(t *testing.T) {
 	}{
 		"no entry":        {file: "clouds: {other: {}}", class: inventory.ErrNotConfigured, says: "it has: other"},
 		"empty file":      {class: inventory.ErrNotConfigured, says: "it has: none"},
-		"no auth":         {file: "clouds: {p: {region_name: r}}", says: "no auth section"},
+		"no auth":         {file: "clouds: {p: {region_name: r}}", says: "no auth_url"},
 		"no auth_url":     {file: "clouds: {p: {auth: {password: " + wrong + "}}}", says: "no auth_url"},
 		"misplaced value": {file: "clouds:\n  p:\n    auth: " + wrong, says: "line 3"},
 		"unquoted value":  {file: entry("*"+wrong, ""), says: "quote values"},
-		"no password":     {file: entry(`""`, ""), says: "check auth_url and the credentials"},
+		"no password":     {file: entry(`""`, ""), says: "no password; add it, or set OS_PASSWORD"},
 		"wrong password":  {file: entry(wrong, ""), class: inventory.ErrCredentials, says: "check the credentials"},
 		"wrong region":    {file: entry(project.Password, ""), region: "Mars", says: "it has: " + cloud.Region},
 		"entry's region":  {file: entry(project.Password, "region_name: Mars"), says: `no region "Mars"`},

@@ -11,11 +11,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 
+	"unmoor.dev/unmoor/internal/retry"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -66,7 +66,7 @@ func explain(s *service, what string, err error, quote func([]byte) string) erro
 	if !errors.As(err, &answer) {
 		return unanswered(s, what, err)
 	}
-	failed := &requestError{status: answer.Actual, retryAfter: retryAfter(answer.ResponseHeader)}
+	failed := &requestError{status: answer.Actual, retryAfter: retry.After(answer.ResponseHeader)}
 	failed.text = fmt.Sprintf("the %s service answered %s with %d %s", s.name, what, answer.Actual, http.StatusText(answer.Actual))
 	if quote != nil {
 		failed.text += quote(answer.Body)
@@ -78,14 +78,12 @@ func explain(s *service, what string, err error, quote func([]byte) string) erro
 		failed.text += "; check the credentials in clouds.yaml, and that they have a role in the project"
 	case status == http.StatusForbidden:
 		failed.class = inventory.ErrForbidden
-		failed.text += "; ask the cloud's operator for a role that allows it"
 	case status == http.StatusConflict, status == http.StatusBadRequest && (s == cinder || s == octavia) && answer.Method != http.MethodGet:
 		failed.class = inventory.ErrInUse
 	case status == http.StatusBadRequest && s == magnum && answer.Method == http.MethodGet:
 		// Magnum drops a cluster's node groups before its record, and can show no list that holds it in between.
 		failed.transient = true
-	case status >= 500 && status != http.StatusNotImplemented, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests,
-		status == statusRateLimited, status == http.StatusRequestEntityTooLarge && failed.retryAfter > 0:
+	case retry.StatusMayPass(status), status == statusRateLimited, status == http.StatusRequestEntityTooLarge && failed.retryAfter > 0:
 		failed.transient = true
 		failed.text += "; try again later"
 	}
@@ -118,21 +116,10 @@ func loginError(err error) error {
 		return fmt.Errorf("cannot log in (%w); check auth_url and the credentials in clouds.yaml", err)
 	}
 	err = explain(identity, "the login", err, nil)
-	if answer.Actual >= 300 && answer.Actual < 500 && !hasStatus(err, http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests) {
+	if answer.Actual >= 300 && answer.Actual < 500 && !hasStatus(err, http.StatusUnauthorized, http.StatusTooManyRequests) {
 		return fmt.Errorf("%w; check auth_url and the credentials in clouds.yaml", err)
 	}
 	return err
-}
-
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(value); err == nil {
-		return time.Until(date)
-	}
-	return 0
 }
 
 // faultMessage finds the sentence for people in an error's body. Each service

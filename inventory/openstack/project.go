@@ -12,6 +12,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
+	"unmoor.dev/unmoor/internal/clock"
 	"unmoor.dev/unmoor/internal/registry"
 	"unmoor.dev/unmoor/inventory"
 )
@@ -21,12 +22,14 @@ type Project struct {
 	connector *Connector
 	provider  *gophercloud.ProviderClient
 	freshen   func(context.Context)
+	clock     *clock.Remote
 	endpoints map[*service]endpoint
 
-	id, region       string
+	id, name, region string
 	userID, userName string
 	credentialID     string // of the application credential that it signs in with, if any
-	admin            bool   // its token sees other projects' resources
+	roles            []string
+	admin            bool // its token sees other projects' resources
 
 	novaRefusals  atomic.Int32 // how many of novaVersions this cloud is too old for
 	balancerTurns registry.Map[string, chan struct{}]
@@ -34,6 +37,12 @@ type Project struct {
 
 // Identity names the project and its region.
 func (p *Project) Identity() string { return "openstack/" + p.id + "/" + p.region }
+
+// Name is the project's, with its domain's before it unless that is the default one.
+func (p *Project) Name() string { return p.name }
+
+// Now is the time by Keystone's own clock, or zero if it has not told it.
+func (p *Project) Now() time.Time { return p.clock.Now() }
 
 // Service is an API that unmoor reads.
 type Service struct {
@@ -161,7 +170,7 @@ func (p *Project) Do(ctx context.Context, op inventory.Operation) (done bool, er
 	if act == nil {
 		return false, fmt.Errorf("OpenStack cannot %s a %s", op.Verb, op.Target.Kind)
 	}
-	return act(ctx, p, op)
+	return op.Run(ctx, func(ctx context.Context) (bool, error) { return act(ctx, p, op) })
 }
 
 // deleteInBackground makes the verb for a delete that is only accepted.

@@ -119,7 +119,11 @@ func (p *Project) send(ctx context.Context, r request, read func(*json.Decoder) 
 			_, _ = io.Copy(io.Discard, response.Body)
 			_ = response.Body.Close()
 		}
-		return explain(r.service, r.String(), err, p.quote)
+		err = explain(r.service, r.String(), err, p.quote)
+		if hasStatus(err, http.StatusForbidden) {
+			return fmt.Errorf("%w; %s", err, missingRole(r, p.roles))
+		}
+		return err
 	})
 }
 
