@@ -20,7 +20,7 @@ LAB_PACKAGES ?= $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:buil
 MAKERS ?= $(notdir $(patsubst %/go.mod,%,$(wildcard internal/testing/makers/*/go.mod)))
 export LAB_MAKERS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unmoor/makers
 
-.PHONY: build demo test race soak bench lint e2e e2e-strict makers e2e-makers labs labs-fresh labs-status labs-down chromium dist clean
+.PHONY: build demo test race soak bench lint e2e e2e-strict e2e-ovn makers e2e-makers labs labs-fresh labs-status labs-down chromium dist clean
 
 build:
 	$(BUILD) -o bin/unmoor ./cmd/unmoor
@@ -66,6 +66,17 @@ e2e-strict:
 		LAB_PORT_BASE=25100 LAB_SERVICES='octavia nova cinder' LAB_PAGE_LIMIT=2 LAB_TOKEN_SECONDS=120 $(OPENSTACK_LAB) up && \
 		LAB_OPENSTACK_DIR='$(LAB_OPENSTACK_DIR)' go test -tags lab,strict -count 1 -parallel 1 -timeout 25m $(TESTFLAGS) \
 			-run 'RemovesThatClusterAndNothingElse|^TestDelayed' ./internal/testing/e2e
+
+# The main scenarios on a second OpenStack, whose networks and load balancers are OVN's.
+e2e-ovn: LAB_OPENSTACK_DIR = $(LABS)/ovn
+e2e-ovn:
+	LAB_NETWORK=ovn $(OPENSTACK_LAB) install
+	$(HUB_LAB) up
+	. '$(LAB_HUB_DIR)/hub.env'; trap "$(OPENSTACK_LAB) down" EXIT; \
+		LAB_PORT_BASE=25200 LAB_SERVICES='octavia nova cinder' LAB_NETWORK=ovn $(OPENSTACK_LAB) up && \
+		LAB_OPENSTACK_DIR='$(LAB_OPENSTACK_DIR)' go test -tags lab -count 1 -parallel 2 -timeout 40m $(TESTFLAGS) \
+			-run 'RemovesThatClusterAndNothingElse|EachProvisioners|OnABorrowedNetwork|StrangerOnTheNetwork|HangsOffA|PortsOfLoadBalancers' \
+			./internal/testing/e2e
 
 # A maker's build.env, if it has one, holds the variables that its build needs.
 makers:

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"slices"
 
 	"unmoor.dev/unmoor/inventory"
@@ -21,6 +22,7 @@ type backup struct {
 	storage
 	ProjectID   string    `json:"os-backup-project-attr:project_id"`
 	VolumeID    string    `json:"volume_id"`
+	HasChildren bool      `json:"has_dependent_backups"`
 	Incremental bool      `json:"is_incremental"`
 	Taken       timestamp `json:"data_timestamp"`
 }
@@ -32,12 +34,22 @@ func (b backup) resource() *inventory.Resource {
 	return r
 }
 
+// placeInChain orders the backups of one second.
+func (b backup) placeInChain() int {
+	switch {
+	case !b.Incremental:
+		return 0
+	case b.HasChildren:
+		return 1
+	}
+	return 2
+}
+
 // listBackups chains the incremental ones. Cinder does not name their parents: each is the volume's latest good backup before it.
 func listBackups(r *reading) ([]*inventory.Resource, error) {
 	all, err := listOptional[backup](r.ctx, r.Project, backups.below("detail"), "backups")
 	all = slices.DeleteFunc(all, func(b backup) bool { return !r.scopedTo(b.ProjectID) })
-	slices.Reverse(all) // They come newest first, which settles those of the same second.
-	slices.SortStableFunc(all, func(a, b backup) int { return a.Taken.Compare(b.Taken.Time) })
+	slices.SortStableFunc(all, func(a, b backup) int { return cmp.Or(a.Taken.Compare(b.Taken.Time), a.placeInChain()-b.placeInChain()) })
 	latest := map[string]string{}
 	listed := make([]*inventory.Resource, len(all))
 	for i, b := range all {

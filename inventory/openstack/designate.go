@@ -2,6 +2,7 @@ package openstack
 
 import (
 	"slices"
+	"strings"
 
 	"unmoor.dev/unmoor/inventory"
 )
@@ -38,7 +39,26 @@ func (s recordSet) resource() *inventory.Resource {
 			addAddress(r, record, "")
 		}
 	}
+	if s.Type == "TXT" {
+		r.Metadata = registryLabels(s.Records)
+	}
 	return r
+}
+
+// registryLabels reads the one record in which external-dns says whose a name is. Other text gives nothing.
+func registryLabels(records []string) map[string]string {
+	if len(records) != 1 {
+		return nil
+	}
+	labels := map[string]string{}
+	for pair := range strings.SplitSeq(strings.Trim(records[0], `"`), ",") {
+		key, value, _ := strings.Cut(pair, "=")
+		labels[key] = value
+	}
+	if labels["heritage"] != "external-dns" {
+		return nil
+	}
+	return labels
 }
 
 func locateRecordSet(_ *Project, r *inventory.Resource) request {

@@ -12,7 +12,11 @@ const (
 
 func init() {
 	kinds[inventory.SubnetPool] = subnetPools.kind(subnetPools.listPlain(inventory.SubnetPool))
-	kinds[inventory.QoSPolicy] = qosPolicies.kind(qosPolicies.listPlain(inventory.QoSPolicy))
+	kinds[inventory.QoSPolicy] = kind{
+		list:  qosPolicies.listPlain(inventory.QoSPolicy),
+		poll:  qosPolicies.poll,
+		verbs: verbs{inventory.Delete: deleteNow(under(qosPolicies.request()))},
+	}
 	kinds[inventory.RBACPolicy] = kind{
 		list:  listRBACPolicies,
 		poll:  rbacPolicies.poll,

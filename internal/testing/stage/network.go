@@ -48,7 +48,7 @@ var neutronCollections = map[inventory.Kind]string{
 	inventory.FloatingIP:    "floatingips",
 	inventory.SecurityGroup: "security-groups",
 	inventory.SubnetPool:    "subnetpools",
-	inventory.QoSPolicy:     "qos/policies",
+	inventory.QoSPolicy:     "policies", // Its tags are not under qos.
 }
 
 // madeInNeutron records a new thing and gives it its tags, which Neutron does not take at creation.

@@ -26,6 +26,7 @@ func (c *Cloud) installPools(a api) {
 // installQoS lets only administrators make and delete policies, as Neutron does by default.
 func (c *Cloud) installQoS(a api) {
 	c.qosPolicies = newTable[*qosPolicy]("QoS policy", "policy", "policies")
+	serveTags(a, "/policies", c.qosPolicies, 0, func(p *qosPolicy) *[]string { return &p.Tags }, func(*qosPolicy) {})
 	serveNeutron(a, "/qos/policies", c.qosPolicies, neutronKind[*qosPolicy]{
 		blank: func() *qosPolicy { return &qosPolicy{} },
 		create: func(r *call, p *qosPolicy) error {
