@@ -106,6 +106,7 @@ func clusterReport(name string, removals []record.Removal) record.ClusterReport 
 func removedReport(name string, removals []record.Removal) record.ClusterReport {
 	report := clusterReport(name, removals)
 	report.State, report.Summary = removals[0].State, removals[0].Summary
+	report.PossibleLeftovers, report.KeptData, report.NotLookedAt = removals[0].PossibleLeftovers, removals[0].KeptData, removals[0].NotLookedAt
 	if report.State == record.Cancelled {
 		report.State = record.Released
 	}
@@ -147,6 +148,11 @@ func (r *Result) TokensInUse() map[string]bool {
 	current := map[string]bool{}
 	for _, f := range r.Report.Findings {
 		current[f.Token] = true
+	}
+	for _, removal := range r.Report.Removals() {
+		for _, remnant := range removal.Remnants() {
+			current[remnant.Token] = true
+		}
 	}
 	open := lists.Where(r.Report.Removals(), func(removal record.Removal) bool { return !removal.State.Closed() })
 	for _, removal := range open {

@@ -58,6 +58,8 @@ type ProjectRecord struct {
 	Identity string    `json:"identity"`
 	Address  Address   `json:"address"`
 	Findings []Finding `json:"findings,omitempty"`
+	// Remains is what removals have left there, as far as it still exists.
+	Remains []Remains `json:"remains,omitempty"`
 	// Problems is what kept the last pass from seeing all of it.
 	Problems []string `json:"problems,omitempty"`
 }

@@ -63,6 +63,11 @@ type Removal struct {
 	Memory    Memory     `json:"memory,omitzero"`
 	Resources []Entry    `json:"resources,omitempty"`
 	Steps     []StepTime `json:"steps,omitempty"`
+	// PossibleLeftovers may be the cluster's, but nothing proves it. KeptData stays because volumes is not delete.
+	PossibleLeftovers []Remnant `json:"possibleLeftovers,omitempty"`
+	KeptData          []Remnant `json:"keptData,omitempty"`
+	// NotLookedAt is the kinds that the cloud lacks, or forbids these credentials to list.
+	NotLookedAt []inventory.Kind `json:"notLookedAt,omitempty"`
 	// Request is the pull request that removed it, once that has been looked for.
 	Request *Request `json:"request,omitempty"`
 	// Approvals is each token that let it go on.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -31,6 +32,10 @@ type ClusterReport struct {
 	Summary   string  `json:"summary"`
 	Holds     []Hold  `json:"holds"`
 	Resources []Entry `json:"resources"`
+	// These three are its removal's.
+	PossibleLeftovers []Remnant        `json:"possibleLeftovers,omitempty"`
+	KeptData          []Remnant        `json:"keptData,omitempty"`
+	NotLookedAt       []inventory.Kind `json:"notLookedAt,omitempty"`
 	// Notes is news in words, such as a node that has come up.
 	Notes []string `json:"notes,omitempty"`
 	// Removals is its own removal, one that was cancelled, or those of its nodes.

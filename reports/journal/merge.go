@@ -49,6 +49,11 @@ func merge(stored, ours record.Removal, v view) (merged record.Removal, alone bo
 		merged.FirstReported, merged.Due = mergeClock(stored, ours, v)
 		merged.Memory = mergeMemory(stored.Memory, ours.Memory)
 		merged.Placement = mergePlacement(stored.Placement, merged.Placement)
+		if !stored.Started.IsZero() && merged.State != record.Cancelled {
+			// A run that came late could no longer see what tied these to the cluster.
+			merged.PossibleLeftovers = union(ours.PossibleLeftovers, stored.PossibleLeftovers, refOf)
+			merged.KeptData = union(ours.KeptData, stored.KeptData, refOf)
+		}
 	}
 	merged.Started = earliest(stored.Started, ours.Started)
 	merged.Request = mergeRequest(stored.Request, ours.Request, alone)
@@ -119,6 +124,8 @@ func mergeMemory(stored, ours record.Memory) record.Memory {
 	}
 	return merged
 }
+
+func refOf(r record.Remnant) inventory.Ref { return r.Ref }
 
 func itself[T any](value T) T { return value }
 
