@@ -11,6 +11,9 @@ import (
 // invisible marks and invalid bytes become U+FFFD, so that a name which holds
 // one never passes for a name which does not.
 func Plain(s string) string {
+	if isPrintableASCII(s) {
+		return s
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):
@@ -20,6 +23,15 @@ func Plain(s string) string {
 		}
 		return r
 	}, s)
+}
+
+func isPrintableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 func unprintable(r rune) bool {
@@ -71,13 +83,21 @@ var (
 	listMarker = regexp.MustCompile(`^\d+[.)]$`)
 )
 
+func isOrdinary(word string) bool {
+	// Most words are only small letters, and the patterns are slow.
+	if !strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return true
+	}
+	return ordinaryWord.MatchString(word) && !issueWord.MatchString(word)
+}
+
 // Prose returns a sentence that may hold outside names as one line of Markdown,
 // as safe as Code. Ordinary words stay as they are, and the others go into code
 // spans: a backslash would stop markup, but not a mention or an automatic link.
 func Prose(s string) string {
 	words := strings.Fields(Plain(s))
 	for i, word := range words {
-		if ordinaryWord.MatchString(word) && !issueWord.MatchString(word) && (i > 0 || !listMarker.MatchString(word)) {
+		if isOrdinary(word) && (i > 0 || !listMarker.MatchString(word)) {
 			continue
 		}
 		inner := strings.TrimLeft(word, "(")

@@ -150,8 +150,16 @@ func (m markdown) resources(entries []record.Entry) {
 	}
 	m.paragraph("**Resources:** " + Prose(Tally(entries)))
 	m.out.WriteString(Header("Action", "Kind", "Resource", "Outcome", "Why"))
+	// Rows repeat the same few words and reasons.
+	escaped := map[string]string{}
+	prose := func(s string) string {
+		if escaped[s] == "" {
+			escaped[s] = Prose(s)
+		}
+		return escaped[s]
+	}
 	for _, e := range Ordered(entries) {
-		m.out.WriteString(Row(Prose(string(e.Action)), Prose(Noun(e)), handles(e), Prose(string(e.Outcome)), Prose(Reason(e))))
+		m.out.WriteString(Row(prose(string(e.Action)), prose(Noun(e)), handles(e), prose(string(e.Outcome)), prose(Reason(e))))
 	}
 	m.out.WriteString("\n")
 }

@@ -96,16 +96,32 @@ func writerTo(dir string) func(site.Files) error {
 				return fmt.Errorf("%s is not from unmoor and would be overwritten; give an empty folder", filepath.Join(dir, name))
 			}
 		}
-		for name, content := range files {
-			if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-				return err
-			}
-			if err := root.WriteFile(name, content, 0o644); err != nil {
-				return err
-			}
-		}
-		return nil
+		return writeFiles(root, files)
 	}
+}
+
+// writeFiles opens each folder once: a Root walks the whole of every path that it is given.
+func writeFiles(root *os.Root, files site.Files) error {
+	byFolder := map[string][]string{}
+	for name := range files {
+		byFolder[path.Dir(name)] = append(byFolder[path.Dir(name)], name)
+	}
+	for dir, names := range byFolder {
+		if err := root.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		folder, err := root.OpenRoot(dir)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			err = errors.Join(err, folder.WriteFile(path.Base(name), files[name], 0o644))
+		}
+		if err := errors.Join(err, folder.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkout is a tree on disk.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // schemaVersion is the newest format that this build reads, and the one that it writes.
@@ -45,17 +46,31 @@ func seal[T any](owner, path string, record T) ([]byte, error) {
 
 // unseal returns a file's record, or an error that is errDamaged or ErrNewerFormat.
 func unseal[T any](owner, path string, file []byte) (T, error) {
-	var e envelope
 	var record, none T
-	var compact bytes.Buffer
-	// The version is read even if a later format has changed the type of another field.
-	err := json.Unmarshal(file, &e)
+	e, err := openEnvelope(file)
 	if e.SchemaVersion > schemaVersion {
 		return none, fmt.Errorf("%w: %s has schemaVersion %d and this unmoor reads up to %d; upgrade unmoor", ErrNewerFormat, path, e.SchemaVersion, schemaVersion)
 	}
-	if err != nil || e.SchemaVersion < 1 || json.Compact(&compact, e.Record) != nil ||
-		e.Checksum != checksum(owner, path, compact.Bytes()) || json.Unmarshal(compact.Bytes(), &record) != nil {
+	if err != nil || e.SchemaVersion < 1 || e.Checksum != checksum(owner, path, e.Record) || json.Unmarshal(e.Record, &record) != nil {
 		return none, errDamaged
 	}
 	return record, nil
+}
+
+// openEnvelope returns a file's envelope, with the record compact. With an error it
+// may still have the version, which a later format keeps while it changes the rest.
+func openEnvelope(file []byte) (envelope, error) {
+	var e envelope
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, file); err != nil {
+		return e, err
+	}
+	// The record is the last field, and cutting it off spares decoding it twice.
+	head, rest, _ := bytes.Cut(compact.Bytes(), []byte(`,"record":`))
+	if json.Unmarshal(append(slices.Clip(head), '}'), &e) == nil && e.SchemaVersion > 0 {
+		e.Record = bytes.TrimSuffix(rest, []byte("}"))
+		return e, nil
+	}
+	err := json.Unmarshal(compact.Bytes(), &e)
+	return e, err
 }

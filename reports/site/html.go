@@ -50,7 +50,6 @@ func (files Files) addAssets() {
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"aliases":     reports.Aliases,
 		"anchor":      findingAnchor,
 		"approval":    func(tokens []string) string { return reports.ApproveLines(tokens...) },
 		"approve":     func(tokens []string) string { return reports.ApproveCommand(tokens...) },
@@ -60,16 +59,14 @@ var templates = sync.OnceValue(func() *template.Template {
 		"people":      reports.People,
 		"lead":        reports.Lead,
 		"memory":      reports.Memory,
-		"name":        reports.Name,
-		"noun":        reports.Noun,
 		"reasons":     reports.Reasons,
 		"removalPath": RemovalPath,
+		"rows":        entryRows,
 		"short":       reports.ShortHash,
 		"silence":     func(tokens []string) string { return reports.IgnoreLines(tokens...) },
 		"size":        reports.Size,
 		"span":        reports.Span,
 		"stamp":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"standing":    reports.Standing,
 		"storage":     reports.Storage,
 		"timing":      func(r record.Removal) string { return reports.Timing(r, time.Time{}) },
 		"title":       reports.Title,
@@ -93,20 +90,24 @@ type page[T any] struct {
 // addPage renders a page with the template that is named after it.
 func addPage[T any](files Files, path, name string, p page[T]) error {
 	p.Root = rootOf(path)
-	var html bytes.Buffer
-	if err := templates().ExecuteTemplate(&html, name+".html", p); err != nil {
+	html := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(html)
+	html.Reset()
+	if err := templates().ExecuteTemplate(html, name+".html", p); err != nil {
 		return fmt.Errorf("render %s: %w", path, err)
 	}
 	// Escaping stops markup, but not a mark that turns the text after it round.
 	clean := make([]byte, 0, html.Len())
 	for line := range strings.Lines(html.String()) {
-		if line = strings.TrimRight(reports.Plain(line), " "); line != "" {
+		if line := strings.TrimRight(reports.Plain(strings.TrimSuffix(line, "\n")), " "); line != "" {
 			clean = append(append(clean, line...), '\n')
 		}
 	}
 	files[path] = clean
 	return nil
 }
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // tone is the style of a state or standing. The word is always shown with it.
 func tone(word string) string {

@@ -3,6 +3,7 @@ package site
 import (
 	"encoding/json"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -234,4 +235,16 @@ func TestAnyGraphShowsEveryResourceOnceInBoxesThatDoNotOverlap(t *testing.T) {
 			t.Fatalf("%d of %d shown", shown, len(entries))
 		}
 	})
+}
+
+// BenchmarkARemovalsPages is what `unmoor site` does for each report, after reading it.
+func BenchmarkARemovalsPages(b *testing.B) {
+	r := sample.Deleted("prod.example", 2, sample.Now)
+	b.ReportAllocs()
+	for b.Loop() {
+		files := Files{}
+		if err := errors.Join(files.AddRemoval("east", r), files.AddSearch("00", []record.Removal{r})); err != nil {
+			b.Fatal(err)
+		}
+	}
 }
