@@ -3,29 +3,29 @@ package main
 import (
 	"cmp"
 	"context"
-	"maps"
+	"errors"
+	"fmt"
 	"path"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"unmoor.dev/unmoor/reconcile"
-	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
+	"unmoor.dev/unmoor/reports/metrics"
 	"unmoor.dev/unmoor/reports/review"
 	"unmoor.dev/unmoor/spec"
 )
 
 func (a *app) applyCommand() *cobra.Command {
+	var metricsFile string
 	cmd := &cobra.Command{
 		Use:     "apply",
 		Short:   "Make one pass: delete what is due, and push the report",
 		Example: "  unmoor apply\n  unmoor apply --cluster prod.example",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, err := a.apply(cmd.Context())
+			result, err := a.applyMeasured(cmd.Context(), metricsFile)
 			if result == nil {
 				return err
 			}
@@ -36,7 +36,27 @@ func (a *app) applyCommand() *cobra.Command {
 	return cmd
 }
 
-// apply makes one pass, and then tells the forge. The forge never fails a pass.
+// applyMeasured is apply, and writes the metrics to a file if one is named, also after a pass that failed.
+func (a *app) applyMeasured(ctx context.Context, file string) (*reconcile.Result, error) {
+	if file == "" {
+		return a.apply(ctx)
+	}
+	monitor, began := metrics.New(), time.Now()
+	if err := monitor.ReadFile(file); err != nil {
+		return nil, usagef("--metrics-file: %w", err)
+	}
+	a.clients.OpenStack.Observe, a.clients.Hub.Observe = monitor.Request, monitor.Request
+	result, err := a.apply(ctx)
+	if result != nil {
+		monitor.Pass(result.Report, began, err == nil)
+	}
+	if failure := monitor.WriteFile(file); failure != nil {
+		err = errors.Join(err, fmt.Errorf("write the metrics: %w", failure))
+	}
+	return result, err
+}
+
+// apply makes one pass, and then tells the webhook and the forge. Neither ever fails a pass.
 func (a *app) apply(ctx context.Context) (*reconcile.Result, error) {
 	w, err := a.open(ctx)
 	if err != nil {
@@ -54,8 +74,18 @@ func (a *app) apply(ctx context.Context) (*reconcile.Result, error) {
 	case a.propose && (a.shard.Count > 1 || a.cluster != ""):
 		return nil, usagef("--propose needs the findings of the whole fleet, so it does not go with --shard or --cluster")
 	}
+	receiver, err := webhookReceiver()
+	if err != nil {
+		return nil, err
+	}
 	result, err := w.pass().Apply(ctx)
-	if err != nil || f == nil || !f.HasToken() || ctx.Err() != nil {
+	if result == nil || ctx.Err() != nil {
+		return result, err
+	}
+	if receiver != nil {
+		w.sendMessages(ctx, receiver, f, result.History.Fleet)
+	}
+	if err != nil || f == nil || !f.HasToken() {
 		return result, err
 	}
 	if err := w.postOutcomes(ctx, f, result); err != nil {
@@ -65,26 +95,6 @@ func (a *app) apply(ctx context.Context) (*reconcile.Result, error) {
 		w.submitProposal(ctx, f, result)
 	}
 	return result, nil
-}
-
-func (w *workspace) postOutcomes(ctx context.Context, f *forge.Forge, result *reconcile.Result) error {
-	fleet := result.History.Fleet
-	outcomes := review.Outcomes{Forge: f, Fleet: fleet.Metadata.Name, Load: w.journal.Removal, Link: func(id string) string {
-		switch {
-		case fleet.Spec.Reports.URL != "":
-			return strings.TrimSuffix(fleet.Spec.Reports.URL, "/") + "/" + w.journal.SitePath(id)
-		case w.reports == w.watched:
-			return f.FileURL(fleet.Spec.Reports.Branch, w.journal.PagePath(id))
-		}
-		return ""
-	}}
-	changed, err := outcomes.Post(ctx, slices.Collect(maps.Values(result.Removals)))
-	if len(changed) == 0 {
-		return err
-	}
-	return cmp.Or(err, w.journal.Save(ctx, record.Update{
-		Time: time.Now().UTC(), Fleet: fleet, Commit: result.History.Tip, Summary: "Link removals to their requests", Removals: changed,
-	}))
 }
 
 func (w *workspace) submitProposal(ctx context.Context, f *forge.Forge, result *reconcile.Result) {

@@ -79,6 +79,9 @@ func (w *workspace) openJournal(fleet spec.Fleet) (execute.Journal, error) {
 		return nil, usagef("reports.branch is %q, the watched branch, which unmoor never writes to: name another", branch)
 	}
 	w.journal = journal.New(w.reports, branch, w.dir, fleet.Metadata.Name)
+	if webhookAddress() != "" {
+		w.journal.StartOutbox()
+	}
 	return w.journal, nil
 }
 

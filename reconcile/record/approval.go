@@ -39,3 +39,22 @@ func WithApproval(approvals []Approval, a Approval) []Approval {
 	}
 	return slices.Replace(slices.Clone(approvals), at, at+1, a)
 }
+
+// NoteRequests gives the report's removals the requests that were found for them after the pass.
+func (r *Report) NoteRequests(found []Removal) {
+	byID := make(map[string]Removal, len(found))
+	for _, removal := range found {
+		byID[removal.ID] = removal
+	}
+	note := func(removals []Removal) {
+		for i, removal := range removals {
+			if latest, changed := byID[removal.ID]; changed {
+				removals[i].Request, removals[i].Approvals = latest.Request, latest.Approvals
+			}
+		}
+	}
+	note(r.Cleanups)
+	for _, cluster := range r.Clusters {
+		note(cluster.Removals)
+	}
+}

@@ -79,6 +79,7 @@ type api interface {
 	status(ctx context.Context, commit, name string) (Status, error)
 	setStatus(ctx context.Context, commit string, s Status) error
 	mergedBy(ctx context.Context, commit string) (Request, error)
+	people(ctx context.Context, number int) (People, error)
 	// latestFrom returns the newest request from a branch of this repository, not of a fork.
 	latestFrom(ctx context.Context, branch string, openOnly bool) (Request, error)
 	open(ctx context.Context, from, into, title, body string) (Request, error)

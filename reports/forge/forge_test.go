@@ -2,6 +2,7 @@ package forge_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -109,6 +110,25 @@ func TestOnlyAMergedRequestBringsACommit(t *testing.T) {
 			if r, err := f.MergedBy(t.Context(), commit); err != nil || r.Number != want || (r.URL != "") != (want != 0) {
 				t.Errorf("%s: got %+v, %v, want request %d", commit, r, err, want)
 			}
+		}
+	})
+}
+
+func TestOnlyApprovalsThatStoodAtTheMergeCount(t *testing.T) {
+	onEachForge(t, func(t *testing.T, s *sim.Server, f *forge.Forge) {
+		s.With(func(s *sim.State) {
+			r := s.Requests[0]
+			r.Merged, r.Author, r.MergedBy = []string{"c1"}, "writer", "merger"
+			r.Reviews = []sim.Review{
+				{By: "steady", Verdict: sim.Approve}, {By: "steady", Verdict: sim.Remark},
+				{By: "doubter", Verdict: sim.Approve}, {By: "doubter", Verdict: sim.Reject},
+				{By: "convinced", Verdict: sim.Reject}, {By: "convinced", Verdict: sim.Approve},
+				{By: "late", Verdict: sim.Approve, AfterMerge: true},
+			}
+		})
+		got, err := f.People(t.Context(), 1)
+		if want := "{writer merger [convinced steady]}"; err != nil || fmt.Sprint(got) != want {
+			t.Errorf("got %v, %v, want %s", got, err, want)
 		}
 	})
 }

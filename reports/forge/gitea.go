@@ -164,6 +164,29 @@ func sameWork(a, b *gitea.RepoCommit) bool {
 	return a != nil && b != nil && a.Author != nil && b.Author != nil && *a.Author == *b.Author && a.Message == b.Message
 }
 
+func (g giteaAPI) people(ctx context.Context, number int) (People, error) {
+	p, _, err := g.with(ctx).GetPullRequest(g.owner, g.name, int64(number))
+	if err != nil || p.Merged == nil {
+		return People{}, err
+	}
+	var reviews []review
+	err = each(giteaPages(func(page gitea.ListOptions) ([]*gitea.PullReview, *gitea.Response, error) {
+		return g.with(ctx).ListPullReviews(g.owner, g.name, p.Index, gitea.ListPullReviewsOptions{ListOptions: page})
+	}), func(r *gitea.PullReview) {
+		if r.State == gitea.ReviewStateApproved || r.State == gitea.ReviewStateRequestChanges {
+			reviews = append(reviews, review{giteaLogin(r.Reviewer), r.State == gitea.ReviewStateApproved && !r.Dismissed, r.Submitted})
+		}
+	})
+	return People{giteaLogin(p.Poster), giteaLogin(p.MergedBy), approvers(reviews, *p.Merged)}, err
+}
+
+func giteaLogin(u *gitea.User) string {
+	if u == nil {
+		return ""
+	}
+	return u.UserName
+}
+
 func (g giteaAPI) latestFrom(ctx context.Context, branch string, openOnly bool) (Request, error) {
 	state := gitea.StateAll
 	if openOnly {

@@ -80,6 +80,20 @@ func (g gitHub) mergedBy(ctx context.Context, commit string) (Request, error) {
 	return fromGitHub(found), err
 }
 
+func (g gitHub) people(ctx context.Context, number int) (People, error) {
+	p, _, err := g.client.PullRequests.Get(ctx, g.owner, g.name, number)
+	if err != nil {
+		return People{}, err
+	}
+	var reviews []review
+	err = each(g.client.PullRequests.ListReviewsIter(ctx, g.owner, g.name, number, &github.ListOptions{PerPage: pageSize}), func(r *github.PullRequestReview) {
+		if state := r.GetState(); state != "COMMENTED" && state != "PENDING" {
+			reviews = append(reviews, review{r.GetUser().GetLogin(), state == "APPROVED", r.GetSubmittedAt().Time})
+		}
+	})
+	return People{p.GetUser().GetLogin(), p.GetMergedBy().GetLogin(), approvers(reviews, p.GetMergedAt().Time)}, err
+}
+
 func (g gitHub) latestFrom(ctx context.Context, branch string, openOnly bool) (Request, error) {
 	options := &github.PullRequestListOptions{State: "all", Head: g.owner + ":" + branch, Sort: "created", Direction: "desc"}
 	if openOnly {

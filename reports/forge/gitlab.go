@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 )
@@ -102,6 +103,31 @@ func (g gitLab) mergedBy(ctx context.Context, commit string) (Request, error) {
 		}
 	}
 	return fromGitLab(found), err
+}
+
+func (g gitLab) people(ctx context.Context, number int) (People, error) {
+	r, _, err := g.client.MergeRequests.GetMergeRequest(g.project, int64(number), nil, gitlab.WithContext(ctx))
+	if err != nil {
+		return People{}, err
+	}
+	people := People{Author: gitLabLogin(r.Author), MergedBy: gitLabLogin(r.MergeUser)}
+	// This lists only the approvals that stand, and none can be given after the merge.
+	approvals, _, err := g.client.MergeRequestApprovals.GetConfiguration(g.project, int64(number), gitlab.WithContext(ctx))
+	if err != nil {
+		return people, err
+	}
+	for _, approval := range approvals.ApprovedBy {
+		people.Approvers = append(people.Approvers, gitLabLogin(approval.User))
+	}
+	slices.Sort(people.Approvers)
+	return people, nil
+}
+
+func gitLabLogin(u *gitlab.BasicUser) string {
+	if u == nil {
+		return ""
+	}
+	return u.Username
 }
 
 func (g gitLab) latestFrom(ctx context.Context, branch string, openOnly bool) (Request, error) {

@@ -45,6 +45,11 @@ func (j *Journal) apply(before *contents, u record.Update) (edit, git.Change, er
 	if err = errors.Join(err, e.putRecords(u), e.putManifest(u, !before.manifest.Time.Equal(j.lastPass))); err != nil {
 		return e, git.Change{}, err
 	}
+	if j.wantsOutbox || before.outbox != nil {
+		if err := e.putNews(before, changed, u); err != nil {
+			return e, git.Change{}, err
+		}
+	}
 	// Pages that another release wrote, or that someone deleted, are all made anew.
 	if _, err := e.Read(path.Join(e.folder, site.SignatureFile)); err != nil || before.manifest.Site != e.manifest.Site {
 		before = nil
@@ -66,7 +71,7 @@ func (j *Journal) apply(before *contents, u record.Update) (edit, git.Change, er
 			return e, git.Change{}, err
 		}
 	}
-	change := git.Change{Message: message(u), Write: files}
+	change := git.Change{Message: message(u.Summary), Write: files}
 	for name, content := range files {
 		if content == nil {
 			change.Remove = append(change.Remove, name)
@@ -174,8 +179,8 @@ func (e edit) addListing(files site.Files) error {
 // A forge acts on "fixes #1" and "@name" in a commit's message.
 var inertSubject = strings.NewReplacer("#", "_", "@", "_", "://", "_")
 
-func message(u record.Update) string {
+func message(summary string) string {
 	const longestSubject = 120
-	subject := cmp.Or(strings.TrimSpace(reports.Plain(u.Summary)), "Record a pass")
+	subject := cmp.Or(strings.TrimSpace(reports.Plain(summary)), "Record a pass")
 	return reports.Clip(inertSubject.Replace(subject), longestSubject) + " [skip ci]"
 }

@@ -12,6 +12,7 @@ import (
 
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/site"
+	"unmoor.dev/unmoor/reports/webhook"
 )
 
 // contents is a home's ledger, with its removals in summary.
@@ -21,6 +22,7 @@ type contents struct {
 	clusters  map[string]record.ClusterRecord
 	projects  map[string]record.ProjectRecord
 	summaries map[string]site.Summary
+	outbox    *webhook.Outbox // nil until a run has had a webhook
 }
 
 func clusterKey(c record.ClusterRecord) string { return c.Declaration.Name() }
@@ -42,6 +44,9 @@ func readContents(h home) (*contents, []record.Removal, error) {
 		return nil, nil, err
 	}
 	if c.projects, err = readAll(h, projectsFolder, projectKey); err != nil {
+		return nil, nil, err
+	}
+	if c.outbox, err = read[webhook.Outbox](h, outboxFile); err != nil {
 		return nil, nil, err
 	}
 	var unclosed []record.Removal
@@ -122,7 +127,7 @@ func (c *contents) fleet() *site.Fleet {
 }
 
 func (c *contents) clone() *contents {
-	return &contents{c.home, c.manifest, maps.Clone(c.clusters), maps.Clone(c.projects), maps.Clone(c.summaries)}
+	return &contents{c.home, c.manifest, maps.Clone(c.clusters), maps.Clone(c.projects), maps.Clone(c.summaries), c.outbox}
 }
 
 // makePages hands over, a batch at a time and the fleet's own first, the pages

@@ -20,6 +20,7 @@ const (
 	projectsFolder = "ledger/projects"
 	removalsFolder = "ledger/removals"
 	indexFolder    = "ledger/index"
+	outboxFile     = "ledger/outbox.json"
 	fleetsFolder   = "fleets"
 )
 

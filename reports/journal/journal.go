@@ -42,6 +42,8 @@ type Journal struct {
 	loaded   bool
 	views    map[string]view
 	lastPass time.Time
+
+	wantsOutbox bool
 }
 
 var _ execute.Journal = (*Journal)(nil)
@@ -128,11 +130,19 @@ func (j *Journal) Load(ctx context.Context) (*record.Ledger, error) {
 // Save commits an update and the pages that it changes. It fetches only when
 // another run has pushed first, and then merges with what that run recorded.
 func (j *Journal) Save(ctx context.Context, u record.Update) error {
+	return j.commit(ctx, func(before *contents) (edit, git.Change, error) { return j.apply(before, u) })
+}
+
+// editor makes a change to what the branch holds.
+type editor func(before *contents) (edit, git.Change, error)
+
+// commit pushes a change, which it makes anew whenever another run has pushed first.
+func (j *Journal) commit(ctx context.Context, makeChange editor) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	pause := &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 1, Multiplier: 2, MaxInterval: time.Second}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		err := j.push(ctx, u)
+		err := j.push(ctx, makeChange)
 		if err != nil && !errors.Is(err, git.ErrMoved) {
 			err = backoff.Permanent(err)
 		}
@@ -141,12 +151,12 @@ func (j *Journal) Save(ctx context.Context, u record.Update) error {
 	return err
 }
 
-func (j *Journal) push(ctx context.Context, u record.Update) error {
+func (j *Journal) push(ctx context.Context, makeChange editor) error {
 	before, err := j.current(ctx)
 	if err != nil {
 		return err
 	}
-	after, change, err := j.apply(before, u)
+	after, change, err := makeChange(before)
 	if err != nil {
 		return j.failed(err)
 	}
@@ -173,9 +183,4 @@ func (j *Journal) Home() string {
 // PagePath is the path of a removal's Markdown page on the branch. See Home.
 func (j *Journal) PagePath(removalID string) string {
 	return path.Join(j.Home(), site.RemovalPath(removalID)+".md")
-}
-
-// SitePath is the path of a removal's HTML page on the branch, and below reports.url. See Home.
-func (j *Journal) SitePath(removalID string) string {
-	return path.Join(j.Home(), site.RemovalPath(removalID)+".html")
 }

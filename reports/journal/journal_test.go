@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/internal/sample"
 	"unmoor.dev/unmoor/reports/journal"
+	"unmoor.dev/unmoor/reports/site"
 )
 
 const branch = "unmoor/reports"
@@ -115,7 +117,7 @@ func TestAnotherRunLoadsWhatWasSaved(t *testing.T) {
 	same(t, "fixes _1 _all \ufffd [skip ci]\nRecord the fleet [skip ci]", remote.Git("log", "--format=%s", branch))
 
 	deleted := u.Removals[3]
-	for _, path := range []string{j.PagePath(deleted.ID), j.SitePath(deleted.ID)} {
+	for _, path := range []string{j.PagePath(deleted.ID), filepath.Join(j.Home(), site.RemovalPage(deleted.ID).HTML())} {
 		page := remote.Git("show", branch+":"+path)
 		for _, e := range deleted.Resources {
 			if !strings.Contains(page, e.ID) {

@@ -24,10 +24,14 @@ var (
 	findingTypes = []record.FindingType{record.Leftover, record.Undeclared, record.Missing, record.StaleMember}
 )
 
+const lastSuccessName = "unmoor_last_success_timestamp_seconds"
+
 // Monitor counts passes and requests. It is safe for concurrent use.
 type Monitor struct {
-	registry *prometheus.Registry
-	ready    atomic.Bool
+	// registry has unmoor's own metrics, and process those of Go and the process.
+	registry, process *prometheus.Registry
+	removals          openRemovals
+	ready             atomic.Bool
 
 	lastSuccess                   prometheus.Gauge
 	clusters, findings            *prometheus.GaugeVec
@@ -37,11 +41,12 @@ type Monitor struct {
 
 // New returns a Monitor that has seen nothing.
 func New() *Monitor {
-	m := &Monitor{registry: prometheus.NewRegistry()}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m := &Monitor{registry: prometheus.NewRegistry(), process: prometheus.NewRegistry()}
+	m.registry.MustRegister(&m.removals)
+	m.process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(m.registry)
 	m.lastSuccess = with.NewGauge(prometheus.GaugeOpts{
-		Name: "unmoor_last_success_timestamp_seconds", Help: "When the last pass ended that read Git, saw every declared cluster and pushed its report.",
+		Name: lastSuccessName, Help: "When the last pass ended that read Git, saw every declared cluster and pushed its report.",
 	})
 	m.clusters = with.NewGaugeVec(prometheus.GaugeOpts{Name: "unmoor_clusters", Help: "Clusters in the last report, by state."}, []string{"state"})
 	m.findings = with.NewGaugeVec(prometheus.GaugeOpts{Name: "unmoor_findings", Help: "Open findings, by type."}, []string{"type"})
@@ -64,6 +69,7 @@ func (m *Monitor) Pass(report *record.Report, began time.Time, complete bool) {
 	if complete && len(report.Problems) == 0 {
 		m.lastSuccess.SetToCurrentTime()
 	}
+	m.removals.set(report.Removals())
 	byState, byType := map[record.State]float64{}, map[record.FindingType]float64{}
 	for _, cluster := range report.Clusters {
 		byState[cluster.State]++
@@ -93,7 +99,7 @@ func (m *Monitor) Pass(report *record.Report, began time.Time, complete bool) {
 // Handler serves /metrics, /healthz, and /readyz, which answers 503 until a pass has made a report.
 func (m *Monitor) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{m.registry, m.process}, promhttp.HandlerOpts{}))
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }
 	mux.HandleFunc("GET /healthz", ok)
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {

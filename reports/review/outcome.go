@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
+	"strconv"
 
-	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/forge"
@@ -30,58 +28,132 @@ type told struct {
 	State record.State `json:"state"`
 }
 
-// Post finds the request of each removal, and comments there once the removal is closed,
-// held, blocked or failed. Of two removals with one ID the later counts, so give the
-// ledger's before the pass's. It returns those whose Request changed, to be saved,
-// even with an error; what failed is tried again by the next call.
+// Post finds the requests behind each removal: the one that removed it, and each that added
+// a token. It comments on all of them once the removal is closed, held, blocked or failed.
+// It returns the removals whose requests changed, to be saved, even with an error; what
+// failed is tried again by the next call.
 func (o Outcomes) Post(ctx context.Context, removals []record.Removal) ([]record.Removal, error) {
 	if o.Forge == nil {
 		return nil, nil
 	}
-	latest := map[string]record.Removal{}
-	for _, r := range removals {
-		r.Request = cmp.Or(r.Request, latest[r.ID].Request)
-		latest[r.ID] = r
+	p := outcomePass{
+		Outcomes: o, removals: slices.Clone(removals),
+		requests: map[string]*record.Request{}, threads: map[int]*forge.Thread{}, summed: map[string]bool{}, changed: map[string]bool{},
 	}
-	pass := outcomePass{Outcomes: o, requests: map[string]forge.Request{}, threads: map[int]*forge.Thread{}}
-	var changed []record.Removal
-	var errs []error
-	for _, id := range slices.Sorted(maps.Keys(latest)) {
-		r := latest[id]
-		if r.Commit.Hash == "" || (r.Request != nil && !hasNews(r)) {
-			continue
-		}
-		before := r.Request
-		err := pass.tell(ctx, &r)
-		if r.Request != before {
-			changed = append(changed, r)
-		}
-		if err == nil {
-			continue
-		}
-		errs = append(errs, fmt.Errorf("post the outcome of %s: %w", r.Subject(), err))
-		// One locked or deleted request must not silence the others, but an outage is not worth a wait for each.
-		if !errors.Is(err, forge.ErrDenied) && !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, forge.ErrInvalid) {
-			break
-		}
+	slices.SortFunc(p.removals, func(a, b record.Removal) int { return cmp.Compare(a.ID, b.ID) })
+	for i, r := range p.removals {
+		p.removals[i].Approvals = slices.Clone(r.Approvals)
 	}
-	return changed, errors.Join(errs...)
-}
-
-func hasNews(r record.Removal) bool {
-	worthTelling := r.State.Closed() || reports.NeedsPerson(r.State)
-	return worthTelling && r.Request.Number != 0 && r.Request.Told != r.State
+	// All are found first, since one comment may speak of many removals.
+	outage, err := p.forEachCause(ctx, p.find)
+	if !outage {
+		_, telling := p.forEachCause(ctx, p.tell)
+		err = errors.Join(err, telling)
+	}
+	return slices.DeleteFunc(p.removals, func(r record.Removal) bool { return !p.changed[r.ID] }), err
 }
 
 // outcomePass asks the forge once about each commit and each request.
 type outcomePass struct {
 	Outcomes
-	requests map[string]forge.Request
+	removals []record.Removal
+	requests map[string]*record.Request // by commit
 	threads  map[int]*forge.Thread
+	summed   map[string]bool // the comments on leftovers that are up to date, by marker
+	changed  map[string]bool // by removal
 }
 
-// tell replaces r.Request for each thing that it learns or does.
-func (p outcomePass) tell(ctx context.Context, r *record.Removal) (err error) {
+// cause is a commit that a removal rests on, and where the removal notes that commit's request.
+type cause struct {
+	commit  string
+	request **record.Request
+}
+
+func causesOf(r *record.Removal) []cause {
+	causes := []cause{{r.Commit.Hash, &r.Request}}
+	for i, a := range r.Approvals {
+		causes = append(causes, cause{a.Commit.Hash, &r.Approvals[i].Request})
+	}
+	return slices.DeleteFunc(causes, func(c cause) bool { return c.commit == "" })
+}
+
+// forEachCause goes on past a locked or deleted request, and stops at an outage, which is not worth a wait for each.
+func (p outcomePass) forEachCause(ctx context.Context, do func(context.Context, *record.Removal, cause) error) (outage bool, all error) {
+	for i := range p.removals {
+		r := &p.removals[i]
+		for _, c := range causesOf(r) {
+			err := do(ctx, r, c)
+			if err == nil {
+				continue
+			}
+			all = errors.Join(all, fmt.Errorf("post the outcome of %s: %w", r.Subject(), err))
+			if !refused(err) {
+				return true, all
+			}
+		}
+	}
+	return false, all
+}
+
+func refused(err error) bool {
+	return errors.Is(err, forge.ErrDenied) || errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrInvalid)
+}
+
+// find notes the request of a commit, and who agreed to it.
+func (p outcomePass) find(ctx context.Context, r *record.Removal, c cause) error {
+	if *c.request != nil {
+		return nil
+	}
+	if p.requests[c.commit] == nil {
+		found, err := p.Forge.MergedBy(ctx, c.commit)
+		if err != nil {
+			return err
+		}
+		var people forge.People
+		if found.Number != 0 {
+			// A forge that will not name them all still gets the outcome.
+			people, err = p.Forge.People(ctx, found.Number)
+			if err != nil && !refused(err) {
+				return err
+			}
+		}
+		p.requests[c.commit] = &record.Request{Number: found.Number, URL: found.URL, Author: people.Author, Approvers: people.Approvers, MergedBy: people.MergedBy}
+	}
+	*c.request, p.changed[r.ID] = p.requests[c.commit], true
+	return nil
+}
+
+// tell comments on the request of a commit, if the removal has news for it.
+func (p outcomePass) tell(ctx context.Context, r *record.Removal, c cause) (err error) {
+	request := *c.request
+	if worthTelling := r.State.Closed() || reports.NeedsPerson(r.State); !worthTelling || request == nil || request.Number == 0 || request.Told == r.State {
+		return nil
+	}
+	thread := p.threads[request.Number]
+	if thread == nil {
+		if thread, err = p.Forge.Thread(ctx, request.Number); err != nil {
+			return err
+		}
+		p.threads[request.Number] = thread
+	}
+	if isLeftover(*r) {
+		err = p.commentOnLeftovers(ctx, thread, request.Number, r.Memory.System)
+	} else {
+		err = p.comment(ctx, thread, r)
+	}
+	if err == nil {
+		told := *request
+		told.Told = r.State
+		*c.request, p.changed[r.ID] = &told, true
+	}
+	return err
+}
+
+func (p outcomePass) comment(ctx context.Context, thread *forge.Thread, r *record.Removal) error {
+	marker := forge.Marker("outcome", p.Fleet, r.ID)
+	if unhide[told](thread.Find(marker)).State == r.State {
+		return nil
+	}
 	if p.Load != nil && r.State.Closed() && r.Resources == nil {
 		whole, err := p.Load(ctx, r.ID)
 		if err != nil {
@@ -89,100 +161,23 @@ func (p outcomePass) tell(ctx context.Context, r *record.Removal) (err error) {
 		}
 		r.Resources, r.Steps = whole.Resources, whole.Steps
 	}
-	if r.Request == nil {
-		found, known := p.requests[r.Commit.Hash]
-		if !known {
-			if found, err = p.Forge.MergedBy(ctx, r.Commit.Hash); err != nil {
-				return err
-			}
-			p.requests[r.Commit.Hash] = found
-		}
-		r.Request = &record.Request{Number: found.Number, URL: found.URL}
-	}
-	if !hasNews(*r) {
+	plan := unhide[reviewed](thread.Find(planMarker(p.Fleet))).plan(r.ID)
+	return put(ctx, p.Forge, thread, marker, hide(told{r.State}), p.document(*r, plan))
+}
+
+func isLeftover(r record.Removal) bool { return r.Finding != nil && r.Finding.Type == record.Leftover }
+
+// commentOnLeftovers keeps one comment for all that a request approved in one system, which falls to one shard.
+func (p outcomePass) commentOnLeftovers(ctx context.Context, thread *forge.Thread, number int, system record.Address) error {
+	marker := forge.Marker("leftovers", p.Fleet, strconv.Itoa(number), system.String())
+	if p.summed[marker] {
 		return nil
 	}
-	thread := p.threads[r.Request.Number]
-	if thread == nil {
-		if thread, err = p.Forge.Thread(ctx, r.Request.Number); err != nil {
-			return err
-		}
-		p.threads[r.Request.Number] = thread
-	}
-	marker := forge.Marker("outcome", p.Fleet, r.ID)
-	if unhide[told](thread.Find(marker)).State != r.State {
-		plan := unhide[reviewed](thread.Find(planMarker(p.Fleet))).plan(r.ID)
-		if err := put(ctx, p.Forge, thread, marker, hide(told{r.State}), p.document(*r, plan)); err != nil {
-			return err
-		}
-	}
-	r.Request = &record.Request{Number: r.Request.Number, URL: r.Request.URL, Told: r.State}
-	return nil
-}
-
-func (o Outcomes) document(r record.Removal, plan map[fingerprint]bool) document {
-	var d document
-	d.text("### unmoor outcome for %s: %s is %s", code(o.Fleet), code(r.Subject()), r.State)
-	line := prose(reports.Lead(r))
-	if took := r.Finished.Sub(r.Started); !r.Started.IsZero() && took > 0 {
-		line += " It took " + reports.Span(took) + "."
-	}
-	if link := o.link(r.ID); link != "" {
-		line += " [Read the report](" + link + ")."
-	}
-	if line != "" {
-		d.text("%s", strings.TrimSpace(line))
-	}
-	d.holds(r)
-	if len(r.Problems) > 0 {
-		d.list("Problems", removalProblems(r))
-	}
-
-	all := entries(r)
-	ended := func(outcomes ...record.Outcome) []entry {
-		return where(all, func(e entry) bool { return slices.Contains(outcomes, e.Outcome) })
-	}
-	row := func(e entry) string { return item("%s (%s): %s", e.label(), e.Outcome, prose(cmp.Or(e.Detail, e.Why))) }
-	d.totals("Deleted", ended(record.OutcomeDeleted))
-	d.brief("Not deleted", rowsOf(ended(record.OutcomeBlocked, record.OutcomeFailed, record.OutcomeUnfinished, record.OutcomeUnverified), row))
-	d.brief("Kept", rowsOf(ended(record.OutcomeKept, record.OutcomeDetached, record.OutcomeUntagged), row))
-	if len(all) > 0 {
-		d.differences(all, plan)
-	}
-	return d
-}
-
-func (o Outcomes) link(id string) string {
-	if o.Link == nil {
-		return ""
-	}
-	return reports.WebAddress(o.Link(id))
-}
-
-// differences adds what is not as the reviewers saw it.
-func (d *document) differences(all []entry, plan map[fingerprint]bool) {
-	if plan == nil {
-		d.text("This request has no record of a reviewed plan to compare with.")
-		return
-	}
-	var rows []string
-	for _, e := range all {
-		wasToGo, seen := plan[e.fingerprint()]
-		delete(plan, e.fingerprint())
-		switch {
-		case !seen:
-			rows = append(rows, item("%s (%s) was not in the plan: %s", e.label(), e.Outcome, prose(e.Why)))
-		case wasToGo && !e.goes():
-			rows = append(rows, item("%s (%s) was to be deleted: %s", e.label(), e.Outcome, prose(e.Why)))
-		case !wasToGo && e.goes():
-			rows = append(rows, item("%s (%s) was to be kept: %s", e.label(), e.Outcome, prose(e.Why)))
-		}
-	}
-	if len(plan) > 0 {
-		rows = append(rows, item("%s of the plan had gone by then, or no longer belonged to it.", words.Count(len(plan), "resource")))
-	}
-	if len(rows) == 0 {
-		d.text("These are the resources and actions of the reviewed plan.")
-	}
-	d.list("Differs from the reviewed plan", rows)
+	byThisRequest := func(a record.Approval) bool { return a.Request != nil && a.Request.Number == number }
+	cleanups := slices.DeleteFunc(slices.Clone(p.removals), func(r record.Removal) bool {
+		return !isLeftover(r) || r.Memory.System != system || !slices.ContainsFunc(r.Approvals, byThisRequest)
+	})
+	err := put(ctx, p.Forge, thread, marker, "", p.leftoversDocument(cleanups))
+	p.summed[marker] = err == nil
+	return err
 }

@@ -2,12 +2,14 @@ package review
 
 import (
 	"context"
+	"fmt"
 	"testing"
 
 	sim "unmoor.dev/unmoor/internal/testing/sim/forge"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/forge"
+	"unmoor.dev/unmoor/spec"
 )
 
 func TestTheOutcomeIsPostedOnceAndSaysWhatDiffers(t *testing.T) {
@@ -64,7 +66,7 @@ func TestAnOutcomeFollowsAnOutageAndTrustsNoStrangersRecord(t *testing.T) {
 		})
 		o := Outcomes{Forge: f, Fleet: "east", Load: func(context.Context, string) (record.Removal, error) { return whole, nil }}
 		all := []record.Removal{lost, direct, brief}
-		if changed, err := o.Post(t.Context(), all); err == nil || changed != nil {
+		if changed, err := o.Post(t.Context(), all); err == nil || len(changed) > 0 {
 			t.Fatalf("in an outage: got %v, %v", changed, err)
 		}
 		changed, err := o.Post(t.Context(), all)
@@ -73,6 +75,52 @@ func TestAnOutcomeFollowsAnOutageAndTrustsNoStrangersRecord(t *testing.T) {
 		}
 		s.With(func(s *sim.State) {
 			contains(t, s.Requests[0].Comments[1].Body, "Deleted 2 resources", "no record of a reviewed plan")
+		})
+	})
+}
+
+func TestEachRequestThatReleasedADeletionGetsItsOutcome(t *testing.T) {
+	onEachForge(t, func(t *testing.T, s *sim.Server, f *forge.Forge) {
+		s.With(func(s *sim.State) {
+			s.Requests = []*sim.Request{
+				{Merged: []string{"removes"}, Author: "writer", MergedBy: "reviewer", Reviews: []sim.Review{{By: "reviewer", Verdict: sim.Approve}}},
+				{Merged: []string{"lifts"}, Author: "owner", MergedBy: "owner"},
+				{Merged: []string{"tidies"}},
+			}
+		})
+		approval := func(token, commit string) record.Approval {
+			return record.Approval{Hold: record.Hold{Token: token}, Commit: spec.Commit{Hash: commit}}
+		}
+		r := finished(removal("prod", ""), "removes")
+		r.Approvals = []record.Approval{approval("many-1", "removes"), approval("protected-1", "lifts"), approval("slip-1", "pushed")}
+		all := []record.Removal{r}
+		for i := range 30 {
+			all = append(all, record.Removal{
+				ID: fmt.Sprint("z", i), State: record.Deleted, Finding: new(leftover(i)), Approvals: []record.Approval{approval(leftover(i).Token, "tidies")},
+			})
+		}
+		all[7].State, all[7].Summary = record.Blocked, "Blocked by a stranger."
+		o := Outcomes{Forge: f, Fleet: "east"}
+		changed, err := o.Post(t.Context(), all)
+		if err != nil || len(changed) != len(all) || r.Approvals[1].Request != nil {
+			t.Fatalf("%d changed, %v; what was given now has %+v", len(changed), err, r.Approvals)
+		}
+		got := changed[0]
+		contains(t, fmt.Sprint(*got.Request, *got.Approvals[1].Request), "writer [reviewer] reviewer deleted}", "owner [] owner deleted}")
+		s.With(func(s *sim.State) {
+			if s.Writes != 3 {
+				t.Fatalf("%d writes, want one comment on each request", s.Writes)
+			}
+			contains(t, s.Requests[0].Comments[0].Body, "`prod` is deleted")
+			contains(t, s.Requests[1].Comments[0].Body, "`prod` is deleted")
+			contains(t, s.Requests[2].Comments[0].Body, "29 of 30 leftovers deleted", "is blocked. Blocked by a stranger.")
+			s.Calls = 0
+		})
+		again, err := o.Post(t.Context(), changed)
+		s.With(func(s *sim.State) {
+			if err != nil || len(again) > 0 || s.Calls > 0 {
+				t.Errorf("settled removals: %d changed, %d calls, %v", len(again), s.Calls, err)
+			}
 		})
 	})
 }

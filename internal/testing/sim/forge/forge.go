@@ -34,9 +34,28 @@ type Request struct {
 	From, Into, Title, Body string
 	Fork, Closed            bool
 	// Merged is the commits that its merge brought, or nil.
-	Merged   []string
-	Comments []Comment
+	Merged           []string
+	Comments         []Comment
+	Author, MergedBy string
+	Reviews          []Review
 }
+
+// Review is one account's review of a request.
+type Review struct {
+	By         string
+	Verdict    Verdict
+	AfterMerge bool
+}
+
+// Verdict is what a review says.
+type Verdict int
+
+// The verdicts.
+const (
+	Remark Verdict = iota
+	Approve
+	Reject
+)
 
 // Comment is a comment on a request.
 type Comment struct {

@@ -53,6 +53,26 @@ func (s *Server) routeGitHub() {
 			return head && (c.query("state") == "all" || r.isOpen() == (c.query("state") != "closed"))
 		}))
 	})
+	s.handle("GET", repo+"/pulls/{number}", func(c *call) {
+		pull := s.pull(c.request)
+		pull["merged_by"] = account(c.request.MergedBy) // GitHub's listings lack it
+		c.answer(http.StatusOK, pull)
+	})
+	s.handle("GET", repo+"/pulls/{number}/reviews", func(c *call) {
+		states := map[Verdict]string{Remark: "COMMENTED", Approve: "APPROVED", Reject: "CHANGES_REQUESTED"}
+		if gitea {
+			states[Remark], states[Reject] = "COMMENT", "REQUEST_CHANGES"
+		}
+		var reviews []object
+		for _, review := range c.request.Reviews {
+			at := "2024-12-31T00:00:00Z"
+			if review.AfterMerge {
+				at = "2025-01-02T00:00:00Z"
+			}
+			reviews = append(reviews, object{"user": account(review.By), "state": states[review.Verdict], "submitted_at": at})
+		}
+		c.page(reviews)
+	})
 	s.handle("POST", repo+"/pulls", func(c *call) {
 		s.open(c, &Request{From: c.text("head"), Into: c.text("base"), Title: c.text("title"), Body: c.text("body")}, s.pull)
 	})
@@ -100,7 +120,7 @@ func (s *Server) pull(r *Request) object {
 	}
 	pull := object{
 		"number": s.numberOf(r), "html_url": fmt.Sprintf("%s/%s/pull/%d", s.URL, Repo, s.numberOf(r)),
-		"title": r.Title, "body": r.Body, "state": "closed", "head": branch(r.From, r.sourceID()), "base": branch(r.Into, 1),
+		"user": account(r.Author), "title": r.Title, "body": r.Body, "state": "closed", "head": branch(r.From, r.sourceID()), "base": branch(r.Into, 1),
 	}
 	if r.isOpen() {
 		pull["state"] = "open"

@@ -42,6 +42,22 @@ func (s *Server) routeGitLab() {
 			return r.From == c.query("source_branch") && (c.query("state") != "opened" || r.isOpen())
 		}))
 	})
+	s.handle("GET", project+"/merge_requests/{number}", func(c *call) { c.answer(http.StatusOK, s.mergeRequest(c.request)) })
+	s.handle("GET", project+"/merge_requests/{number}/approvals", func(c *call) {
+		standing := map[string]bool{}
+		for _, review := range c.request.Reviews {
+			if review.Verdict != Remark && !review.AfterMerge {
+				standing[review.By] = review.Verdict == Approve
+			}
+		}
+		approvals := []object{}
+		for name, approved := range standing {
+			if approved {
+				approvals = append(approvals, object{"user": object{"username": name}})
+			}
+		}
+		c.answer(http.StatusOK, object{"approved_by": approvals})
+	})
 	s.handle("POST", project+"/merge_requests", func(c *call) {
 		s.open(c, &Request{From: c.text("source_branch"), Into: c.text("target_branch"), Title: c.text("title"), Body: c.text("description")}, s.mergeRequest)
 	})
@@ -60,6 +76,7 @@ func (s *Server) mergeRequest(r *Request) object {
 	request := object{
 		"id": 500 + s.numberOf(r), "iid": s.numberOf(r), "web_url": fmt.Sprintf("%s/%s/-/merge_requests/%d", s.URL, Repo, s.numberOf(r)),
 		"title": r.Title, "description": r.Body, "state": "opened",
+		"author": object{"username": r.Author}, "merge_user": object{"username": r.MergedBy},
 		"source_branch": r.From, "target_branch": r.Into, "source_project_id": r.sourceID(), "target_project_id": 1,
 	}
 	switch {
