@@ -29,7 +29,7 @@ func (r *Repo) branch(ctx context.Context, ref string, from *Snapshot, c Change)
 	if d.commit.IsZero() {
 		return errors.New("the change changes nothing")
 	}
-	now, err := r.backend.list(ctx)
+	now, err := r.backend.list(ctx, ref)
 	if err != nil {
 		return err
 	}
@@ -45,5 +45,5 @@ func (r *Repo) branch(ctx context.Context, ref string, from *Snapshot, c Change)
 		return err
 	}
 	p := push{server: s, pack: pack, command: packp.Command{Name: plumbing.ReferenceName(ref), Old: old, New: d.commit}}
-	return s.retry(ctx, pushTimeout, p.attempt)
+	return p.send(ctx)
 }

@@ -74,13 +74,10 @@ func (c *cache) claimIn(root string) error {
 
 // clone returns the clone of that name. Each ref has its own, so that a long
 // fetch never delays the renewal of a lease.
-func (c *cache) clone(name string, onDisk bool) (*clone, error) {
-	var dir string
-	if onDisk {
-		var err error
-		if dir, err = c.path(name); err != nil {
-			return nil, err
-		}
+func (c *cache) clone(name string) (*clone, error) {
+	dir, err := c.path(name)
+	if err != nil {
+		return nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

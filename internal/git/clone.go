@@ -16,14 +16,13 @@ import (
 	objectcache "github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/storage/filesystem"
-	"github.com/go-git/go-git/v5/storage/memory"
 )
 
 // maxPacks is how many fetches and pushes a clone takes before it starts over.
 // go-git has no garbage collection, and the server packs better than we could.
 const maxPacks = 100
 
-// clone is the objects fetched for one ref, on disk or, with no dir, in memory.
+// clone is the objects fetched for one ref.
 type clone struct {
 	dir      string
 	maxPacks int
@@ -65,9 +64,6 @@ func (c *clone) generation(n int) string { return filepath.Join(c.dir, strconv.I
 
 // load reports whether the disk holds exactly what the last run left there.
 func (c *clone) load() bool {
-	if c.dir == "" {
-		return false
-	}
 	data, whole := readSealed(c.statePath(), "")
 	if !whole || json.Unmarshal(data, &c.state) != nil {
 		return false
@@ -87,10 +83,6 @@ func (c *clone) reset() error {
 		c.state.Generation++
 	}
 	c.state = cloneState{Generation: c.state.Generation}
-	if c.dir == "" {
-		c.objects = &Objects{store: memory.NewStorage()}
-		return nil
-	}
 	c.closeFiles()
 	c.open()
 	return os.RemoveAll(c.generation(c.state.Generation))
@@ -124,7 +116,7 @@ func (c *clone) renew() error {
 
 func (c *clone) holds(commit plumbing.Hash) bool { return slices.Contains(c.state.Commits, commit) }
 
-// receive stores a pack that completes the commit.
+// receive stores a pack that completes the commit, if one is given.
 func (c *clone) receive(pack io.Reader, commit plumbing.Hash, shallow []plumbing.Hash) error {
 	c.objects.mu.Lock()
 	err := packfile.UpdateObjectStorage(c.objects.store, pack)
@@ -133,12 +125,12 @@ func (c *clone) receive(pack io.Reader, commit plumbing.Hash, shallow []plumbing
 		c.objects.damaged.Store(true)
 		return err
 	}
-	c.state.Commits = append(c.state.Commits, commit)
-	c.state.Shallow = append(c.state.Shallow, shallow...)
-	if c.dir == "" {
-		return nil
+	if !commit.IsZero() {
+		c.state.Commits = append(c.state.Commits, commit)
 	}
-	if c.state.Checksums, err = c.checksums(c.state.Checksums); err != nil {
+	c.state.Shallow = append(c.state.Shallow, shallow...)
+	c.state.Checksums, err = c.checksums(c.state.Checksums)
+	if err != nil {
 		return err
 	}
 	data, err := json.Marshal(c.state)

@@ -42,7 +42,13 @@ type differ struct {
 // Diff compares two trees. The zero hash is the empty one.
 func (o *Objects) Diff(from, to Hash) (Changes, error) {
 	d := differ{objects: o, changes: Changes{}}
-	return d.changes, d.trees("", 0, from, to)
+	if err := d.trees("", 0, from, to); err != nil {
+		return nil, err
+	}
+	if o.absent != nil {
+		o.absent.note(d.changes)
+	}
+	return d.changes, nil
 }
 
 func (d *differ) trees(prefix string, depth int, from, to plumbing.Hash) error {

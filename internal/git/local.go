@@ -17,7 +17,7 @@ import (
 // local is a repository on this disk. It is read in place and needs no cache.
 type local struct{ path string }
 
-func (l *local) list(ctx context.Context) (found *refs, err error) {
+func (l *local) list(ctx context.Context, _ ...string) (found *refs, err error) {
 	// For a moment git's lock on a ref is an empty file, which go-git takes for a ref.
 	err = retry.Policy{Wait: 50 * time.Millisecond, MaxWait: 50 * time.Millisecond, Tries: 20}.Do(ctx, func() (err error) {
 		found, err = l.readRefs()
@@ -59,14 +59,14 @@ func (l *local) fetch(_ context.Context, ref string) (*Objects, plumbing.Hash, e
 	return &Objects{store: g}, tip, err
 }
 
-func (l *local) fetchHistory(ctx context.Context, _ string, pick picker) (*Objects, plumbing.Hash, error) {
+func (l *local) fetchHistory(ctx context.Context, _ string, pick picker, _ func() int) (Head, error) {
 	found, err := l.list(ctx)
 	if err != nil {
-		return nil, plumbing.ZeroHash, err
+		return Head{}, err
 	}
 	// Opened after the refs were read, so that it knows every pack they need.
 	g, err := openGitDir(l.path)
-	return &Objects{store: g}, pick(found), err
+	return Head{Objects: &Objects{store: g}, Tip: pick.choose(found)}, err
 }
 
 func (l *local) canPush(context.Context) error {

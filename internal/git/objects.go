@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -18,6 +19,8 @@ type Objects struct {
 	store storer.Storer
 	// layers, in place of a store, are asked in turn.
 	layers []*Objects
+	// absent is set where files may have been left out.
+	absent *absent
 	// damaged is set once an object that should be there could not be read.
 	damaged atomic.Bool
 }
@@ -33,6 +36,14 @@ func (o *Objects) has(h plumbing.Hash) bool {
 
 // with hands an object to use, under the lock.
 func (o *Objects) with(t plumbing.ObjectType, h plumbing.Hash, use func(plumbing.EncodedObject) error) error {
+	if t == plumbing.BlobObject && o.absent != nil && !o.has(h) {
+		if err := o.absent.load(o, h); err != nil {
+			return err
+		}
+	}
+	if len(o.layers) == 1 {
+		return o.layers[0].with(t, h, use)
+	}
 	if o.layers != nil {
 		holder := slices.IndexFunc(o.layers, func(layer *Objects) bool { return layer.has(h) })
 		return o.layers[max(holder, 0)].with(t, h, use)
@@ -94,7 +105,17 @@ func (o *Objects) closeFiles() {
 }
 
 // over returns a view that asks under for what o lacks.
-func (o *Objects) over(under *Objects) *Objects { return &Objects{layers: []*Objects{o, under}} }
+func (o *Objects) over(under *Objects) *Objects {
+	return &Objects{layers: []*Objects{o, under}, absent: cmp.Or(o.absent, under.absent)}
+}
+
+// own is the store of a backend's Head.
+func (o *Objects) own() *Objects {
+	if o.layers != nil {
+		return o.layers[0]
+	}
+	return o
+}
 
 func inMemory(t plumbing.ObjectType, content []byte) plumbing.EncodedObject {
 	o := &plumbing.MemoryObject{}

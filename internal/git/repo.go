@@ -35,6 +35,9 @@ type Options struct {
 	// Checkout is a folder in a local checkout. Watched.Find looks there for a
 	// revision that the remote lacks, and for HEAD.
 	Checkout string
+	// Expected has the beginnings of refs that are fetched soon after a watched branch.
+	// They are listed along with it, and the first Fetch of each may answer from that.
+	Expected []string
 }
 
 // Repo is one repository. It is safe for concurrent use.
@@ -49,13 +52,14 @@ type Repo struct {
 
 // backend is how a repository is reached: on this disk, or through a server.
 type backend interface {
-	// list returns the refs as they are now.
-	list(ctx context.Context) (*refs, error)
+	// list returns the refs as they are now: at least those that begin with one of the prefixes.
+	list(ctx context.Context, prefixes ...string) (*refs, error)
 	// fetch returns where a ref is now, and objects that include its tree.
 	fetch(ctx context.Context, ref string) (*Objects, plumbing.Hash, error)
 	// fetchHistory returns the commit that pick chooses, and objects that include
-	// its whole history. Calls for one branch share their objects.
-	fetchHistory(ctx context.Context, branch string, pick picker) (*Objects, plumbing.Hash, error)
+	// its history. Calls for one branch share their objects. Where there are none
+	// yet, depth says how many commits are enough, or zero for all.
+	fetchHistory(ctx context.Context, branch string, pick picker, depth func() int) (Head, error)
 	// swap moves a ref to the draft's commit, and returns objects that include its tree.
 	swap(ctx context.Context, ref string, d *draft) (*Objects, error)
 	canPush(ctx context.Context) error
@@ -68,8 +72,11 @@ type refs struct {
 	head string
 }
 
-// picker chooses a commit, or the zero hash for none.
-type picker func(*refs) plumbing.Hash
+// picker chooses a commit, or the zero hash for none, among the refs with those beginnings.
+type picker struct {
+	prefixes []string
+	choose   func(*refs) plumbing.Hash
+}
 
 // Open prepares a repository for use. It makes no request.
 func Open(_ context.Context, o Options) (*Repo, error) {
@@ -91,7 +98,7 @@ func Open(_ context.Context, o Options) (*Repo, error) {
 		r.cache = newCache(o.CacheDir, r.name)
 		r.backend = &local{path: r.name}
 	case "http", "https", "ssh":
-		s := newServer(*endpoint, o.Token)
+		s := newServer(*endpoint, o.Token, o.Expected)
 		r.name = s.name
 		r.cache = newCache(o.CacheDir, r.name)
 		s.cache = r.cache
@@ -161,7 +168,7 @@ func (r *Repo) push(ctx context.Context, ref string, base *Snapshot, c Change) (
 		return nil, err
 	}
 	if d.commit.IsZero() {
-		now, err := r.backend.list(ctx)
+		now, err := r.backend.list(ctx, ref)
 		if err != nil {
 			return nil, err
 		}

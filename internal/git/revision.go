@@ -12,15 +12,17 @@ import (
 // the local checkout. Its objects include the branch's.
 func (w *Watched) Find(ctx context.Context, branch Head, revision string) (Head, error) {
 	fetch := func(pick picker) (Head, error) {
-		store, hash, err := w.repo.backend.fetchHistory(ctx, w.branch, pick)
-		if err != nil || store == branch.Objects {
-			return Head{store, hash}, err
+		head, err := w.repo.backend.fetchHistory(ctx, w.branch, pick, func() int { return 0 })
+		if err == nil && head.Objects.own() != branch.Objects.own() {
+			head.Objects = head.Objects.over(branch.Objects)
 		}
-		return Head{store.over(branch.Objects), hash}, nil
+		return head, err
 	}
-	exactly := func(h plumbing.Hash) picker { return func(*refs) plumbing.Hash { return h } }
+	exactly := func(h plumbing.Hash) picker {
+		return picker{[]string{"HEAD"}, func(*refs) plumbing.Hash { return h }}
+	}
 
-	head, err := fetch(func(r *refs) plumbing.Hash { return r.named(revision) })
+	head, err := fetch(picker{spellings(revision), func(r *refs) plumbing.Hash { return r.named(revision) }})
 	if err != nil || !head.Tip.IsZero() {
 		return head, err
 	}
@@ -40,29 +42,44 @@ func (w *Watched) Find(ctx context.Context, branch Head, revision string) (Head,
 				store = more.Objects
 			}
 		}
-		return Head{(&Objects{store: g}).over(store), hash}, nil
+		return Head{Objects: (&Objects{store: g}).over(store), Tip: hash}, nil
 	}
 	if hash := plumbing.NewHash(revision); plumbing.IsHash(revision) {
 		if branch.Objects.has(hash) {
-			return Head{branch.Objects, hash}, nil
+			return Head{Objects: branch.Objects, Tip: hash}, nil
 		}
 		if head, err := fetch(exactly(hash)); err == nil && head.Objects.has(hash) {
 			return head, nil
 		}
 	}
-	if err := ctx.Err(); err != nil {
-		return Head{}, err
+	// Only this needs every ref.
+	head, err = fetch(picker{[]string{"refs/"}, func(r *refs) plumbing.Hash { return r.beginning(revision) }})
+	if err != nil || !head.Tip.IsZero() {
+		return head, err
 	}
 	return Head{}, fmt.Errorf("there is no revision %q, there or in this checkout: give a branch, a tag, a full ref or a full hash", revision)
 }
 
-// named returns the commit of a full ref, a branch, a tag, or a ref whose hash starts so.
+// spellings are the refs that a name may mean: a full ref, a branch or a tag.
+func spellings(revision string) []string {
+	all := []string{"refs/" + revision, branchPrefix + revision, "refs/tags/" + revision}
+	if strings.HasPrefix(revision, "refs/") {
+		return append([]string{revision}, all...)
+	}
+	return all
+}
+
 func (r *refs) named(revision string) plumbing.Hash {
-	for _, prefix := range []string{"", "refs/", branchPrefix, "refs/tags/"} {
-		if hash := r.hashes[prefix+revision]; !hash.IsZero() && strings.HasPrefix(prefix+revision, "refs/") {
+	for _, ref := range spellings(revision) {
+		if hash := r.hashes[ref]; !hash.IsZero() {
 			return hash
 		}
 	}
+	return plumbing.ZeroHash
+}
+
+// beginning returns the commit of the refs whose hash starts so, if that is one.
+func (r *refs) beginning(revision string) plumbing.Hash {
 	const shortestHash = 7
 	var match plumbing.Hash
 	for _, hash := range r.hashes {

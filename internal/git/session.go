@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -33,10 +34,15 @@ type server struct {
 	endpoint transport.Endpoint
 	auth     *credentials
 	cache    *cache
+	recent   listing
+
+	// What has been learnt of the server.
+	modern                  atomic.Pointer[stateless]
+	classicOnly, unfiltered atomic.Bool
 }
 
-func newServer(endpoint transport.Endpoint, token string) *server {
-	s := &server{auth: newCredentials(endpoint, token)}
+func newServer(endpoint transport.Endpoint, token string, expected []string) *server {
+	s := &server{auth: newCredentials(endpoint, token), recent: listing{prefixes: expected, used: map[string]bool{}}}
 	if endpoint.Protocol != "ssh" {
 		endpoint.User = ""
 		endpoint.Path = strings.TrimRight(endpoint.Path, "/")
@@ -65,7 +71,8 @@ func greet[S transport.Session](ctx context.Context, s *server,
 		client, auth, hangUp := s.client(ctx)
 		defer hangUp()
 		endpoint := s.endpoint // a redirect changes it
-		if g.session, g.err = open(client, &endpoint, auth); g.err == nil {
+		g.session, g.err = open(client, &endpoint, auth)
+		if g.err == nil {
 			g.refs, g.err = g.session.AdvertisedReferencesContext(ctx)
 			if errors.Is(g.err, transport.ErrEmptyRemoteRepository) {
 				g.refs, g.err = packp.NewAdvRefs(), nil

@@ -17,6 +17,10 @@ const branchPrefix = "refs/heads/"
 
 // Watched is a branch that is read with its history. It is safe for concurrent use.
 type Watched struct {
+	// Recent is set before first use, if at all. It is asked when nothing is cached,
+	// and says whether the latest commits may be enough.
+	Recent func(context.Context) bool
+
 	repo   *Repo
 	branch string
 	// resolved is the default branch, as last seen.
@@ -37,22 +41,36 @@ func (w *Watched) Name() string {
 	return w.branch
 }
 
-// find returns the branch's commit.
-func (w *Watched) find(r *refs) (plumbing.Hash, error) {
-	candidates := []string{branchPrefix + w.branch}
+// pick chooses the branch's commit.
+func (w *Watched) pick() picker {
+	prefixes := []string{branchPrefix + w.branch}
 	if w.branch == "" {
 		// A bare repository's HEAD often names a branch that was never pushed.
-		candidates = []string{r.head, branchPrefix + "main", branchPrefix + "master"}
+		prefixes = []string{"HEAD", branchPrefix + "main", branchPrefix + "master"}
 	}
-	for _, ref := range candidates {
-		if tip := r.hashes[ref]; !tip.IsZero() {
-			w.repo.watched.Store(ref, true)
-			w.resolved.Store(new(strings.TrimPrefix(ref, branchPrefix)))
-			return tip, nil
+	return picker{prefixes, func(r *refs) plumbing.Hash {
+		for _, ref := range prefixes {
+			if ref == "HEAD" {
+				ref = r.head
+			}
+			if tip := r.hashes[ref]; !tip.IsZero() {
+				w.repo.watched.Store(ref, true)
+				w.resolved.Store(new(strings.TrimPrefix(ref, branchPrefix)))
+				return tip
+			}
 		}
+		return plumbing.ZeroHash
+	}}
+}
+
+// missing says which branches there are instead.
+func (w *Watched) missing(ctx context.Context) error {
+	found, err := w.repo.backend.list(ctx, branchPrefix)
+	if err != nil {
+		return err
 	}
 	var branches []string
-	for ref := range r.hashes {
+	for ref := range found.hashes {
 		if name, ok := strings.CutPrefix(ref, branchPrefix); ok {
 			branches = append(branches, name)
 		}
@@ -61,45 +79,53 @@ func (w *Watched) find(r *refs) (plumbing.Hash, error) {
 	have := words.OneLine(strings.Join(branches, ", "))
 	switch {
 	case len(branches) == 0:
-		return plumbing.ZeroHash, errors.New("the repository has no branches: push the fleet's files first, or check the address")
+		return errors.New("the repository has no branches: push the fleet's files first, or check the address")
 	case w.branch == "":
-		return plumbing.ZeroHash, fmt.Errorf("the repository has no default branch: pass --branch with one of %s", have)
+		return fmt.Errorf("the repository has no default branch: pass --branch with one of %s", have)
 	}
-	return plumbing.ZeroHash, fmt.Errorf("there is no branch %q: pass --branch with one of %s", w.branch, have)
-}
-
-// Tip asks the repository for the branch's commit, and fetches nothing.
-func (w *Watched) Tip(ctx context.Context) (Hash, error) {
-	found, err := w.repo.backend.list(ctx)
-	if err != nil {
-		return Hash{}, err
-	}
-	return w.find(found)
+	return fmt.Errorf("there is no branch %q: pass --branch with one of %s", w.branch, have)
 }
 
 // Head is a commit, and objects that include its history.
 type Head struct {
 	Objects *Objects
 	Tip     Hash
+	// Shallow is set if only the latest commits were fetched.
+	Shallow bool
 }
 
-// Fetch hands the branch to use, and once more if the objects proved damaged.
+// ErrTooShallow is how a user of a Shallow Head asks for more of the history.
+var ErrTooShallow = errors.New("more of the history is needed")
+
+// RecentDepth is how many commits are fetched at first, where the latest may be enough.
+const RecentDepth = 300
+
+// Fetch hands the branch to use. It does so again if the objects proved damaged or too shallow.
 func (w *Watched) Fetch(ctx context.Context, use func(Head) error) error {
-	for again := true; ; again = false {
-		var missing error
-		store, tip, err := w.repo.backend.fetchHistory(ctx, w.branch, func(r *refs) (tip plumbing.Hash) {
-			tip, missing = w.find(r)
-			return tip
+	depths, repaired := []int{RecentDepth, 10 * RecentDepth, 0}, false
+	for {
+		head, err := w.repo.backend.fetchHistory(ctx, w.branch, w.pick(), func() int {
+			if w.Recent == nil || !w.Recent(ctx) {
+				return 0
+			}
+			return depths[0]
 		})
-		if err == nil {
-			err = missing
-		}
 		if err != nil {
 			return err
 		}
-		err = use(Head{store, tip})
+		if head.Tip.IsZero() {
+			return w.missing(ctx)
+		}
+		store := head.Objects.own()
+		err = use(head)
 		store.closeFiles()
-		if err == nil || !again || !store.damaged.Load() {
+		switch {
+		case errors.Is(err, ErrTooShallow) && head.Shallow && len(depths) > 1:
+			depths = depths[1:]
+			store.damaged.Store(true)
+		case err != nil && store.damaged.Load() && !repaired:
+			repaired = true
+		default:
 			return err
 		}
 	}

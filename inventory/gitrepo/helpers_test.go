@@ -54,11 +54,18 @@ func watch(t testing.TB, url string) *gitrepo.Source {
 	return gitrepo.NewSource(open(t, git.Options{URL: url}), "", "")
 }
 
-// eachTransport runs a test against a local path and against Git's own server.
+// eachTransport runs a test against a local path and against Git's own server, in both protocols.
 func eachTransport(t *testing.T, test func(t *testing.T, address func(*gittest.Repo) string)) {
 	t.Parallel()
 	t.Run("path", func(t *testing.T) { test(t, func(r *gittest.Repo) string { return r.Dir }) })
 	t.Run("http", func(t *testing.T) { test(t, func(r *gittest.Repo) string { return r.Serve("").URL }) })
+	t.Run("classic", func(t *testing.T) {
+		test(t, func(r *gittest.Repo) string {
+			server := r.Serve("")
+			server.Inject(gittest.Classic)
+			return server.URL
+		})
+	})
 }
 
 // summary puts a history in one line, naming commits by their subjects.

@@ -264,7 +264,7 @@ func TestADamagedCacheHealsItself(t *testing.T) {
 	pass()
 	before := server.Requests()
 	pass()
-	same(t, 1, server.Requests()-before)
+	same(t, 2, server.Requests()-before) // the greeting and the refs
 
 	for _, damage := range []func(name string, data []byte) error{
 		func(name string, _ []byte) error { return os.Remove(name) },

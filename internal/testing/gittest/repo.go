@@ -53,7 +53,7 @@ func environment() []string {
 		"GIT_AUTHOR_NAME=Platform team", "GIT_AUTHOR_EMAIL=platform@example.com",
 		"GIT_COMMITTER_NAME=Platform team", "GIT_COMMITTER_EMAIL=platform@example.com",
 	}
-	settings := [][2]string{{"gc.auto", "0"}, {"maintenance.auto", "false"}, {"receive.autogc", "false"}, {"core.fsync", "none"}, {"http.receivepack", "true"}}
+	settings := [][2]string{{"gc.auto", "0"}, {"maintenance.auto", "false"}, {"receive.autogc", "false"}, {"core.fsync", "none"}, {"http.receivepack", "true"}, {"uploadpack.allowFilter", "true"}}
 	for i, s := range settings {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s[1]))
 	}

@@ -15,9 +15,9 @@ import (
 // Server serves one repository on loopback, through git http-backend.
 type Server struct {
 	// URL is the repository's address.
-	URL      string
-	fault    atomic.Pointer[Fault]
-	requests atomic.Int64
+	URL            string
+	fault          atomic.Pointer[Fault]
+	requests, sent atomic.Int64
 }
 
 // Fault stands between the client and Git. It may answer itself, or call git.
@@ -36,6 +36,7 @@ func (r *Repo) Serve(token string) *Server {
 	s := &Server{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		s.requests.Add(1)
+		w = counter{w, &s.sent}
 		if _, password, _ := req.BasicAuth(); token != "" && password != token {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			http.Error(w, "wrong token", http.StatusUnauthorized)
@@ -63,6 +64,25 @@ func (s *Server) Inject(f Fault) { s.fault.Store(&f) }
 
 // Requests counts the requests so far.
 func (s *Server) Requests() int { return int(s.requests.Load()) }
+
+// Sent counts the bytes of all answers so far.
+func (s *Server) Sent() int { return int(s.sent.Load()) }
+
+type counter struct {
+	http.ResponseWriter
+	total *atomic.Int64
+}
+
+func (c counter) Write(p []byte) (int, error) {
+	c.total.Add(int64(len(p)))
+	return c.ResponseWriter.Write(p)
+}
+
+// Classic answers as a server that knows only Git's first protocol.
+func Classic(w http.ResponseWriter, r *http.Request, git http.Handler) {
+	r.Header.Del("Git-Protocol")
+	git.ServeHTTP(w, r)
+}
 
 // IsPush tells the request that changes a ref.
 func IsPush(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/git-receive-pack") }
