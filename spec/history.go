@@ -74,6 +74,8 @@ type Removal struct {
 	Emptied bool
 	// WasProtected is set when any declaration of this run said onRemove: hold.
 	WasProtected bool
+	// Recalled is set if only a bookmark tells of it. Nothing may be deleted for it.
+	Recalled bool
 	// Unsigned is the hash of a commit that made the removal, and that no allowed key signed.
 	Unsigned string
 	// Added names the clusters that the same commit added.
@@ -98,7 +100,8 @@ type NodeRemoval struct {
 	// Since is the hash of the commit that began the entry's unbroken run.
 	Since  string
 	Commit Commit
-	// Unsigned is as in Removal.
+	// Recalled and Unsigned are as in Removal.
+	Recalled bool
 	Unsigned string
 	// Added names the nodes that the same commit added to the cluster.
 	Added []string

@@ -63,7 +63,7 @@ func (a *absent) load(o *Objects, blob plumbing.Hash) error {
 	}
 	wants := []plumbing.Hash{blob}
 	for other := range like {
-		if other != blob && !o.has(other) {
+		if other != blob && !o.Has(other) {
 			wants = append(wants, other)
 		}
 	}

@@ -25,9 +25,10 @@ type Objects struct {
 	damaged atomic.Bool
 }
 
-func (o *Objects) has(h plumbing.Hash) bool {
+// Has reports whether an object is there, and fetches nothing.
+func (o *Objects) Has(h plumbing.Hash) bool {
 	if o.layers != nil {
-		return slices.ContainsFunc(o.layers, func(layer *Objects) bool { return layer.has(h) })
+		return slices.ContainsFunc(o.layers, func(layer *Objects) bool { return layer.Has(h) })
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -36,7 +37,7 @@ func (o *Objects) has(h plumbing.Hash) bool {
 
 // with hands an object to use, under the lock.
 func (o *Objects) with(t plumbing.ObjectType, h plumbing.Hash, use func(plumbing.EncodedObject) error) error {
-	if t == plumbing.BlobObject && o.absent != nil && !o.has(h) {
+	if t == plumbing.BlobObject && o.absent != nil && !o.Has(h) {
 		if err := o.absent.load(o, h); err != nil {
 			return err
 		}
@@ -45,7 +46,7 @@ func (o *Objects) with(t plumbing.ObjectType, h plumbing.Hash, use func(plumbing
 		return o.layers[0].with(t, h, use)
 	}
 	if o.layers != nil {
-		holder := slices.IndexFunc(o.layers, func(layer *Objects) bool { return layer.has(h) })
+		holder := slices.IndexFunc(o.layers, func(layer *Objects) bool { return layer.Has(h) })
 		return o.layers[max(holder, 0)].with(t, h, use)
 	}
 	o.mu.Lock()

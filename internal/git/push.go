@@ -60,7 +60,7 @@ func (s *server) findLanded(ctx context.Context, ref string, d *draft) (*Objects
 	if err != nil {
 		return nil, err
 	}
-	for at != d.base.commit && store.has(at) {
+	for at != d.base.commit && store.Has(at) {
 		if at == d.commit {
 			return store, nil
 		}

@@ -35,7 +35,7 @@ func (w *Watched) Find(ctx context.Context, branch Head, revision string) (Head,
 		store := branch.Objects
 		cut, _ := g.Shallow()
 		for _, boundary := range cut {
-			if store.has(boundary) {
+			if store.Has(boundary) {
 				continue
 			}
 			if more, err := fetch(exactly(boundary)); err == nil {
@@ -45,10 +45,10 @@ func (w *Watched) Find(ctx context.Context, branch Head, revision string) (Head,
 		return Head{Objects: (&Objects{store: g}).over(store), Tip: hash}, nil
 	}
 	if hash := plumbing.NewHash(revision); plumbing.IsHash(revision) {
-		if branch.Objects.has(hash) {
+		if branch.Objects.Has(hash) {
 			return Head{Objects: branch.Objects, Tip: hash}, nil
 		}
-		if head, err := fetch(exactly(hash)); err == nil && head.Objects.has(hash) {
+		if head, err := fetch(exactly(hash)); err == nil && head.Objects.Has(hash) {
 			return head, nil
 		}
 	}

@@ -28,20 +28,22 @@ func build() (id string, known bool) {
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano()), true
 }
 
-// A checkpoint is a line with the Fold, and then the hashes of the commits that it has had.
+// A checkpoint is a line that says whether the Fold was recalled, a line with the
+// Fold, and then the hashes of the commits that it has had.
 func (s *Source) loadCheckpoint(objects *git.Objects) (_ folded, found bool) {
 	id, _ := build()
 	data, found := s.repo.Recall(s.checkpointName(), id)
 	if !found {
 		return folded{}, false
 	}
+	recalled, data, _ := bytes.Cut(data, []byte("\n"))
 	saved, hashes, _ := bytes.Cut(data, []byte("\n"))
 	fold, err := spec.ResumeFold(s.dir, reader(objects), saved)
-	w := &walk{objects: objects}
+	w := &walk{objects: objects, recalled: string(recalled) == "true"}
 	for hash := range slices.Chunk(hashes, len(git.Hash{})) {
 		w.take(git.Hash(hash))
 	}
-	return folded{fold, w}, err == nil
+	return folded{Fold: fold, walk: w}, err == nil
 }
 
 func (s *Source) saveCheckpoint(f folded) {
@@ -50,7 +52,7 @@ func (s *Source) saveCheckpoint(f folded) {
 	if !known || err != nil {
 		return
 	}
-	data = append(data, '\n')
+	data = fmt.Appendf(nil, "%t\n%s\n", f.walk.recalled, data)
 	for _, hash := range f.walk.taken {
 		data = append(data, hash[:]...)
 	}

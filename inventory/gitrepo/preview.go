@@ -29,7 +29,7 @@ func (s *Source) Preview(ctx context.Context, head string) (base, merged *spec.H
 			return err
 		}
 		r := request{source: s, merger: git.NewMerger(other.Objects, spec.MaxFileSize)}
-		r.branch = git.Head{Objects: r.merger.Objects, Tip: branch.Tip} // a Fold goes on to read the merge's files
+		r.branch = git.Head{Objects: r.merger.Objects, Tip: branch.Tip, Shallow: branch.Shallow} // a Fold goes on to read the merge's files
 		f, err := s.fold(ctx, r.branch)
 		if err != nil {
 			return err
@@ -69,6 +69,8 @@ func (r request) land(ctx context.Context, f folded, head git.Hash) (*spec.Histo
 	}
 	news, ancestors, err := objects.Since(head, f.walk.has)
 	switch {
+	case r.branch.Shallow && (err != nil || slices.ContainsFunc(news, func(c git.Commit) bool { return len(c.Parents) == 0 })):
+		return nil, git.ErrTooShallow
 	case err != nil:
 		return nil, fmt.Errorf("its history is incomplete: push it, or run git fetch --unshallow (%w)", err)
 	case len(ancestors) == 0:

@@ -17,6 +17,8 @@ type walk struct {
 	// taken has every commit that a Fold has had. index is made of it at the first merge.
 	taken []git.Hash
 	index map[git.Hash]bool
+	// recalled is set if the Fold began at a bookmark, so that taken lacks the oldest commits.
+	recalled bool
 }
 
 func (w *walk) has(commit git.Hash) bool {
@@ -36,6 +38,25 @@ func (w *walk) take(commit git.Hash) {
 	}
 }
 
+// takeFetched takes a commit and those of its ancestors that are there.
+func (w *walk) takeFetched(commit git.Hash) (git.Commit, error) {
+	for queue := []git.Hash{commit}; len(queue) > 0; queue = queue[1:] {
+		if w.has(queue[0]) || !w.objects.Has(queue[0]) {
+			continue
+		}
+		c, err := w.objects.Commit(queue[0])
+		if err != nil {
+			return c, err
+		}
+		w.take(c.Hash)
+		queue = append(queue, c.Parents...)
+	}
+	return w.objects.Commit(commit)
+}
+
+// errCutShort is for a local repository. A server is asked for more.
+var errCutShort = errors.New("the history ends early, as in a shallow clone: run git fetch --unshallow there, or pass the remote's URL as --repo")
+
 // line is a run of first parents, oldest first.
 type line struct {
 	// base is the tree before it, or zero if it begins with a first commit.
@@ -48,13 +69,16 @@ func (w *walk) lineTo(ctx context.Context, tip git.Hash, known func(git.Hash) bo
 	for next := []git.Hash{tip}; len(next) > 0 && ctx.Err() == nil; {
 		c, err := w.objects.Commit(next[0])
 		if err != nil {
-			return l, fmt.Errorf("the history ends early, as in a shallow clone: run git fetch --unshallow there, or pass the remote's URL as --repo (%w)", err)
+			return l, fmt.Errorf("%w (%w)", errCutShort, err)
 		}
 		if known(c.Hash) {
 			l.base = c.Tree
 			break
 		}
 		l.commits, next = append(l.commits, c), c.Parents
+	}
+	if w.recalled && l.base.IsZero() && ctx.Err() == nil {
+		return l, errCutShort // it has run past the bookmark
 	}
 	slices.Reverse(l.commits)
 	return l, ctx.Err()

@@ -112,3 +112,10 @@ func Times(n int, match func(*http.Request) bool, f Fault) Fault {
 		git.ServeHTTP(w, r)
 	}
 }
+
+// Body returns a request's body, and leaves it to be read again.
+func Body(r *http.Request) string {
+	body, _ := io.ReadAll(r.Body) // a Server holds it in memory
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return string(body)
+}
