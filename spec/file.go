@@ -55,6 +55,25 @@ func Parse(data []byte) *File {
 	return f
 }
 
+// Fleet takes the file as the unmoor.yaml at that path. Where it has no Fleet, the default comes with the mistakes.
+func (f *File) Fleet(name string) (Fleet, Errors) {
+	mistakes := f.Errors.in(name)
+	if f.Unreadable != nil {
+		mistakes = Errors{*f.Unreadable}.in(name)
+	}
+	if len(f.Fleets) > 1 {
+		second := f.Fleets[1]
+		mistakes = append(mistakes, Error{name, second.Line, second.Column, "this is a second Fleet: the file takes one"})
+	}
+	if len(f.Fleets) > 0 {
+		return f.Fleets[0].Value, mistakes
+	}
+	if len(mistakes) == 0 {
+		mistakes = append(f.Warnings.in(name), aboutFile(name, "there is no document with apiVersion: %s and kind: %s", APIVersion, KindFleet))
+	}
+	return DefaultFleet(""), mistakes
+}
+
 // add takes one document. It returns an error only past a limit.
 func (f *File) add(root *yaml.Node, left *budget) *Error {
 	ours := says(root, "apiVersion", APIVersion)

@@ -16,13 +16,30 @@ func Marshal(c Cluster) []byte {
 		}
 		return value
 	})
-	// Going through JSON applies the field tags; a node keeps the fields in order.
-	data, err := json.Marshal(c)
+	return encode(asOrderedNode(c))
+}
+
+// MarshalSources writes sources as the entries of a list.
+func MarshalSources(sources ...Source) []byte {
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, s := range sources {
+		list.Content = append(list.Content, asOrderedNode(s))
+	}
+	return encode(list)
+}
+
+// asOrderedNode goes through JSON, which applies the field tags; a node keeps the fields in order.
+func asOrderedNode[T Cluster | Source](value T) *yaml.Node {
+	data, err := json.Marshal(value)
 	must(err)
+	return nodeOf(json.NewDecoder(bytes.NewReader(data)))
+}
+
+func encode(n *yaml.Node) []byte {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	must(encoder.Encode(nodeOf(json.NewDecoder(bytes.NewReader(data)))))
+	must(encoder.Encode(n))
 	must(encoder.Close())
 	return out.Bytes()
 }

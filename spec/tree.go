@@ -203,23 +203,10 @@ func (t *tree) readFleet() (found bool, err error) {
 	if err != nil || file == t.fleetFile {
 		return true, err
 	}
-	t.fleetFile, t.fleetErrors = file, file.Errors.in(name)
-	if file.Unreadable != nil {
-		t.fleetErrors = Errors{*file.Unreadable}.in(name)
-	}
-	if len(file.Fleets) > 1 {
-		second := file.Fleets[1]
-		t.fleetErrors = append(t.fleetErrors, Error{name, second.Line, second.Column, "this is a second Fleet: the file takes one"})
-	}
-	if len(file.Fleets) > 0 {
-		t.setFleet(file.Fleets[0].Value)
-		return true, nil
-	}
-	if len(t.fleetErrors) == 0 {
-		t.fleetErrors = append(file.Warnings.in(name), aboutFile(name, "there is no document with apiVersion: %s and kind: %s", APIVersion, KindFleet))
-	}
-	if t.fleet.Kind == "" {
-		t.setFleet(DefaultFleet(""))
+	fleet, mistakes := file.Fleet(name)
+	t.fleetFile, t.fleetErrors = file, mistakes
+	if len(file.Fleets) > 0 || t.fleet.Kind == "" {
+		t.setFleet(fleet)
 	}
 	return true, nil
 }

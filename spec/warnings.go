@@ -100,7 +100,7 @@ func (t *tree) slashHint(r *rule) string {
 }
 
 func (t *tree) emptyPathWarnings() (all Errors) {
-	if len(t.fleet.Spec.Sources) > 0 && slices.Equal(t.selection.paths, DefaultFleet("").Spec.Paths) {
+	if len(t.fleet.Spec.Sources) > 0 {
 		return nil
 	}
 	for _, p := range t.selection.paths {

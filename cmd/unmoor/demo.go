@@ -90,11 +90,11 @@ func (a *app) demo(ctx context.Context, dir string) error {
 	}
 	defer w.close()
 
-	a.narrate("1. Git declares three clusters in a simulated OpenStack and hub: analytics, %s and %s.", demo.Doomed, demo.Lookalike)
+	a.narrate("1. A simulated OpenStack and hub have three clusters: analytics, and %s and %s, whose kops manifests are in Git.", demo.Doomed, demo.Lookalike)
 	if _, err := w.pass().Apply(ctx); err != nil {
 		return err
 	}
-	a.narrate("2. A pull request deletes %s. unmoor plan --head %s shows, in brief:", demo.ClusterFile(demo.Doomed), demo.RequestBranch)
+	a.narrate("2. A pull request deletes %s. unmoor plan --head %s shows, in brief:", demo.Manifest(demo.Doomed), demo.RequestBranch)
 	if err := repository.Propose(demo.Doomed); err != nil {
 		return err
 	}

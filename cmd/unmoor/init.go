@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -53,6 +55,18 @@ at the top of this checkout or in --dir. The fleet starts suspended. No file is 
 	}
 	cmd.Flags().StringVar(&name, "name", "", "name of the fleet (default: that of its folder)")
 	return cmd
+}
+
+// fleetHome is home, for a command that needs the fleet to be there.
+func (a *app) fleetHome() (scaffold.Home, error) {
+	home, err := a.home()
+	if err != nil {
+		return home, err
+	}
+	if _, err := os.Lstat(filepath.Join(home.Folder(), spec.FleetFile)); errors.Is(err, fs.ErrNotExist) {
+		return home, usagef("there is no %s in %s: run unmoor init first, or name the fleet's folder with --dir", spec.FleetFile, home.Folder())
+	}
+	return home, nil
 }
 
 // home is --dir in the current checkout or, outside one, in the current folder.

@@ -63,7 +63,7 @@ func TestTheReferenceHasEachFieldOfTheJSON(t *testing.T) {
 	for _, object := range []any{
 		record.Report{}, record.ClusterReport{}, record.Hold{}, record.Entry{}, record.Finding{}, record.Removal{}, spec.Commit{},
 		record.Explanation{}, record.LiveResource{}, record.Owner{}, record.User{},
-		reports.Checkup{}, reports.Check{}, reports.Changes{}, reports.FileChange{}, reports.Validation{}, spec.Error{},
+		reports.Checkup{}, reports.Check{}, reports.Changes{}, reports.FileChange{}, reports.Validation{}, reports.DeclaredCluster{}, spec.Error{},
 	} {
 		var names []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(object)) {

@@ -53,7 +53,7 @@ Exit codes: 0 nothing is wrong; 1 something failed or is unfinished;
 	})
 	a.declare(root.PersistentFlags())
 	root.AddCommand(a.demoCommand(), a.planCommand(), a.applyCommand(), a.serveCommand(), a.validateCommand(), a.siteCommand(), a.schemaCommand(), a.versionCommand())
-	root.AddCommand(a.initCommand(), a.importCommand(), a.doctorCommand(), a.explainCommand())
+	root.AddCommand(a.initCommand(), a.importCommand(), a.doctorCommand(), a.explainCommand(), a.approveCommand())
 	a.addCompletion(root)
 	return root
 }

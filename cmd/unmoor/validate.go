@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unmoor.dev/unmoor/internal/scaffold"
 	"unmoor.dev/unmoor/inventory/gitrepo"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/spec"
@@ -25,6 +26,12 @@ func (a *app) validateCommand() *cobra.Command {
 				return usageError{err}
 			}
 			result := reports.Validation{Fleet: folder.Fleet.Metadata.Name, Declared: len(folder.Declared), Errors: mistakes, Warnings: folder.Warnings}
+			for _, d := range folder.Declared {
+				result.Clusters = append(result.Clusters, reports.DeclaredCluster{Name: d.Name(), Path: d.Path, Source: d.Source, Declaration: d.Cluster})
+			}
+			if err == nil && len(folder.Declared) == 0 {
+				result.Hints, err = scaffold.Hints(folder.Files)
+			}
 			return cmp.Or(err, reports.WriteValidation(a.stdout, result, a.format))
 		},
 	}

@@ -1,6 +1,8 @@
 package demo
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -23,6 +25,24 @@ kind: Fleet
 metadata: {name: demo}
 spec:
   gracePeriod: 0s # the default is 1h
+  sources:
+    - manifests: [kops]
+      cluster:
+        spec: {openstack: {cloud: ` + cloudName + `}, hub: {context: ` + hubContext + `}}
+      overrides: # the hub knows them by other names
+        ` + Doomed + `: {hub: {managedCluster: ` + doomedOnHub + `}}
+        ` + Lookalike + `: {hub: {managedCluster: ` + lookalikeOnHub + `}}
+`
+
+const kopsManifest = `apiVersion: kops.k8s.io/v1alpha2
+kind: Cluster
+metadata:
+  name: %[1]s
+spec:
+  cloudProvider: openstack
+  configBase: swift://kops/%[1]s
+  kubernetesVersion: 1.33.0
+  networkCIDR: 10.0.0.0/16
 `
 
 // Repository is the fleet's repository, as the people who own it use it.
@@ -31,11 +51,11 @@ type Repository struct {
 	tree *git.Worktree
 }
 
-// ClusterFile is where the repository declares a cluster.
-func ClusterFile(name string) string { return "clusters/" + name + ".yaml" }
+// Manifest is where the repository has kops's own file for a cluster.
+func Manifest(name string) string { return "kops/" + name + ".yaml" }
 
-// NewRepository makes a repository in dir whose MainBranch declares the clusters.
-func NewRepository(dir string, clusters []spec.Cluster) (*Repository, error) {
+// NewRepository makes a repository in dir whose MainBranch has kops's manifests, and a file for each of the other clusters.
+func NewRepository(dir string, others []spec.Cluster) (*Repository, error) {
 	repo, err := git.PlainInitWithOptions(dir, &git.PlainInitOptions{InitOptions: git.InitOptions{DefaultBranch: plumbing.NewBranchReferenceName(MainBranch)}})
 	if err != nil {
 		return nil, err
@@ -45,14 +65,15 @@ func NewRepository(dir string, clusters []spec.Cluster) (*Repository, error) {
 		return nil, err
 	}
 	files := map[string][]byte{spec.FleetFile: []byte(fleetFile)}
-	for _, c := range clusters {
-		files[ClusterFile(c.Metadata.Name)] = spec.Marshal(c)
+	for _, name := range []string{Doomed, Lookalike} {
+		files[Manifest(name)] = fmt.Appendf(nil, kopsManifest, name)
 	}
-	if err := os.Mkdir(filepath.Join(dir, "clusters"), 0o755); err != nil {
-		return nil, err
+	for _, c := range others {
+		files["clusters/"+c.Metadata.Name+".yaml"] = spec.Marshal(c)
 	}
 	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
+		onDisk := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(onDisk), 0o755), os.WriteFile(onDisk, content, 0o644)); err != nil {
 			return nil, err
 		}
 		if _, err := r.tree.Add(name); err != nil {
@@ -62,12 +83,12 @@ func NewRepository(dir string, clusters []spec.Cluster) (*Repository, error) {
 	return r, r.commit("Declare the clusters")
 }
 
-// Propose removes a cluster's file on RequestBranch.
+// Propose removes a cluster's manifest on RequestBranch.
 func (r *Repository) Propose(cluster string) error {
 	if err := r.tree.Checkout(&git.CheckoutOptions{Branch: plumbing.NewBranchReferenceName(RequestBranch), Create: true}); err != nil {
 		return err
 	}
-	if _, err := r.tree.Remove(ClusterFile(cluster)); err != nil {
+	if _, err := r.tree.Remove(Manifest(cluster)); err != nil {
 		return err
 	}
 	return r.commit("Remove " + cluster)

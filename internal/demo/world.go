@@ -44,7 +44,8 @@ var watchable = cloud.Timing{
 // World is the simulated cloud and hub, with the clusters in them.
 type World struct {
 	// Clients leads a pass to the simulators, and nowhere else.
-	Clients  connect.Options
+	Clients connect.Options
+	// Clusters are those that have no manifest of their maker's.
 	Clusters []spec.Cluster
 
 	project     *stage.Project
@@ -87,24 +88,20 @@ func NewWorld(ctx context.Context, dir string) (*World, error) {
 }
 
 func (w *World) stageCloud() error {
-	for name, onHub := range map[string]string{Doomed: doomedOnHub, Lookalike: lookalikeOnHub} {
+	for _, name := range []string{Doomed, Lookalike} {
 		c := w.project.Kops(name, stage.Layout{ControlPlane: 1, Workers: 1})
 		if err := w.project.Err(); err != nil {
 			return err
 		}
 		c.Service(stage.Service{Name: "web"})
 		c.Claim("postgres", c.Workers[0])
-		w.declare(c, &spec.Hub{Context: hubContext, ManagedCluster: onHub})
 	}
-	w.declare(w.project.Magnum("analytics", stage.Layout{Workers: 1}), nil)
+	analytics := w.project.Magnum("analytics", stage.Layout{Workers: 1})
+	inCloud := analytics.Declared
+	inCloud.Cloud = cloudName
+	w.Clusters = []spec.Cluster{{Metadata: spec.Metadata{Name: analytics.Name}, Spec: spec.ClusterSpec{OpenStack: &inCloud}}}
 	w.cloudBefore = w.project.Snapshot()
 	return w.project.Err()
-}
-
-func (w *World) declare(c *stage.Cluster, onHub *spec.Hub) {
-	inCloud := c.Declared
-	inCloud.Cloud = cloudName
-	w.Clusters = append(w.Clusters, spec.Cluster{Metadata: spec.Metadata{Name: c.Name}, Spec: spec.ClusterSpec{OpenStack: &inCloud, Hub: onHub}})
 }
 
 func (w *World) stageHub(ctx context.Context) (err error) {

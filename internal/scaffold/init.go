@@ -20,6 +20,9 @@ import (
 // schemaFile is relative to the fleet's folder, and outside the default paths.
 const schemaFile = ".unmoor/schema.json"
 
+// spareFolder takes the clusters' files where the default folder is in use.
+const spareFolder = "unmoor/clusters"
+
 const fleetTemplate = `apiVersion: unmoor.dev/v1
 kind: Fleet
 metadata:
@@ -46,13 +49,17 @@ type file struct {
 // Init writes those files of a new fleet that are not there yet.
 func (h Home) Init(s Start) (reports.Changes, error) {
 	var changes reports.Changes
-	files := []file{
-		{path.Join(h.Dir, spec.FleetFile), h.withSchema(spec.FleetFile, fmt.Appendf(nil, fleetTemplate, s.Name))},
-		{path.Join(h.Dir, schemaFile), spec.Schema()},
-	}
+	fleet := file{path.Join(h.Dir, spec.FleetFile), h.withSchema(spec.FleetFile, fmt.Appendf(nil, fleetTemplate, s.Name))}
+	folder := spec.DefaultFleet(s.Name).Spec.Paths[0]
 	// An unmoor.yaml that is there already may name other folders.
-	if folder := path.Join(h.Dir, spec.DefaultFleet(s.Name).Spec.Paths[0]); !h.exists(folder) && !h.exists(files[0].path) {
-		files = append(files, file{path.Join(folder, ".gitkeep"), nil})
+	isNew := !h.exists(fleet.path)
+	if isNew && h.isAnotherTools(folder) {
+		fleet.content = fmt.Appendf(fleet.content, "  paths: [%s] # for unmoor's own files, since %s/ is another tool's\n", spareFolder, folder)
+		changes.Notes = append(changes.Notes, fmt.Sprintf("%s/ belongs to another tool, so unmoor writes nothing there. unmoor import looks for your clusters in it.", folder))
+	}
+	files := []file{fleet, {path.Join(h.Dir, schemaFile), spec.Schema()}}
+	if isNew && !h.exists(path.Join(h.Dir, folder)) && !h.hasYAML() {
+		files = append(files, file{path.Join(h.Dir, folder, ".gitkeep"), nil})
 	}
 	if s.Forge == "" {
 		changes.Notes = append(changes.Notes, "No workflow was written, as the forge is not known. For one, run: unmoor init --forge github, gitlab or gitea")
@@ -72,6 +79,44 @@ func (h Home) Init(s Start) (reports.Changes, error) {
 	}
 	changes.Notes = append(changes.Notes, "Next, declare what runs: unmoor import --cloud NAME --context NAME")
 	return changes, nil
+}
+
+// isAnotherTools reports whether a folder has files, and none that declares a cluster to unmoor.
+func (h Home) isAnotherTools(folder string) bool {
+	others, ours := false, false
+	h.eachFile(folder, func(onDisk string) bool {
+		others = true
+		if info, err := os.Lstat(onDisk); err == nil && info.Mode().IsRegular() && info.Size() <= spec.MaxFileSize {
+			data, _ := os.ReadFile(onDisk) // validate reports what cannot be read
+			ours = bytes.Contains(data, []byte(spec.APIVersion))
+		}
+		return !ours
+	})
+	return others && !ours
+}
+
+// hasYAML reports whether the fleet's folder has files in which a source may find its clusters.
+func (h Home) hasYAML() (found bool) {
+	h.eachFile(".", func(onDisk string) bool {
+		found = strings.HasSuffix(onDisk, ".yaml") || strings.HasSuffix(onDisk, ".yml")
+		return !found
+	})
+	return found
+}
+
+// eachFile visits what is below a folder of the fleet, but for hidden files and prose, while visit returns true.
+func (h Home) eachFile(folder string, visit func(onDisk string) bool) {
+	root := filepath.Join(h.Folder(), folder)
+	_ = filepath.WalkDir(root, func(onDisk string, e fs.DirEntry, err error) error {
+		hidden := err != nil || onDisk != root && strings.HasPrefix(e.Name(), ".")
+		switch {
+		case hidden && e != nil && e.IsDir():
+			return fs.SkipDir
+		case hidden || e.IsDir() || strings.HasSuffix(e.Name(), ".md") || visit(onDisk):
+			return nil
+		}
+		return fs.SkipAll
+	})
 }
 
 // workflow goes beside the fleet where its usual place is taken by another pipeline, or another fleet's.

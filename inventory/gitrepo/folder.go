@@ -18,6 +18,7 @@ import (
 type Folder struct {
 	Fleet    spec.Fleet
 	Declared []spec.Declaration
+	Files    spec.Files
 	// Warnings are about what is valid but probably not meant.
 	Warnings spec.Errors
 }
@@ -43,7 +44,7 @@ func ValidateDir(dir string) (Folder, error) {
 	folder := Folder{Warnings: append(fold.Warnings(), fold.MinimumWarnings(earlier)...)}
 	history, err := fold.History()
 	if err == nil {
-		folder.Fleet, folder.Declared = history.Fleet, history.Declared
+		folder.Fleet, folder.Declared, folder.Files = history.Fleet, history.Declared, fold.Files()
 	}
 	return folder, err
 }

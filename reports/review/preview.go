@@ -115,6 +115,7 @@ func (p Preview) document(e effect) document {
 	if len(fates) > 0 {
 		d = append(d, section{rows: fates})
 	}
+	d.list("Left in the repository", halfRemoved(p.BaseHistory, p.MergedHistory))
 	d.list("It matters how this is merged", rowsOf(p.landings(), func(l spec.Difference) string { return problem(l.String()) }))
 	// What an earlier pass has already done is not this request's doing.
 	all := where(entries(worstFirst...), func(e entry) bool { return e.Outcome != record.OutcomeDeleted })

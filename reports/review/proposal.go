@@ -14,6 +14,7 @@ import (
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
 	"unmoor.dev/unmoor/reports/forge"
+	"unmoor.dev/unmoor/spec/fleetfile"
 )
 
 // Proposal is the one request that offers a fleet's leftovers for approval.
@@ -69,7 +70,7 @@ func (p Proposal) Submit(ctx context.Context, report *record.Report) (forge.Requ
 		next.Earlier = slices.Concat(last.Earlier, last.Tokens)
 		next.Earlier = next.Earlier[max(0, len(next.Earlier)-mostEarlier):]
 	}
-	approved := approvedIn(file)
+	approved := fleetfile.Approved(file)
 	findings := proposable(report.Findings, slices.Concat(approved, next.Earlier))
 	// What a failed listing hides has not gone.
 	whole := len(problems(report)) == 0
@@ -84,7 +85,7 @@ func (p Proposal) Submit(ctx context.Context, report *record.Report) (forge.Requ
 
 	next.Tokens = slices.Compact(slices.Sorted(slices.Values(rowsOf(findings, func(f record.Finding) string { return f.Token }))))
 	spent := slices.DeleteFunc(approved, func(token string) bool { return !whole || p.InUse[token] })
-	if file, err = editApprove(file, next.Tokens, spent); err != nil {
+	if file, err = fleetfile.Approve(file, next.Tokens, spent); err != nil {
 		return forge.Request{}, fmt.Errorf("edit %s: %w", p.Path, err)
 	}
 	digest := sha256.Sum256(file)
@@ -117,19 +118,6 @@ func proposable(all []record.Finding, except []string) []record.Finding {
 	findings := slices.DeleteFunc(slices.Clone(all), func(f record.Finding) bool { return !f.Proposable || skip[f.Token] })
 	slices.SortFunc(findings, func(a, b record.Finding) int { return a.Compare(b.Ref) })
 	return findings[:min(len(findings), mostTokens)]
-}
-
-func approvedIn(file []byte) []string {
-	root, _ := rootOf(string(file)) // editApprove reports what cannot be read
-	_, body := field(root, "spec")
-	_, list := field(body, "approve")
-	var tokens []string
-	if list != nil {
-		for _, token := range list.Content {
-			tokens = append(tokens, token.Value)
-		}
-	}
-	return tokens
 }
 
 func description(fleet string, findings []record.Finding, spent []string) document {

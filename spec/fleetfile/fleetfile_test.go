@@ -1,13 +1,16 @@
-package review
+package fleetfile
 
 import (
 	"strings"
 	"testing"
+
+	"unmoor.dev/unmoor/spec"
 )
 
 func TestApprovingChangesNoOtherByte(t *testing.T) {
 	for _, c := range [][2]string{
 		{"kind: Fleet\n", "kind: Fleet\nspec:\n  approve:\n    - new\n"},
+		{"kind: Cluster\nspec: {}\n---\nkind: Fleet\n", "kind: Cluster\nspec: {}\n---\nkind: Fleet\nspec:\n  approve:\n    - new\n"},
 		{"kind: Fleet", "kind: Fleet\nspec:\n  approve:\n    - new"},
 		{"# é\n---\nkind: Fleet\n...\n", "# é\n---\nkind: Fleet\nspec:\n  approve:\n    - new\n...\n"},
 		{"spec: # soon\nkind: Fleet\n", "spec: # soon\n  approve:\n    - new\nkind: Fleet\n"},
@@ -32,7 +35,7 @@ func TestApprovingChangesNoOtherByte(t *testing.T) {
 				newline = "\n"
 			}
 			in, want := strings.ReplaceAll(c[0], "\n", newline), strings.ReplaceAll(c[1], "\n", newline)
-			if got, err := editApprove([]byte(in), []string{"new"}, []string{"old"}); err != nil || string(got) != want {
+			if got, err := Approve([]byte(in), []string{"new"}, []string{"old"}); err != nil || string(got) != want {
 				t.Errorf("%q:\n got %q, %v\nwant %q", in, got, err, want)
 			}
 		}
@@ -47,8 +50,23 @@ func TestAnEditThatWouldChangeMoreIsRefused(t *testing.T) {
 		"\xff\xfes\x00",
 		"",
 	} {
-		if got, err := editApprove([]byte(in), []string{"new"}, nil); err == nil {
+		if got, err := Approve([]byte(in), []string{"new"}, nil); err == nil {
 			t.Errorf("%q became %q", in, got)
+		}
+	}
+}
+
+func TestAddingASourceChangesNoOtherByte(t *testing.T) {
+	source := spec.Source{Match: "{name}/", Cluster: spec.Template{"spec": map[string]any{"context": "010"}}}
+	const flow = `{"match":"{name}/","cluster":{"spec":{"context":"010"}}}`
+	for in, want := range map[string]string{
+		"spec:\n  suspend: true # why\n":                         "spec:\n  sources:\n    - match: '{name}/'\n      cluster:\n        spec:\n          context: \"010\"\n  suspend: true # why\n",
+		"spec:\n  sources:\n  # ours\n  - manifests:\n    - a\n": "spec:\n  sources:\n  - match: '{name}/'\n    cluster:\n      spec:\n        context: \"010\"\n  # ours\n  - manifests:\n    - a\n",
+		"spec: {sources: [{manifests: [a]}]}":                    "spec: {sources: [" + flow + ", {manifests: [a]}]}",
+		`{"spec": {}}`:                                           `{"spec": {"sources": [` + flow + `]}}`,
+	} {
+		if got, err := AddSource([]byte(in), source); err != nil || string(got) != want {
+			t.Errorf("%q:\n got %q, %v\nwant %q", in, got, err, want)
 		}
 	}
 }

@@ -1,0 +1,153 @@
+// Package infer proposes sources: those that explain some live clusters, for
+// `unmoor import`, and those that a repository's layout suggests. It does no I/O.
+package infer
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"unmoor.dev/unmoor/spec"
+)
+
+// Proposal is a source, and the evidence for it.
+type Proposal struct {
+	Source spec.Source
+	// Found is all that it declares.
+	Found []spec.Found
+	// Live has, for those of Found that run, the name under which each was given.
+	Live map[string]string
+
+	// likely ranks the pattern's own words: see likelihood.
+	likely int
+	// loose counts the words in its names that no path accounts for.
+	loose int
+}
+
+// Sources returns sources that declare as many of the live clusters as the files
+// explain, each with onRemove: hold. None declares a name that is taken.
+func Sources(files spec.Files, live []spec.Cluster, taken []string) ([]Proposal, error) {
+	var chosen []Proposal
+	for len(live) > 0 {
+		all, err := proposals(files, live, taken)
+		if err != nil || len(all) == 0 {
+			return chosen, err
+		}
+		best := slices.MinFunc(all, bestFirst)
+		chosen = append(chosen, best)
+		explained := slices.Collect(maps.Values(best.Live))
+		live = slices.DeleteFunc(slices.Clone(live), func(c spec.Cluster) bool { return slices.Contains(explained, c.Metadata.Name) })
+		for _, found := range best.Found {
+			taken = append(slices.Clip(taken), found.Cluster.Metadata.Name)
+		}
+	}
+	return chosen, nil
+}
+
+func bestFirst(a, b Proposal) int {
+	return cmp.Or(len(b.Live)-len(a.Live), b.likely-a.likely, a.loose-b.loose, len(a.Found)-len(b.Found), len(a.Source.Overrides)-len(b.Source.Overrides),
+		strings.Count(a.Source.Match, "/")-strings.Count(b.Source.Match, "/"), cmp.Compare(a.Source.Match, b.Source.Match))
+}
+
+func proposals(files spec.Files, live []spec.Cluster, taken []string) ([]Proposal, error) {
+	byField, err := fieldLayouts(files, live)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := manifestCandidates(files, live)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range widest(slices.Concat(pathLayouts(files.Paths(), live), byField)) {
+		candidates = append(candidates, l.candidate())
+	}
+	var all []Proposal
+	for _, p := range candidates {
+		if err := p.complete(files, live, taken); err != nil {
+			return nil, err
+		}
+		// One name in a path that speaks of no cluster is as likely chance.
+		if len(p.Live) > 0 && (p.likely > 0 || len(p.Live) > 1 && len(p.Found) < 2*len(p.Live)) {
+			all = append(all, p)
+		}
+	}
+	return all, nil
+}
+
+// manifestCandidates has a source for the top folders in which live clusters have manifests.
+func manifestCandidates(files spec.Files, live []spec.Cluster) ([]Proposal, error) {
+	var all []Proposal
+	for _, keys := range [][]string{placeKeys, append([]string{namespaceKey}, placeKeys...)} {
+		source := spec.Source{Manifests: []string{"."}, Cluster: template(commonest(live, keys))}
+		found, err := files.Try(source)
+		if err != nil {
+			return nil, err
+		}
+		source.Manifests = topFolders(slices.DeleteFunc(found, func(f spec.Found) bool { return partner(live, f.Cluster) < 0 }))
+		if len(source.Manifests) > 0 {
+			all = append(all, Proposal{Source: source, likely: certain})
+		}
+	}
+	return all, nil
+}
+
+func topFolders(found []spec.Found) []string {
+	var folders []string
+	for _, f := range found {
+		for _, name := range f.Paths {
+			top, _, nested := strings.Cut(name, "/")
+			if !nested {
+				return []string{"."}
+			}
+			folders = append(folders, top)
+		}
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
+}
+
+// complete tries the source, keeps it off the names that are taken, and gives each
+// live cluster an override for what the source gets wrong.
+func (p *Proposal) complete(files spec.Files, live []spec.Cluster, taken []string) error {
+	found, err := files.Try(p.Source)
+	if err != nil {
+		return err
+	}
+	p.Live = map[string]string{}
+	unexplained, excluded := slices.Clone(live), 0
+	for i, f := range found {
+		name := f.Cluster.Metadata.Name
+		if i > 0 && found[i-1].Cluster.Metadata.Name == name {
+			p.Live = nil
+			return nil
+		}
+		if slices.Contains(taken, name) {
+			excluded++
+			for _, path := range f.Paths {
+				p.Source.Exclude = append(p.Source.Exclude, "/"+strings.TrimSuffix(path, "/"))
+			}
+			continue
+		}
+		at := partner(unexplained, f.Cluster)
+		if at < 0 && p.Source.Match != "" {
+			at = slices.IndexFunc(unexplained, func(c spec.Cluster) bool { return nameOf(c) == name })
+		}
+		if at < 0 {
+			continue
+		}
+		p.Live[name] = unexplained[at].Metadata.Name
+		if override := difference(f.Cluster, unexplained[at]); len(override) > 0 {
+			if p.Source.Overrides == nil {
+				p.Source.Overrides = map[string]spec.Override{}
+			}
+			p.Source.Overrides[name] = nest(override)
+		}
+		unexplained = slices.Delete(unexplained, at, at+1)
+	}
+	p.Found, err = files.Try(p.Source)
+	if len(p.Found) != len(found)-excluded {
+		p.Live = nil // an override or an exclusion did more than was meant
+	}
+	return err
+}
