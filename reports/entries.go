@@ -17,7 +17,8 @@ var standings = []string{"failed", "unfinished", "blocked", "unverified", "delet
 // mainKinds is what people look for in a plan, the weightiest first. Other kinds follow by name.
 var mainKinds = []inventory.Kind{
 	inventory.MagnumCluster, inventory.Stack, inventory.CAPICluster, inventory.ManagedCluster, inventory.Node, inventory.EtcdMember,
-	inventory.Server, inventory.Volume, inventory.Snapshot, inventory.LoadBalancer, inventory.FloatingIP, inventory.RecordSet,
+	inventory.Server, inventory.Volume, inventory.Snapshot, inventory.Backup, inventory.Share, inventory.ShareSnapshot, inventory.Container,
+	inventory.LoadBalancer, inventory.FloatingIP, inventory.RecordSet,
 	inventory.Secret, inventory.Namespace, inventory.Network, inventory.Router,
 }
 
@@ -136,7 +137,7 @@ func runsOf(entries []record.Entry, key func(record.Entry) string) [][]record.En
 }
 
 // foldParts takes out the entries that only go with a parent, such as a load balancer's
-// listeners, and returns them by parent. One of a main kind always keeps its own row.
+// listeners, and returns them by parent. Data, and one of a main kind, keeps its own row.
 func foldParts(entries []record.Entry) (rows []record.Entry, parts map[inventory.Ref][]record.Entry) {
 	parents := map[inventory.Ref]string{}
 	for _, e := range entries {
@@ -146,7 +147,7 @@ func foldParts(entries []record.Entry) (rows []record.Entry, parts map[inventory
 	}
 	parts = map[inventory.Ref][]record.Entry{}
 	for _, e := range entries {
-		if parents[e.With] == Standing(e) && !slices.Contains(mainKinds, e.Kind) {
+		if parents[e.With] == Standing(e) && !slices.Contains(mainKinds, e.Kind) && !e.Kind.Traits().Data {
 			parts[e.With] = append(parts[e.With], e)
 		} else {
 			rows = append(rows, e)
@@ -162,7 +163,7 @@ func Obstacles(r record.Removal) (stuck, blocked []record.Entry) {
 		switch {
 		case e.Outcome == record.OutcomeBlocked:
 			blocked = append(blocked, e)
-		case e.Outcome == record.OutcomeUnfinished && r.Started.IsZero():
+		case e.Outcome == record.OutcomeUnfinished && !r.Begun():
 			stuck = append(stuck, e)
 		}
 	}
@@ -171,7 +172,7 @@ func Obstacles(r record.Removal) (stuck, blocked []record.Entry) {
 
 // Warnings says what will go wrong with a removal that has not begun, where its state does not say so yet.
 func Warnings(r record.Removal) []string {
-	if !r.Started.IsZero() || r.State.Closed() {
+	if r.Begun() || r.State.Closed() {
 		return nil
 	}
 	var warnings []string

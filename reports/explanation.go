@@ -41,7 +41,7 @@ func (t text) ifRemoved(r record.Removal) {
 		t.say("  ", r.Summary)
 	}
 	t.obstacles(r)
-	t.resources(r.Resources)
+	t.resources(r)
 	t.line("\n", t.paint(bold, "Nothing was changed."))
 }
 

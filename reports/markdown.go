@@ -127,7 +127,26 @@ func (m markdown) removal(r record.Removal) {
 		m.paragraph("To approve, run " + Code(ApproveCommand(tokens...)) + " and commit, or merge these lines into " + Code(spec.FleetFile) + ":")
 		m.paragraph(Fenced("yaml", ApproveLines(tokens...)))
 	}
+	for _, list := range RemnantLists(r.PossibleLeftovers, r.KeptData) {
+		m.remnants(list)
+	}
 	m.resources(r.Resources)
+	m.paragraph(Prose(NotLookedAt(r)))
+}
+
+func (m markdown) remnants(list RemnantList) {
+	m.paragraph("**" + list.Title + ".** " + list.Note)
+	m.out.WriteString(Header("Resource", "Why", "Size and age", "To delete it"))
+	for _, r := range list.Remnants {
+		m.out.WriteString(Row(RemnantCells(r, m.now)...))
+	}
+	m.out.WriteString("\n")
+}
+
+// RemnantCells returns a remnant's name, reason, size and age, and command, for a Row.
+func RemnantCells(r record.Remnant, now time.Time) []string {
+	name := Prose(string(r.Kind)) + " " + handles(record.Entry{Ref: r.Ref, Name: r.Name, Claim: r.Claim})
+	return []string{name, Prose(r.Why), Prose(RemnantFacts(r, now)), Code(ApproveCommand(r.Token))}
 }
 
 func requestMarkdown(r *record.Request) string {

@@ -48,10 +48,11 @@ func heading(report *record.Report) string {
 // totals returns the closing sentences, which hold no outside text.
 func (o outline) totals(report *record.Report) []string {
 	var entries []record.Entry
-	states := map[record.State]int{}
+	states, possibleLeftovers := map[record.State]int{}, 0
 	for _, r := range o.removals {
 		entries = append(entries, r.Resources...)
 		states[r.State]++
+		possibleLeftovers += len(r.PossibleLeftovers)
 	}
 	var byState []string
 	for _, state := range record.States() {
@@ -68,6 +69,9 @@ func (o outline) totals(report *record.Report) []string {
 	}
 	if n := len(o.drift); n > 0 {
 		first += " " + words.Count(n, "finding") + "."
+	}
+	if possibleLeftovers > 0 {
+		first += " " + words.Count(possibleLeftovers, "possible leftover") + "."
 	}
 	if n := len(report.Problems); n > 0 {
 		first += " " + words.Count(n, "problem") + "."

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"unmoor.dev/unmoor/internal/words"
@@ -53,7 +54,7 @@ func (t text) removal(r record.Removal, applied bool) {
 	}
 	t.say("  ", Timing(r, t.now))
 	t.say("  Labels: ", strings.Join(Labels(r.Declaration.Cluster.Metadata.Labels), ", "))
-	t.resources(r.Resources)
+	t.resources(r)
 }
 
 func (t text) request(indent string, r *record.Request) {
@@ -90,11 +91,24 @@ func (t text) advise(indent string, a Advice) {
 	t.block(indent+"  ", Plain(a.Command))
 }
 
-func (t text) resources(entries []record.Entry) {
+func (t text) resources(r record.Removal) {
+	t.entries(r.Resources, r.Remnants())
+	for _, list := range RemnantLists(r.PossibleLeftovers, r.KeptData) {
+		t.line("\n  ", t.paint(yellow, list.Title+":"), " ", list.Note)
+		for _, remnant := range list.Remnants {
+			t.line("    ", Plain(string(remnant.Kind)), " ", t.paint(bold, Plain(RemnantName(remnant))), " ", t.paint(faint, "["+Plain(remnant.ID)+"]"))
+			t.say("      ", strings.TrimSuffix(remnant.Why+"; "+RemnantFacts(remnant, t.now), "; "))
+			t.block("      To delete it: ", Plain(ApproveCommand(remnant.Token)))
+		}
+	}
+	t.say("  ", NotLookedAt(r))
+}
+
+func (t text) entries(entries []record.Entry, remnants []record.Remnant) {
 	if len(entries) == 0 {
 		return
 	}
-	rows, parts := foldParts(Ordered(entries))
+	rows, parts := foldParts(slices.DeleteFunc(Ordered(entries), func(e record.Entry) bool { return OnlyKept(e, remnants) }))
 	width, namesakes := 0, map[[2]string]int{}
 	for _, e := range rows {
 		namesakes[[2]string{Noun(e), Name(e)}]++

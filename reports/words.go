@@ -65,15 +65,18 @@ func NeedsPerson(s record.State) bool {
 	return s == record.Held || s == record.Blocked || s == record.Failed
 }
 
-// Lead is a removal's summary, without the problem or hold that is listed below it anyway.
+// Lead is a removal's summary, for where its holds and problems are listed below.
+// The summary would name the first of those again, so then the state alone speaks.
 func Lead(r record.Removal) string {
-	if len(r.Holds) > 0 && r.Summary == "Held: "+r.Holds[0].Reason {
-		return ""
-	}
-	if len(r.Problems) > 0 {
-		if start, repeats := strings.CutSuffix(r.Summary, ": "+r.Problems[0]); repeats {
-			return start + "."
-		}
+	switch {
+	case r.State == record.Held && len(r.Holds) > 0:
+		return "unmoor deletes nothing more of it until a person acts."
+	case r.State == record.Failed && len(r.Problems) > 0 && !r.Begun():
+		return "It cannot go ahead, and nothing has been deleted. The next pass tries again."
+	case r.State == record.Failed && len(r.Problems) > 0:
+		return "It could not be finished. The next pass tries again."
+	case r.State == record.Deleting && len(r.Problems) > 0:
+		return "It is unfinished. The next pass goes on."
 	}
 	return r.Summary
 }
@@ -92,12 +95,15 @@ func Account(r record.Removal) []string {
 	var sentences []string
 	say := func(s string) {
 		if s != "" {
-			sentences = append(sentences, words.Capitalise(strings.TrimSuffix(s, "."))+".")
+			sentences = append(sentences, strings.TrimSuffix(s, ".")+".")
 		}
 	}
 	say(Lead(r))
 	for _, reason := range Reasons(r) {
-		say(reason)
+		say(words.Capitalise(reason))
+	}
+	if n := len(r.PossibleLeftovers); n > 0 {
+		say("It leaves " + words.Count(n, "possible leftover") + " for a person to look at")
 	}
 	if !r.State.Closed() {
 		say(Timing(r, time.Time{}))

@@ -7,12 +7,14 @@ import (
 	"strings"
 )
 
-// Count spells a number of things whose plural ends in s or es.
+// Count spells a number of things whose plural ends in s, es or ies.
 func Count(n int, thing string) string {
 	switch {
 	case n == 1:
 	case strings.HasSuffix(thing, "s"):
 		thing += "es"
+	case strings.HasSuffix(thing, "cy") || strings.HasSuffix(thing, "ry") || strings.HasSuffix(thing, "ty"):
+		thing = strings.TrimSuffix(thing, "y") + "ies"
 	default:
 		thing += "s"
 	}

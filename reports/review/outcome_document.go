@@ -35,7 +35,9 @@ func (o Outcomes) document(r record.Removal, plan map[fingerprint]bool) document
 	row := func(e entry) string { return item("%s (%s): %s", e.label(), e.Outcome, prose(cmp.Or(e.Detail, e.Why))) }
 	d.totals("Deleted", ended(record.OutcomeDeleted))
 	d.brief("Not deleted", rowsOf(ended(record.OutcomeBlocked, record.OutcomeFailed, record.OutcomeUnfinished, record.OutcomeUnverified), row))
-	d.brief("Kept", rowsOf(ended(record.OutcomeKept, record.OutcomeDetached, record.OutcomeUntagged), row))
+	d.remnants(r)
+	kept := ended(record.OutcomeKept, record.OutcomeDetached, record.OutcomeUntagged)
+	d.brief("Kept", rowsOf(where(kept, func(e entry) bool { return !e.isRemnant }), row))
 	if len(all) > 0 {
 		d.differences(all, plan)
 	}

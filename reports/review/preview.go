@@ -126,7 +126,8 @@ func (p Preview) document(e effect) document {
 
 	d.totals("Deletes", where(all, entry.goes))
 	d.brief("Irreversible: data and addresses", rowsOf(where(all, entry.irreversible), func(e entry) string { return item("%s", e.label()) }))
-	d.brief("Kept", rowsOf(where(all, func(e entry) bool { return !e.goes() && !inTheWay(e) }), func(e entry) string {
+	d.remnants(worstFirst...)
+	d.brief("Kept", rowsOf(where(all, func(e entry) bool { return !e.goes() && !inTheWay(e) && !e.isRemnant }), func(e entry) string {
 		return item("%s (%s): %s", e.label(), e.fate(), e.reason())
 	}))
 	d.folded("Every resource, with its reason", rowsOf(all, func(e entry) string {

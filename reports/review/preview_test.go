@@ -33,6 +33,22 @@ func TestThePlanReadsVerdictFirst(t *testing.T) {
 	}
 }
 
+func TestThePlanAndTheOutcomeListWhatIsLeftWithItsCommand(t *testing.T) {
+	r := removal("prod", record.Waiting)
+	r.Resources[2].Outcome = record.OutcomeKept
+	data := r.Resources[2]
+	r.KeptData = []record.Remnant{{Ref: data.Ref, Name: data.Name, Claim: "shop/db", Why: data.Why, Size: data.Size, Token: "leftover-1"}}
+	r.PossibleLeftovers = []record.Remnant{{Ref: inventory.Ref{Kind: inventory.Router, ID: "r"}, Name: "out", Why: "only its servers used it", Token: "leftover-2"}}
+	r.NotLookedAt = []inventory.Kind{inventory.Share}
+	for _, text := range []string{removing(r).Markdown(), Outcomes{}.document(finished(r, "c1"), nil).render(unlimited)} {
+		contains(t, text, "**Possible leftovers** (1)\n\n- router `out`: only its servers used it. To delete it, run `unmoor approve leftover-2`.",
+			"**Kept data** (1)\n\n- volume `shop/db`, 50 GB: it holds data. To delete it, run `unmoor approve leftover-1`.", "forbids them: share.")
+		if strings.Contains(text, "**Kept** (") {
+			t.Errorf("the data is listed twice:\n%s", text)
+		}
+	}
+}
+
 func TestTheVerdictJudgesOnlyWhatTheRequestCauses(t *testing.T) {
 	waiting, due, held := removal("a", record.Waiting), removal("a", record.Deleting), removal("a", record.Held, "hold-1")
 	stuck := removal("a", record.Waiting)

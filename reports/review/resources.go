@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -17,14 +18,17 @@ import (
 type entry struct {
 	record.Entry
 	subject string
+	// isRemnant is set for one that is simply kept, and listed among the remnants.
+	isRemnant bool
 }
 
 // entries lists the resources of removals, in an order that does not depend on the cloud's.
 func entries(removals ...record.Removal) []entry {
 	var all []entry
 	for _, r := range removals {
+		remnants := r.Remnants()
 		for _, e := range reports.Ordered(r.Resources) {
-			all = append(all, entry{Entry: e})
+			all = append(all, entry{Entry: e, isRemnant: reports.OnlyKept(e, remnants)})
 			if len(removals) > 1 {
 				all[len(all)-1].subject = r.Subject()
 			}
@@ -57,7 +61,7 @@ func (e entry) goes() bool {
 
 // irreversible reports whether it takes data or an address that no rebuild brings back.
 func (e entry) irreversible() bool {
-	return e.goes() && slices.Contains([]inventory.Kind{inventory.Volume, inventory.Snapshot, inventory.FloatingIP, inventory.Secret}, e.Kind)
+	return e.goes() && (e.Kind.Traits().Data || e.Kind == inventory.FloatingIP || e.Kind == inventory.Secret)
 }
 
 func (e entry) fate() string {
@@ -96,6 +100,30 @@ func (d *document) totals(verb string, all []entry) {
 		line += " That frees " + freed + "."
 	}
 	d.text("%s", line)
+}
+
+// remnants adds what removals leave, each with the command that deletes it, and what they did not look at.
+func (d *document) remnants(removals ...record.Removal) {
+	var all record.Removal
+	subjects := map[inventory.Ref]string{}
+	for _, r := range removals {
+		all.PossibleLeftovers, all.KeptData = append(all.PossibleLeftovers, r.PossibleLeftovers...), append(all.KeptData, r.KeptData...)
+		all.NotLookedAt = lists.SortedSet(slices.Concat(all.NotLookedAt, r.NotLookedAt))
+		for _, remnant := range r.Remnants() {
+			if len(removals) > 1 {
+				subjects[remnant.Ref] = r.Subject()
+			}
+		}
+	}
+	for _, list := range reports.RemnantLists(all.PossibleLeftovers, all.KeptData) {
+		d.brief(list.Title, rowsOf(list.Remnants, func(r record.Remnant) string {
+			e := entry{Entry: record.Entry{Ref: r.Ref, Name: r.Name, Claim: r.Claim, Size: r.Size}, subject: subjects[r.Ref]}
+			return item("%s: %s. To delete it, run %s.", e.label(), prose(strings.TrimSuffix(r.Why, ".")), code(reports.ApproveCommand(r.Token)))
+		}))
+	}
+	if note := reports.NotLookedAt(all); note != "" {
+		d.text("%s.", prose(note))
+	}
 }
 
 // holds adds why removals are held, and the lines that approve them.

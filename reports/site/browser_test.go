@@ -54,6 +54,7 @@ func TestTheSiteInABrowser(t *testing.T) {
 		"history counts what open ones freed":   f.checkHistory,
 		"drift's advice can be committed":       f.checkAdvice,
 		"search finds whatever is on record":    f.checkSearch,
+		"the fleet page lists kept data":        f.checkKeptData,
 		"a removal is filtered by kind":         f.checkRemovalFilter,
 		"it says when a removal is due":         f.checkDue,
 		"a filter is still there on going back": f.checkGoingBack,
@@ -147,6 +148,7 @@ func (f fixture) checkSearch(p tab) {
 	for query, want := range map[string][]string{
 		" " + strings.ToUpper(f.deleted.Resources[20].ID[:8]): {"prod.example deleted"},
 		address.Addresses[0] + "/32":                          {"prod.example deleted"},
+		f.deleted.PossibleLeftovers[0].Token:                  {"prod.example deleted"},
 		f.deleted.ID:                                          {"prod.example deleted"},
 		"build-runner-2":                                      {"ci-runners.example blocked"},
 		sample.StrangerID:                                     {"ci-runners.example blocked"},
@@ -194,10 +196,21 @@ func (f fixture) checkRemovalFilter(p tab) {
 	p.filter("Load balancers")
 	same(p.t, balancers, p.shown("#resources tbody th"))
 	p.filter("pvc-postgres")
-	same(p.t, []string{"What stays", "shop/postgres-0"}, p.shown("#resources :is(h3, tbody th)"))
+	same(p.t, []string{"Kept data", "shop/postgres-0"}, p.shown("#resources :is(h3, tbody th)"))
 	p.filter("")
 	p.MustElement("select[name=kind]").MustSelect(string(inventory.LoadBalancer))
 	same(p.t, balancers, p.shown("#resources tbody th"))
+}
+
+func (f fixture) checkKeptData(p tab) {
+	p.visit("index.html")
+	same(p.t, []string{"Possible leftovers", "allow-monitoring", "Kept data", "shop/postgres-0"}, p.shown(".left :is(h2, tbody th)"))
+	row := p.MustElements(".left tbody tr").Last().MustText()
+	for _, want := range []string{"200 GB", "(90 days ago)", "Left by prod.example", "unmoor approve " + f.deleted.KeptData[0].Token} {
+		if !strings.Contains(row, want) {
+			p.t.Errorf("no %q in %q", want, row)
+		}
+	}
 }
 
 func (f fixture) checkDue(p tab) {

@@ -52,6 +52,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"anchor":      findingAnchor,
 		"approval":    func(tokens []string) string { return reports.ApproveLines(tokens...) },
+		"approveOne":  reports.ApproveCommand,
 		"approve":     func(tokens []string) string { return reports.ApproveCommand(tokens...) },
 		"count":       words.Count,
 		"historyPath": historyPath,
@@ -60,6 +61,8 @@ var templates = sync.OnceValue(func() *template.Template {
 		"lead":        reports.Lead,
 		"memory":      reports.Memory,
 		"reasons":     reports.Reasons,
+		"notLookedAt": reports.NotLookedAt,
+		"remnantName": reports.RemnantName,
 		"removalPath": RemovalPath,
 		"rows":        entryRows,
 		"short":       reports.ShortHash,
@@ -133,15 +136,18 @@ type removalView struct {
 	Timeline              *timeline
 	Graph                 *graph
 	Troubled, Kept, Going []record.Entry
+	Tables                []remnantTable
 }
 
 func newRemovalView(r record.Removal) removalView {
 	v := removalView{
 		Removal: r, File: FileName(r.ID), Tally: reports.Tally(r.Resources), Freed: reports.FreedBy(r.Resources),
-		Timeline: newTimeline(r.Steps), Graph: newGraph(r.Resources),
+		Timeline: newTimeline(r.Steps), Graph: newGraph(r.Resources), Tables: remnantTables(r.PossibleLeftovers, r.KeptData, nil),
 	}
+	remnants := r.Remnants()
 	for _, e := range reports.Ordered(r.Resources) {
 		switch {
+		case reports.OnlyKept(e, remnants):
 		case reports.Troubled(e):
 			v.Troubled = append(v.Troubled, e)
 		case e.Action != record.ActionDelete || e.Outcome == record.OutcomeKept:

@@ -43,6 +43,14 @@ func readme(o *overview) []byte {
 	if len(o.Drift) > 0 {
 		page.WriteString("## Findings\n\n" + reports.FindingsMarkdown(o.Drift))
 	}
+	for _, table := range o.Remnants {
+		page.WriteString("## " + table.Title + "\n\n" + table.Note + "\n\n" + reports.Header("Left by", "Resource", "Why", "Size and age", "To delete it"))
+		for _, r := range table.Remnants {
+			by := table.LeftBy[r.Ref]
+			page.WriteString(reports.Row(append([]string{removalLink(by.Cluster, "", by.Removal)}, reports.RemnantCells(r, time.Time{})...)...))
+		}
+		page.WriteString("\n")
+	}
 	writeHistory(&page, o)
 	fmt.Fprintf(&page, "## Clusters\n\n%s", reports.Header("Cluster", "State", "Provisioner", "Cloud", "Hub", "On removal", "Labels"))
 	for _, c := range o.Clusters {

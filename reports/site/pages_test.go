@@ -159,7 +159,7 @@ func TestAFeedReaderReadsTheFeed(t *testing.T) {
 		}
 	}
 	same(t, len(u.Removals), len(ids))
-	same(t, "Deleted 98 resources, kept 1. Freed 72 cores, 288 GB memory, 1.4 TB storage, 3 addresses, 3 load balancers.", summaries["prod.example: deleted"])
-	same(t, "Nothing is deleted until a person acts. Its last declaration said onRemove: hold. Due once nothing holds it, and not before 2026-03-12 05:30 UTC.",
+	same(t, "Deleted 98 resources, kept 1. It leaves 1 possible leftover for a person to look at. Freed 72 cores, 288 GB memory, 1.4 TB storage, 3 addresses, 3 load balancers.", summaries["prod.example: deleted"])
+	same(t, "unmoor deletes nothing more of it until a person acts. Its last declaration said onRemove: hold. Due once nothing holds it, and not before 2026-03-12 05:30 UTC.",
 		summaries["payments.example: held"])
 }

@@ -65,6 +65,12 @@ func searchRemoval(r record.Removal) searchRecord {
 			notes = append(notes, reports.Noun(e)+" "+reports.Name(e)+": "+reports.Reason(e))
 		}
 	}
+	for _, remnant := range r.Remnants() {
+		notes = append(notes, remnant.Token)
+	}
+	for _, left := range r.PossibleLeftovers {
+		found.Things = append(found.Things, []string{string(left.Kind), "possible leftover", left.Name, left.ID})
+	}
 	for _, note := range notes {
 		if note != "" && !slices.Contains(found.Notes, note) {
 			found.Notes = append(found.Notes, note)

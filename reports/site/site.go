@@ -27,8 +27,10 @@ type overview struct {
 	Findings             []record.Finding
 	Drift                []reports.Drift
 	Freed, FreedByOpen   reports.Freed // the first counts the second too
-	History              []pastRow     // oldest first
-	Recent               []pastRow     // newest first
+	Remains              []record.Remains
+	Remnants             []remnantTable
+	History              []pastRow // oldest first
+	Recent               []pastRow // newest first
 	Pages                []historyPage
 	Months               []month // newest first
 	Gauges               []gauge
@@ -75,7 +77,8 @@ func arrange(f *Fleet) *overview {
 			o.Waiting = append(o.Waiting, s)
 		}
 	}
-	o.Drift = reports.GroupFindings(o.Findings)
+	o.Drift, o.Remains = reports.GroupFindings(o.Findings), f.remains()
+	o.Remnants = fleetRemnantTables(o.Remains)
 	o.Recent, o.Pages = newest(o.History, recentCount), paginate(f.Fleet, o.History)
 	o.Months = monthsOf(f.Removals)
 	for _, m := range o.Months {
@@ -137,11 +140,12 @@ func (files Files) addFleetJSON(o *overview) error {
 		Clusters     []clusterRow     `json:"clusters"`
 		Open         []Summary        `json:"open"`
 		Findings     []record.Finding `json:"findings"`
+		Remains      []record.Remains `json:"remains"`
 		Problems     []string         `json:"problems"`
 		Freed        reports.Freed    `json:"freed"`
 		Months       []month          `json:"months"`
 		HistoryPages int              `json:"historyPages"`
-	}{o.Pass, o.QuietAfter, o.Clusters, append(append([]Summary{}, o.NeedsPerson...), o.Waiting...), o.Findings, o.Problems, o.Freed, o.Months, len(o.Pages)})
+	}{o.Pass, o.QuietAfter, o.Clusters, append(append([]Summary{}, o.NeedsPerson...), o.Waiting...), o.Findings, o.Remains, o.Problems, o.Freed, o.Months, len(o.Pages)})
 }
 
 // AddRemoval adds the pages of one removal.

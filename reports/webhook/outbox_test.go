@@ -71,7 +71,7 @@ func TestMessagesReadWellInAChat(t *testing.T) {
 	want := []Message{{
 		ID: queue[0].ID, Time: sample.Now, Fleet: "east", Cluster: "payments.example", State: "held", Labels: map[string]string{"region": "east", "team": "shop"},
 		Text: "Fleet `east`: `payments.example` is held. To approve: `unmoor approve " + held.Holds[0].Token + "`\n" +
-			"Nothing is deleted until a person acts.\nIts last declaration said onRemove: hold.\nDue once nothing holds it, and not before 2026-03-12 10:30 UTC.",
+			"unmoor deletes nothing more of it until a person acts.\nIts last declaration said onRemove: hold.\nDue once nothing holds it, and not before 2026-03-12 10:30 UTC.",
 	}, {
 		ID: queue[1].ID, Time: sample.Now, Fleet: "east", State: "findings", Labels: map[string]string{"region": "east", "team": "platform"},
 		Text: "Fleet `east` has 3 new findings that Git does not explain.\n" +

@@ -58,7 +58,7 @@ func Waiting(name string, workers int, reported time.Time) record.Removal {
 // Held is Waiting, for a protected cluster.
 func Held(name string, reported time.Time) record.Removal {
 	r := Waiting(name, 2, reported)
-	r.State, r.Summary = record.Held, "Nothing is deleted until a person acts."
+	r.State, r.Summary = record.Held, "Held: Its last declaration said onRemove: hold."
 	r.Holds = []record.Hold{{Kind: "protected", Reason: "Its last declaration said onRemove: hold.", Token: "protected-" + hash(name)[:8]}}
 	return r
 }
@@ -68,6 +68,11 @@ func Deleted(name string, workers int, reported time.Time) record.Removal {
 	r := teardown(name, workers, reported)
 	r.State, r.Summary, r.Started = record.Deleted, fmt.Sprintf("Deleted %d resources, kept 1.", len(r.Resources)-1), r.Due
 	r.Finished = r.Steps[len(r.Steps)-1].Finished
+	r.PossibleLeftovers = []record.Remnant{{
+		Ref: inventory.Ref{Kind: inventory.SecurityGroup, ID: uuid.NewSHA1(uuid.Nil, []byte(name)).String()}, Name: "allow-monitoring",
+		Why: "only the cluster's ports wore it", Token: "leftover-" + hash(name)[:12],
+	}}
+	r.NotLookedAt = []inventory.Kind{inventory.Share}
 	r.Request = &record.Request{
 		Number: 214, URL: "https://forge.example/platform/fleet/pulls/214", Told: record.Deleted,
 		Author: "shop-team", Approvers: []string{"on-call", "security"}, MergedBy: "on-call",
@@ -166,6 +171,9 @@ func teardown(name string, workers int, reported time.Time) record.Removal {
 	data := b.add(inventory.Volume, "pvc-postgres-0", "a data volume; they stay unless volumes: delete", 0)
 	data.Claim = "shop/postgres-0"
 	data.Action, data.Outcome, data.Size = record.ActionKeep, record.OutcomeKept, inventory.Size{StorageGB: 200}
+	b.KeptData = []record.Remnant{{
+		Ref: data.Ref, Name: data.Name, Claim: data.Claim, Why: data.Why, Size: data.Size, Created: reported.AddDate(0, 0, -90), Token: "leftover-" + hash(data.ID)[:12],
+	}}
 	link := b.add(inventory.RouterInterface, name, "joins the cluster's router and subnet", 1.8, onSubnet...).Ref
 	b.add(inventory.Router, name, tagged, 1.1, link)
 	subnet := b.add(inventory.Subnet, "nova."+name, tagged, 0.8, append(onSubnet, link)...).Ref
@@ -212,6 +220,8 @@ func Update(now time.Time) record.Update {
 			Waiting("staging.example", 2, now.Add(-10*time.Minute)), Deleted("prod.example", 15, now.Add(-3*time.Hour)),
 		},
 	}
+	gone := u.Removals[3]
+	u.Projects[0].Remains = []record.Remains{{Removal: gone.ID, Cluster: gone.Cluster, PossibleLeftovers: gone.PossibleLeftovers, KeptData: gone.KeptData}}
 	for _, name := range []string{"analytics.example", "edge-1.example", "edge-2.example", "prod.example-2"} {
 		u.Clusters = append(u.Clusters, Cluster(name))
 	}
@@ -235,6 +245,7 @@ func HostileRemoval() record.Removal {
 	r.Resources[0].Why, r.Resources[0].Detail, r.Resources[0].Addresses = Hostile, Hostile, []string{Hostile}
 	r.Resources[len(r.Resources)-1].ID = Hostile
 	r.Steps[0].Error = Hostile
+	r.PossibleLeftovers[0] = record.Remnant{Ref: inventory.Ref{Kind: Hostile, ID: Hostile}, Name: Hostile, Why: Hostile, Token: Hostile}
 	return r
 }
 
