@@ -64,4 +64,6 @@ const (
 const (
 	Node       Kind = "node"
 	EtcdMember Kind = "etcd-member"
+	// LiveService is a Service of type LoadBalancer. It is only ever read.
+	LiveService Kind = "service"
 )

@@ -45,9 +45,22 @@ func (g *Graph) BalancerBehind(port *Resource) *Resource {
 	return balancers[0]
 }
 
-// MayServe reports whether a load balancer has a member that reaches something, or members that were not read.
+// SubnetOf returns the subnet in which a member's address lies, or nil if that cannot be seen.
+func (g *Graph) SubnetOf(member *Resource) *Resource {
+	if len(member.Addresses) == 0 {
+		return nil
+	}
+	return g.Get(Ref{Kind: Subnet, ID: member.Addresses[0].Subnet})
+}
+
+// IsNextHopOf reports whether a router's interface is a subnet's gateway, or where one of its host routes leads.
+func (r *Resource) IsNextHopOf(subnet *Resource) bool {
+	return slices.ContainsFunc(r.Addresses, func(address Address) bool { return slices.Contains(subnet.NextHops, address.IP) })
+}
+
+// MayServe reports whether a load balancer has a member that reaches something or is out of sight, or members that were not read.
 func (g *Graph) MayServe(balancer *Resource) bool {
 	return balancer.Shallow || slices.ContainsFunc(g.MembersOf(balancer), func(member *Resource) bool {
-		return slices.ContainsFunc(g.Objects(member, PointsAt, Port), func(port *Resource) bool { return !g.Unbound(port) })
+		return g.SubnetOf(member) == nil || slices.ContainsFunc(g.Objects(member, PointsAt, Port), func(port *Resource) bool { return !g.Unbound(port) })
 	})
 }

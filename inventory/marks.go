@@ -1,6 +1,9 @@
 package inventory
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The marks that unmoor writes. Neutron takes no slash in a tag.
 const (
@@ -12,11 +15,11 @@ const (
 
 const janitorKeepKey = "janitor.capi.azimuth-cloud.com/keep"
 
-// MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's.
+// MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's, with any value.
 func (r *Resource) MarkedToKeep() bool {
 	_, janitors := r.Metadata[janitorKeepKey]
 	_, ours := r.Metadata[KeepMark]
-	return janitors || ours || r.HasTag(KeepMark)
+	return janitors || ours || slices.ContainsFunc(r.Tags, func(tag string) bool { return tag == KeepMark || strings.HasPrefix(tag, KeepMark+"=") })
 }
 
 // Carries reports whether the resource has exactly that tag or, for a mark k=v, that metadata entry.

@@ -33,6 +33,8 @@ type Resource struct {
 	Parent string
 	// Device is the device_id of a port, which is empty when the port is unbound, or the server that an attachment names.
 	Device string
+	// Range is a subnet's addresses.
+	Range netip.Prefix
 	// NextHops is a subnet's gateway and the next hops of its host routes.
 	NextHops []netip.Addr
 	// Foreign marks what belongs to another project but touches this one. It is never written to.

@@ -74,6 +74,7 @@ var kinds = []Traits{
 	{Kind: Object, Service: Hub},
 
 	{Kind: Node, Service: Workload},
+	{Kind: LiveService, Service: Workload},
 	{Kind: EtcdMember, Service: Etcd},
 }
 

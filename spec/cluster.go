@@ -38,6 +38,7 @@ type OpenStack struct {
 	Provisioner Provisioner `json:"provisioner" jsonschema:"required"`
 	ID          string      `json:"id,omitempty"`
 	Tags        []string    `json:"tags,omitempty"`
+	IDs         []string    `json:"ids,omitempty"`
 	Volumes     Policy      `json:"volumes,omitempty"`
 	FloatingIPs Policy      `json:"floatingIPs,omitempty"`
 	Keep        []string    `json:"keep,omitempty"`
@@ -54,7 +55,10 @@ const (
 	CAPO      Provisioner = "capo"
 	OpenShift Provisioner = "openshift"
 	Gardener  Provisioner = "gardener"
+	Kubespray Provisioner = "kubespray"
 	Tags      Provisioner = "tags"
+	// IDs is for a cluster that has no markers, and is only what ids names.
+	IDs Provisioner = "ids"
 )
 
 // Policy says whether a class of resource goes with its cluster.

@@ -56,6 +56,7 @@ var descriptions = map[string]string{
 	"OpenStack.Region":      "The region. The default is that entry's.",
 	"OpenStack.Provisioner": "The tool that made the cluster.",
 	"OpenStack.ID":          "The provisioner's name or ID for the cluster. The default is metadata.name.",
+	"OpenStack.IDs":         "Further resources that are the cluster's, by ID; a key pair by its name. With provisioner ids, they are all that is known of it.",
 	"OpenStack.Tags":        "For provisioner tags: all must match. In Nova and Cinder, k=v is metadata key k with value v.",
 	"OpenStack.Volumes":     "Whether data volumes and their snapshots go with the cluster.",
 	"OpenStack.FloatingIPs": "Whether the floating IPs that the cluster allocated go with it.",

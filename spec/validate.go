@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/google/uuid"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -163,6 +164,14 @@ func (d *document) checkOpenStack(o *OpenStack) {
 	for i, tag := range o.Tags {
 		if strings.Contains(tag, ",") || strings.HasPrefix(tag, "=") {
 			d.fault(index(tags, i), "%s is not one tag: write a word or key=value, without commas", quote(tag))
+		}
+	}
+	if o.Provisioner == IDs && len(o.IDs) == 0 {
+		d.fault("spec.openstack.ids", "provisioner ids needs at least one ID; unmoor import --state fills them in")
+	}
+	for i, entry := range o.IDs {
+		if id, err := uuid.Parse(entry); err == nil {
+			o.IDs[i] = id.String()
 		}
 	}
 	for i, entry := range o.Keep {

@@ -21,18 +21,26 @@ import (
 func (a *app) importCommand() *cobra.Command {
 	var clouds, hubs []string
 	var region string
+	var state stateImport
 	cmd := &cobra.Command{
 		Use:   "import",
 		Short: "Declare the clusters that run in a cloud or on a hub",
 		Long: `Find the live clusters of every provisioner, pair each with its hub objects where that is certain,
 and write a file with onRemove: hold for each that this checkout does not declare.
-It only reads the cloud and the hub, and commits nothing.`,
-		Example: "  unmoor import --cloud production\n  unmoor import --cloud production --cloud staging --context hub",
-		Args:    cobra.NoArgs,
+It only reads the cloud and the hub, and commits nothing.
+
+With --state, declare one cluster by the IDs in the output of "tofu show -json", and contact nothing.`,
+		Example: "  unmoor import --cloud production\n  unmoor import --cloud production --cloud staging --context hub\n" +
+			"  tofu show -json | unmoor import --cloud production --state - --name prod",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if len(clouds) == 0 && (len(hubs) == 0 || region != "") {
 				return usagef("say where to look: --cloud with an entry of clouds.yaml, --context with a hub's kubeconfig context, or both")
 			}
+			if state.path == "" && state.name != "" || state.path != "" && (len(clouds) != 1 || len(hubs) > 0) {
+				return usagef("a state is one cluster in one cloud: give --state with one --cloud, --name if need be, and no --context")
+			}
+			state.stdin = cmd.InOrStdin()
 			var addresses []record.Address
 			for _, name := range clouds {
 				addresses = append(addresses, record.Address{Type: record.CloudSystem, Name: name, Region: region})
@@ -40,16 +48,18 @@ It only reads the cloud and the hub, and commits nothing.`,
 			for _, name := range hubs {
 				addresses = append(addresses, record.Address{Type: record.HubSystem, Name: name})
 			}
-			return a.importFrom(cmd.Context(), addresses)
+			return a.importFrom(cmd.Context(), addresses, state)
 		},
 	}
 	cmd.Flags().StringArrayVar(&clouds, "cloud", nil, "entry of clouds.yaml to search; may be repeated")
 	cmd.Flags().StringVar(&region, "region", "", "region of those clouds (default: each entry's own)")
 	cmd.Flags().StringArrayVar(&hubs, "context", nil, "kubeconfig context of a hub to search; may be repeated")
+	cmd.Flags().StringVar(&state.path, "state", "", `file with the output of "tofu show -json", or - for standard input`)
+	cmd.Flags().StringVar(&state.name, "name", "", "name of the state's cluster, new or declared (default: the file's)")
 	return cmd
 }
 
-func (a *app) importFrom(ctx context.Context, addresses []record.Address) error {
+func (a *app) importFrom(ctx context.Context, addresses []record.Address, state stateImport) error {
 	home, err := a.home()
 	if err != nil {
 		return err
@@ -63,7 +73,12 @@ func (a *app) importFrom(ctx context.Context, addresses []record.Address) error 
 	}
 	ctx, cancel := context.WithTimeout(ctx, folder.Fleet.Spec.Timeout.Duration)
 	defer cancel()
-	found, err := adopt.Discover(ctx, connect.New(a.clients), addresses, folder.Declared)
+	var found *adopt.Discovery
+	if state.path != "" {
+		found, err = state.discover(addresses[0], folder.Declared)
+	} else {
+		found, err = adopt.Discover(ctx, connect.New(a.clients), addresses, folder.Declared)
+	}
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func (h Home) extend(change *reports.FileChange, c adopt.Discovered) error {
 		return os.WriteFile(onDisk, h.withSchema(c.Declared.Path, spec.Marshal(c.Cluster)), 0o644)
 	}
 	addition := spec.ClusterSpec{Hub: c.Cluster.Spec.Hub}
-	if c.Declared.Cluster.Spec.OpenStack == nil {
+	if earlier := c.Declared.Cluster.Spec.OpenStack; earlier == nil || !slices.Equal(earlier.IDs, c.Cluster.Spec.OpenStack.IDs) {
 		addition.OpenStack = c.Cluster.Spec.OpenStack
 	}
 	fields, err := json.Marshal(addition)

@@ -22,18 +22,27 @@ func ConnectNodes(ctx context.Context, kubeContext string, options Options) (*No
 	return &Nodes{s}, nil
 }
 
-// List reads the Nodes. The Parent of each is the OpenStack server in its provider ID.
+// List reads the Nodes, and the Services only when asked for them. The Parent of a Node is the OpenStack server in its provider ID.
 func (n *Nodes) List(ctx context.Context, kinds ...inventory.Kind) inventory.Listing {
 	var listing inventory.Listing
-	if len(kinds) > 0 && !slices.Contains(kinds, inventory.Node) {
-		return listing
+	add := func(kind inventory.Kind, items []item, err error) {
+		if err != nil {
+			if listing.Unknown == nil {
+				listing.Unknown = map[inventory.Kind]error{}
+			}
+			listing.Unknown[kind] = err
+		}
+		for _, it := range items {
+			listing.Resources = append(listing.Resources, it.Resource)
+		}
 	}
-	items, err := n.read(ctx, query{api: nodes})
-	if err != nil {
-		listing.Unknown = map[inventory.Kind]error{inventory.Node: err}
+	if len(kinds) == 0 || slices.Contains(kinds, inventory.Node) {
+		items, err := n.read(ctx, query{api: nodes})
+		add(inventory.Node, items, err)
 	}
-	for _, it := range items {
-		listing.Resources = append(listing.Resources, it.Resource)
+	if slices.Contains(kinds, inventory.LiveService) {
+		items, err := n.readServices(ctx)
+		add(inventory.LiveService, items, err)
 	}
 	return listing
 }

@@ -38,7 +38,7 @@ func (q query) options() metav1.ListOptions {
 
 // whole reports whether more than the metadata is read.
 func (q query) whole() bool {
-	return readWhole(kindOfAPI(q.api.groupKind())) || q.api == pods || q.api.groupKind() == klusterletKind
+	return readWhole(kindOfAPI(q.api.groupKind())) || q.api == pods || q.api == services || q.api.groupKind() == klusterletKind
 }
 
 // item is a resource that is still being put together, with the content it came from.

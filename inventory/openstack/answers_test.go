@@ -126,20 +126,22 @@ func TestAServicesMessageIsQuotedAsOneLineWithoutTheToken(t *testing.T) {
 	}
 }
 
-func TestOnlyABootableFirstDiskOfAServerWithoutAnImageIsARoot(t *testing.T) {
+func TestOnlyABootableFirstDiskThatFitsTheServersImageIsARoot(t *testing.T) {
 	for name, c := range map[string]struct {
 		image, device, bootable string
 		want                    inventory.Rel
 	}{
-		"a root":                  {`""`, "vda", "true", inventory.BootsFrom},
-		"a bootable data disk":    {`""`, "vdb", "true", inventory.Uses},
-		"a first disk of data":    {`""`, "sda", "false", inventory.Uses},
-		"a server with its image": {`{"id": "i"}`, "sda", "true", inventory.Uses},
+		"a root":                     {`""`, "vda", "true", inventory.BootsFrom},
+		"a bootable data disk":       {`""`, "vdb", "true", inventory.Uses},
+		"a first disk of data":       {`""`, "sda", "false", inventory.Uses},
+		"a server of another image":  {`{"id": "i"}`, "sda", "true", inventory.Uses},
+		"a root of its image":        {`{"id": "source"}`, "sda", "true", inventory.BootsFrom},
+		"a second disk of its image": {`{"id": "source"}`, "vdb", "true", inventory.Uses},
 	} {
 		w := canned(t, answers{
 			"/network/v1/ports":           `{"ports": []}`,
 			"/compute/v1/servers/detail":  `{"servers": [{"id": "s", "tenant_id": "p", "image": ` + c.image + `, "os-extended-volumes:volumes_attached": [{"id": "v"}]}]}`,
-			"/volumev3/v1/volumes/detail": `{"volumes": [{"id": "v", "bootable": "` + c.bootable + `", "attachments": [{"server_id": "s", "device": "/dev/` + c.device + `"}]}]}`,
+			"/volumev3/v1/volumes/detail": `{"volumes": [{"id": "v", "volume_image_metadata": {"image_id": "source"}, "bootable": "` + c.bootable + `", "attachments": [{"server_id": "s", "device": "/dev/` + c.device + `"}]}]}`,
 		})
 		g := inventory.NewGraph(w.project.List(t.Context(), inventory.Server, inventory.Volume))
 		w.same(name, []string{"server " + string(c.want) + " volume"}, w.linksOf(g))

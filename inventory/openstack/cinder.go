@@ -69,6 +69,9 @@ type volume struct {
 	ProjectID   string `json:"os-vol-tenant-attr:tenant_id"`
 	Bootable    string
 	Attachments []attachment
+	Source      struct {
+		Image string `json:"image_id"`
+	} `json:"volume_image_metadata"`
 }
 
 type attachment struct {

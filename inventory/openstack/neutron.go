@@ -162,7 +162,7 @@ func listSubnets(r *reading) ([]*inventory.Resource, error) {
 	listed := make([]*inventory.Resource, len(all))
 	for i, s := range all {
 		listed[i] = s.as(inventory.Subnet)
-		listed[i].Foreign = s.project() != r.id
+		listed[i].Foreign, listed[i].Range = s.project() != r.id, prefixOf(s.CIDR)
 		link(listed[i], inventory.PartOf, inventory.Network, s.NetworkID)
 		link(listed[i], inventory.Uses, inventory.SubnetPool, s.PoolID)
 		for _, way := range append(s.HostRoutes, route{NextHop: s.Gateway}) {

@@ -187,6 +187,7 @@ func listPorts(r *reading) ([]*inventory.Resource, error) {
 		useSubnets(resource)
 		linkFrom(resource, inventory.Uses, inventory.Server, p.server())
 	}
+	linkAddressPairs(listed, index)
 	return listed, nil
 }
 

@@ -129,11 +129,15 @@ func listRoutes(r *reading) ([]*inventory.Resource, error) {
 		return nil, err
 	}
 	subnetByID := indexBy(all, func(s subnet) string { return s.ID })
-	portAt := map[inventory.Address]string{}
+	portAt := map[inventory.Address]inventory.Ref{}
 	for _, p := range index.all {
+		name := inventory.Port
+		if p.isInterface() {
+			name = inventory.RouterInterface
+		}
 		for _, fixed := range p.FixedIPs {
-			if ip, err := netip.ParseAddr(fixed.Address); err == nil && !p.isInterface() {
-				portAt[inventory.Address{IP: ip, Subnet: fixed.SubnetID}] = p.ID
+			if ip, err := netip.ParseAddr(fixed.Address); err == nil {
+				portAt[inventory.Address{IP: ip, Subnet: fixed.SubnetID}] = ref(name, p.ID)
 			}
 		}
 	}
@@ -144,7 +148,8 @@ func listRoutes(r *reading) ([]*inventory.Resource, error) {
 			for _, fixed := range p.FixedIPs {
 				if cidr, err := netip.ParsePrefix(subnetByID[fixed.SubnetID].CIDR); err == nil && cidr.Contains(hop) {
 					link(resource, inventory.Uses, inventory.RouterInterface, p.ID)
-					link(resource, inventory.PointsAt, inventory.Port, portAt[inventory.Address{IP: hop, Subnet: fixed.SubnetID}])
+					next := portAt[inventory.Address{IP: hop, Subnet: fixed.SubnetID}]
+					link(resource, inventory.PointsAt, next.Kind, next.ID)
 				}
 			}
 		}

@@ -218,9 +218,6 @@ func (s server) addAddressesTo(r *inventory.Resource, bound []*port) {
 // rootVolume returns the volume that the server boots from. Nova does not tell
 // members which it is, and a wrong guess would cost data, so in doubt it is none.
 func (s server) rootVolume(volumeByID map[string]volume) string {
-	if s.Image.ID != "" {
-		return ""
-	}
 	firstDisks := []string{"vda", "sda", "xvda", "hda"}
 	if s.RootDevice != "" {
 		firstDisks = []string{strings.TrimPrefix(s.RootDevice, "/dev/")}
@@ -228,7 +225,9 @@ func (s server) rootVolume(volumeByID map[string]volume) string {
 	var candidates []string
 	for _, attached := range s.Volumes {
 		v := volumeByID[attached.ID]
-		if v.Bootable == "true" && slices.ContainsFunc(v.Attachments, func(a attachment) bool {
+		// A server that was asked for with both an image and a boot volume, as kops does, shows the image.
+		bootable := v.Bootable == "true" && (s.Image.ID == "" || s.Image.ID == v.Source.Image)
+		if bootable && slices.ContainsFunc(v.Attachments, func(a attachment) bool {
 			return a.ServerID == s.ID && slices.Contains(firstDisks, strings.TrimPrefix(a.Device, "/dev/"))
 		}) {
 			candidates = append(candidates, v.ID)

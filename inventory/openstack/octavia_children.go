@@ -2,7 +2,6 @@ package openstack
 
 import (
 	"context"
-	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -30,8 +29,18 @@ func (c child) balancerID() string {
 	return c.Balancers[0].ID
 }
 
+// asPart is never busy. It is the load balancer that takes changes, and Octavia can leave the parts of an
+// active one pending for good.
+func (b balanced) asPart(name inventory.Kind) *inventory.Resource {
+	r := b.as(name)
+	if r.Phase == inventory.Busy {
+		r.Phase = inventory.Ready
+	}
+	return r
+}
+
 func (c child) as(name inventory.Kind) *inventory.Resource {
-	r := c.balanced.as(name)
+	r := c.asPart(name)
 	r.Parent = c.balancerID()
 	link(r, inventory.PartOf, inventory.LoadBalancer, r.Parent)
 	return r
@@ -82,7 +91,7 @@ func (m member) resource() *inventory.Resource {
 	if m.deleted() {
 		return nil
 	}
-	r := m.as(inventory.Member)
+	r := m.asPart(inventory.Member)
 	addAddress(r, m.Address, m.SubnetID)
 	link(r, inventory.Uses, inventory.Subnet, m.SubnetID)
 	return r
@@ -125,9 +134,7 @@ func expandBalancer(r *reading, lb *inventory.Resource) ([]*inventory.Resource, 
 		for _, m := range members {
 			m.Parent = p.ID
 			link(m, inventory.PartOf, inventory.Pool, p.ID)
-			for _, address := range m.Addresses {
-				link(m, inventory.PointsAt, inventory.Port, r.portBehind(address, lb))
-			}
+			r.locate(m, lb)
 		}
 		return append(members, p.resource()), err
 	})
@@ -137,45 +144,4 @@ func expandBalancer(r *reading, lb *inventory.Resource) ([]*inventory.Resource, 
 	listeners, err := allListeners()
 	found, err := resources(listeners[lb.ID], err)
 	return append(contents, found...), err
-}
-
-// portBehind finds the port that a member's address means. Projects reuse
-// addresses, so where more than one port fits it is none.
-func (r *reading) portBehind(address inventory.Address, lb *inventory.Resource) string {
-	byIP, _ := once(r, "ports by address", func() (map[netip.Addr][]*inventory.Resource, error) {
-		index := map[netip.Addr][]*inventory.Resource{}
-		for _, p := range r.graph.OfKind(inventory.Port) {
-			for _, a := range p.Addresses {
-				index[a.IP] = append(index[a.IP], p)
-			}
-		}
-		return index, nil
-	})
-	tests := []func(*inventory.Resource) bool{func(p *inventory.Resource) bool { return slices.Contains(p.Addresses, address) }}
-	if address.Subnet == "" {
-		tests = []func(*inventory.Resource) bool{
-			func(p *inventory.Resource) bool { return sharesNetwork(p, lb) },
-			func(p *inventory.Resource) bool { return !p.Foreign },
-		}
-	}
-	for _, fits := range tests {
-		var fitting []string
-		for _, p := range byIP[address.IP] {
-			if fits(p) {
-				fitting = append(fitting, p.ID)
-			}
-		}
-		if len(fitting) == 1 {
-			return fitting[0]
-		}
-	}
-	return ""
-}
-
-// sharesNetwork also compares subnets, since another balancer's VIP port has no link to its network.
-func sharesNetwork(p, lb *inventory.Resource) bool {
-	return slices.ContainsFunc(lb.Links, func(l inventory.Link) bool {
-		return l.Kind == inventory.Network && slices.Contains(p.Links, l) ||
-			l.Kind == inventory.Subnet && slices.ContainsFunc(p.Addresses, func(a inventory.Address) bool { return a.Subnet == l.ID })
-	})
 }

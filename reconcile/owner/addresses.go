@@ -1,6 +1,8 @@
 package owner
 
 import (
+	"slices"
+
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -24,21 +26,29 @@ func claimAddresses(c *Claims, _ spec.ClusterSpec) {
 			}
 		}
 	}
-	for _, address := range lists.Where(madeAtRunTime(c, inventory.FloatingIP), c.Detached) {
-		switch svc, _ := ServiceOf(address); {
-		case c.Prior.Actions[address.Ref] == record.ActionDetach:
-		case svc.Ingress && !c.Prior.Planned(address):
-			// The ingress controller writes its description onto supplied addresses too.
-			c.Add(address, Claim{Relation: Retained, Why: "served an ingress of the cluster, but may have been reserved beforehand"})
-		default:
-			c.own("was allocated for a Service of cluster "+svc.Cluster, address)
-		}
-	}
-	for _, address := range lists.Where(c.Recorded(inventory.FloatingIP), c.Detached) {
-		if _, marked := ServiceOf(address); marked {
+	for _, address := range lists.Where(slices.Concat(madeAtRunTime(c, inventory.FloatingIP), c.Recorded(inventory.FloatingIP)), c.Detached) {
+		switch svc, marked := ServiceOf(address); {
+		case !marked || c.Prior.Actions[address.Ref] == record.ActionDetach:
+		case c.Prior.underway[address.Ref]:
 			c.own(whyRecorded, address)
+		default:
+			// keep-floatingip leaves no trace, and the ingress controller describes supplied addresses too.
+			c.Add(address, Claim{Relation: Retained, Why: "served " + svc.String() + ", and may have been kept or reserved on purpose"})
 		}
 	}
+}
+
+// describedApart reports whether an address was allocated for a Service that has nothing to do with the load
+// balancer that it is on. A rename leaves the descriptions of both, and a shared one has a tag for each Service.
+func describedApart(address, balancer *inventory.Resource) bool {
+	svc, _ := ServiceOf(address)
+	var users []Service
+	for _, name := range append([]string{"", balancer.Name}, balancer.Tags...) {
+		if user, _ := ServiceOf(&inventory.Resource{Ref: balancer.Ref, Name: name, Description: balancer.Description}); user.Cluster != "" {
+			users = append(users, user)
+		}
+	}
+	return svc.Cluster != "" && len(users) > 0 && !slices.Contains(users, svc)
 }
 
 // addressClaim is the claim on a floating IP that is on one of the cluster's ports.
@@ -48,10 +58,13 @@ func addressClaim(c *Claims, address, port *inventory.Resource) Claim {
 	switch {
 	case !marked || balancer == nil:
 		return Claim{Relation: Reserved, Why: "is on the cluster's port, but has no marker of its maker"}
-	case !ReservedBefore(address, balancer):
+	case !ReservedBefore(address, balancer) && !describedApart(address, balancer):
 		return Claim{Why: "was allocated for " + balancer.Describe()}
 	}
 	claim := Claim{Relation: Reserved, Why: "is older than the load balancer that it is on, so it was reserved beforehand"}
+	if !ReservedBefore(address, balancer) {
+		claim.Why = "is on the cluster's load balancer, but was allocated for " + svc.String()
+	}
 	if !svc.Anonymous() {
 		// Once detached, it would look like the own address of the cluster that it names, which may be another.
 		claim.Anchors, claim.Mark = []*inventory.Resource{port}, inventory.KeepMark

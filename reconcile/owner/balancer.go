@@ -10,58 +10,11 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-// members counts whom the members of a pool or load balancer lead to.
-type members struct {
-	ours      int
-	strangers int // at a live port that is not the cluster's
-	unknown   int // at no live port, and not at an address of the cluster's
-	// anchors are the cluster's ports and servers that they lead to.
-	anchors []*inventory.Resource
-}
-
-func (m members) allOurs() bool { return m.ours > 0 && m.strangers+m.unknown == 0 }
-
-func countMembers(c *Claims, balancer *inventory.Resource, all []*inventory.Resource) members {
-	var m members
-	for _, member := range all {
-		switch ports := c.Objects(member, inventory.PointsAt, inventory.Port); {
-		case len(ports) > 0 && lists.Every(ports, c.servedBy):
-			m.ours++
-			m.anchors = append(m.anchors, c.HoldersOf(ports[0])...)
-		case len(ports) > 0:
-			m.strangers++
-		case c.OnOwnNetwork(member) || hadAddress(c, balancer, member):
-			m.ours++
-		default:
-			m.unknown++
-		}
-	}
-	return m
-}
-
-// servedBy reports whether a port is the cluster's, or one of its servers'.
-func (c *Claims) servedBy(port *inventory.Resource) bool {
-	return c.Owns(port) || slices.ContainsFunc(c.Subjects(port, inventory.Uses, inventory.Server), c.Owns)
-}
-
-// hadAddress reports whether a member points where one of the cluster's ports was.
-func hadAddress(c *Claims, balancer, member *inventory.Resource) bool {
-	if _, marked := ServiceOf(balancer); !marked {
-		return false
-	}
-	subnets := c.Objects(member, inventory.Uses, inventory.Subnet)
-	if len(subnets) == 0 {
-		subnets = c.Objects(balancer, inventory.Uses, inventory.Subnet)
-	}
-	return len(subnets) > 0 && len(member.Addresses) > 0 &&
-		slices.Contains(c.Prior.addresses, inventory.Address{IP: member.Addresses[0].IP, Subnet: subnets[0].ID})
-}
-
 // claimBalancers claims the load balancers that serve only the cluster, and its share of the others.
-func claimBalancers(c *Claims, _ spec.ClusterSpec) {
+func claimBalancers(c *Claims, cluster spec.ClusterSpec) {
 	for _, balancer := range nearbyBalancers(c) {
 		if c.On(balancer) == nil {
-			claimBalancer(c, balancer)
+			claimBalancer(c, cluster, balancer)
 		}
 	}
 	for _, balancer := range c.Owned(inventory.LoadBalancer) {
@@ -101,7 +54,7 @@ func nearbyBalancers(c *Claims) []*inventory.Resource {
 	return slices.Compact(nearby)
 }
 
-func claimBalancer(c *Claims, balancer *inventory.Resource) {
+func claimBalancer(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Resource) {
 	svc, marked := ServiceOf(balancer)
 	tags := ServiceTags(balancer)
 	m := countMembers(c, balancer, c.MembersOf(balancer))
@@ -116,9 +69,15 @@ func claimBalancer(c *Claims, balancer *inventory.Resource) {
 	handled := c.Prior.underway[balancer.Ref] || c.Prior.Actions[balancer.Ref] == record.ActionUntag
 	doubt := circumstantialUnless(!bare || handled)
 	switch {
-	case userMade || m.strangers > 0 || taggedForOthers:
+	case userMade || marked && m.strangers+m.unseen > 0 || taggedForOthers:
 		claimShareOf(c, balancer)
-	case marked && c.OnOwnNetwork(balancer):
+		if c.On(balancer) == nil && m.strangers == 0 && m.unseen > 0 && namedFor(c, balancer) {
+			c.Add(balancer, Claim{Why: "was made for a Service of cluster " + svc.Cluster}.unless(servesUnseen))
+		}
+	case !marked:
+		claimHandMade(c, balancer, m)
+	case namesAnother(c, cluster, balancer, m):
+	case c.OnOwnNetwork(balancer):
 		claim := Claim{Why: "is a Service's load balancer on the cluster's own subnet"}
 		switch {
 		case len(m.anchors) > 0 || namedFor(c, balancer):
@@ -128,23 +87,44 @@ func claimBalancer(c *Claims, balancer *inventory.Resource) {
 			claim.Doubt = Circumstantial
 		}
 		c.Add(balancer, claim)
-	// A member's subnet is only the way to it, so one at no live port may be anybody's, anywhere.
-	case m.allOurs() && (marked || len(m.anchors) > 0 || c.Prior.Planned(balancer)):
-		claim := Claim{Why: "has only the cluster's machines as members"}
-		if !c.OnOwnNetwork(balancer) {
-			// Once those machines have gone, nothing shows whose it is.
-			claim.Anchors = m.anchors
-		}
-		c.Add(balancer, claim)
+	case m.allOurs():
+		c.Add(balancer, byMembers(c, balancer, m))
 	case namedFor(c, balancer):
 		c.Add(balancer, Claim{Why: "was made for a Service of cluster " + svc.Cluster, Doubt: doubt})
-	case marked && c.Prior.Planned(balancer) && !balancer.Shallow:
+	case c.Prior.Planned(balancer) && !balancer.Shallow:
 		c.Add(balancer, Claim{Why: whyRecorded, Doubt: doubt})
-	case marked && seenBefore && len(tags) == 0 && bare:
+	case seenBefore && len(tags) == 0 && bare:
 		c.Add(balancer, Claim{Why: "was shared, and its last user has left", Doubt: doubt})
 	default:
 		claimShareOf(c, balancer)
 	}
+}
+
+// claimHandMade claims a load balancer that has no marker, if it is there for the cluster alone.
+func claimHandMade(c *Claims, balancer *inventory.Resource, m members) {
+	// A member at no live port may be anybody's.
+	if len(m.anchors) == 0 && (!m.allOurs() || !c.Prior.Planned(balancer)) {
+		claimShareOf(c, balancer)
+		return
+	}
+	evidence := againstHandMade(c, balancer, m)
+	if evidence == "" {
+		c.Add(balancer, byMembers(c, balancer, m))
+		return
+	}
+	claimShareOf(c, balancer)
+	if c.On(balancer) == nil {
+		c.Add(balancer, Claim{Why: "has machines of the cluster's as members", Doubt: Remote}.unless(evidence))
+	}
+}
+
+func byMembers(c *Claims, balancer *inventory.Resource, m members) Claim {
+	claim := Claim{Why: "has only the cluster's machines as members"}
+	if !c.OnOwnNetwork(balancer) {
+		// Once those machines have gone, nothing shows whose it is.
+		claim.Anchors = m.anchors
+	}
+	return claim
 }
 
 // listensUnder reports whether the listeners with a Service's tag lead to the cluster.

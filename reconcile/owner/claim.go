@@ -17,10 +17,11 @@ const (
 	Reserved                 // an address that the cluster uses and did not allocate
 	Borrowed                 // another's, carrying the cluster's tags
 	Retained                 // tied to the cluster, but not provably its own or not meant to go
+	Disputed                 // it has the cluster's marker or name, but the evidence says that it is someone else's
 )
 
 func (r Relation) String() string {
-	return [...]string{Own: "own", Data: "data", Reserved: "reserved", Borrowed: "borrowed", Retained: "retained"}[r]
+	return [...]string{Own: "own", Data: "data", Reserved: "reserved", Borrowed: "borrowed", Retained: "retained", Disputed: "disputed"}[r]
 }
 
 // Doubt is how weak the tie is. When two clusters claim a resource, the claim with less doubt wins.
@@ -62,10 +63,12 @@ type Claim struct {
 
 	// rule is the position, in cloudRules, of the rule that made the claim.
 	rule int
+	// userDisk is set where the marker is one that people give their databases too. Such a volume is data unless a server boots from it.
+	userDisk bool
 }
 
 // precedence orders relations from the one that wins a tie. What keeps a resource beats what would delete it.
-var precedence = []Relation{Retained, Reserved, Data, Own, Borrowed}
+var precedence = []Relation{Disputed, Retained, Reserved, Data, Own, Borrowed}
 
 // beats settles two claims of one cluster on one resource, whichever was made first. An earlier rule has
 // better evidence than a later one. Claims of which neither wins say the same in other words.

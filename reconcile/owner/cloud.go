@@ -13,6 +13,7 @@ var cloudRules = []func(*Claims, spec.ClusterSpec){
 	claimByMaker,
 	claimByRemovalMark,
 	claimPorts,
+	disputeBalancers,
 	claimBalancers,
 	claimLinkedByMaker,
 	claimAddresses,
@@ -42,6 +43,7 @@ func claimByMaker(c *Claims, cluster spec.ClusterSpec) {
 	for _, claim := range c.List {
 		claim.Provisioned = claim.Relation == Own
 	}
+	claimListed(c, cluster.OpenStack.IDs)
 }
 
 func claimLinkedByMaker(c *Claims, cluster spec.ClusterSpec) {

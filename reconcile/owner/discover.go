@@ -47,15 +47,34 @@ func Discover(s *Snapshot, skip map[string]bool) []Found {
 	}
 	var found []Found
 	for _, provisioner := range slices.Sorted(maps.Keys(makers)) {
-		if discover := makers[provisioner].discover; discover != nil {
-			for _, id := range lists.SortedSet(discover(s)) {
-				if !skip[id] {
-					found = append(found, FindInCloud(s, provisioner, id))
-				}
+		for _, id := range s.clusterIDs(provisioner) {
+			if !skip[id] {
+				found = append(found, FindInCloud(s, provisioner, id))
 			}
 		}
 	}
 	return found
+}
+
+// clusterIDs returns, in order, the IDs that a maker's markers name.
+func (s *Snapshot) clusterIDs(provisioner spec.Provisioner) []string {
+	return s.discovered.Get(provisioner, func() []string {
+		if discover := makers[provisioner].discover; discover != nil {
+			return lists.SortedSet(discover(s))
+		}
+		return nil
+	})
+}
+
+// serversOf returns the servers that carry any maker's marker for the cluster id.
+func (s *Snapshot) serversOf(id string) []*inventory.Resource {
+	c := NewClaims(s, Prior{})
+	for provisioner, maker := range makers {
+		if _, found := slices.BinarySearch(s.clusterIDs(provisioner), id); found {
+			maker.claim(c, spec.ClusterSpec{OpenStack: &spec.OpenStack{Provisioner: provisioner, ID: id}})
+		}
+	}
+	return c.Owned(inventory.Server)
 }
 
 func discoverOnHub(s *Snapshot) []Found {

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 
 	"unmoor.dev/unmoor/inventory"
 )
@@ -21,6 +22,10 @@ type index struct {
 	// kopsByDashed is the kops clusters that security groups name, by their names with dashes for dots.
 	kopsByDashed map[string][]string
 	sortedByName map[inventory.Kind][]*inventory.Resource
+	// nodeAddresses is the detached floating IPs that kops may have made for a node.
+	nodeAddresses []*inventory.Resource
+	// holders is the ports and floating IPs, by address. Few projects need it.
+	holders func() map[netip.Addr][]*inventory.Resource
 }
 
 func newIndex(g *inventory.Graph) *index {
@@ -34,6 +39,7 @@ func newIndex(g *inventory.Graph) *index {
 		byAddress:     map[netip.Addr][]*inventory.Resource{},
 		kopsByDashed:  map[string][]string{},
 		sortedByName:  map[inventory.Kind][]*inventory.Resource{},
+		holders:       sync.OnceValue(func() map[netip.Addr][]*inventory.Resource { return holdersByAddress(g) }),
 	}
 	for _, r := range g.All() {
 		if r.Description != "" {
@@ -45,6 +51,9 @@ func newIndex(g *inventory.Graph) *index {
 		}
 		if id, ok := strings.CutPrefix(r.Name, "nodes."); ok && r.Kind == inventory.SecurityGroup {
 			x.kopsByDashed[dashed(id)] = append(x.kopsByDashed[dashed(id)], id)
+		}
+		if r.Kind == inventory.FloatingIP && strings.HasPrefix(r.Description, "fip-") && g.Detached(r) {
+			x.nodeAddresses = append(x.nodeAddresses, r)
 		}
 		if r.Kind == inventory.Member && len(r.Addresses) > 0 {
 			file(x.byAddress, r.Addresses[0].IP, r)
@@ -65,6 +74,16 @@ func newIndex(g *inventory.Graph) *index {
 			func(a, b *inventory.Resource) int { return strings.Compare(a.Name, b.Name) })
 	}
 	return x
+}
+
+func holdersByAddress(g *inventory.Graph) map[netip.Addr][]*inventory.Resource {
+	holders := map[netip.Addr][]*inventory.Resource{}
+	for _, r := range slices.Concat(g.OfKind(inventory.Port), g.OfKind(inventory.FloatingIP)) {
+		for _, address := range r.Addresses {
+			file(holders, address.IP, r)
+		}
+	}
+	return holders
 }
 
 func file[K comparable](index map[K][]*inventory.Resource, key K, r *inventory.Resource) {

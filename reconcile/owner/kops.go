@@ -1,9 +1,6 @@
 package owner
 
 import (
-	"encoding/base32"
-	"hash/fnv"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,18 +9,7 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-const (
-	kopsClusterKey = "KubernetesCluster"
-	kopsTagLimit   = 60
-	whyKopsName    = "has the name that kops gives it"
-)
-
-var (
-	kopsFingerprint = regexp.MustCompile(`^[0-9a-f]{2}(_[0-9a-f]{2}){15}$`)
-	kopsRecord      = regexp.MustCompile(`^(api|bastion|(api|kops-controller|etcd-[a-z0-9-]+)\.internal)$`)
-	kopsPortName    = regexp.MustCompile(`^port-(.+)-\d+$`)
-	kopsServerName  = regexp.MustCompile(`^(.+)-[a-z0-9]{6}$`)
-)
+const whyKopsName = "has the name that kops gives it"
 
 func init() {
 	makers[spec.Kops] = maker{
@@ -38,24 +24,21 @@ func init() {
 func claimKops(c *Claims, cluster spec.ClusterSpec) {
 	id := cluster.OpenStack.ID
 	c.Names = []string{id}
-	c.ownMarked("k8s="+id, inventory.Server)
 	c.ownMarked(kopsClusterKey+"="+id, inventory.Server, inventory.Port, inventory.Volume)
 	c.ownMarked(kopsPortTag(id), inventory.Port)
+	claimKopsServers(c, id)
 	claimKopsNetworks(c, id)
 	c.rootAll(inventory.Network)
-	c.ownNamed(inventory.LoadBalancer, "api."+id, "kops")
 	for _, role := range []string{"masters", "nodes", "bastion", "api"} {
 		c.ownNamed(inventory.SecurityGroup, role+"."+id, "kops")
 	}
 	claimSubnets(c)
-	for _, subnet := range inventory.Only(c.Marked(id), inventory.Subnet) {
-		// In a borrowed network, a subnet that is named as the network is another maker's.
-		namedAlike := func(network *inventory.Resource) bool { return network.Name == subnet.Name }
-		if namesKopsSubnet(id, subnet) && !c.PartOfOwned(subnet) && !slices.ContainsFunc(c.Objects(subnet, inventory.PartOf, inventory.Network), namedAlike) {
-			c.own("has the name and the tag that kops gives it", subnet)
-		}
+	claimKopsSubnets(c, id)
+	for _, balancer := range c.Named(inventory.LoadBalancer, "api."+id) {
+		c.Add(balancer, Claim{Why: whyKopsName}.unless(c.older(balancer)))
 	}
 	claimServerGroups(c, id+"-", kopsGroups(c, id))
+	claimIdleKopsGroups(c, id)
 	for _, key := range c.Snapshot.index().startingWith(inventory.KeyPair, "kubernetes-"+dashed(id)+"-") {
 		if namesKopsKeyPair(id, key.Name) {
 			claimDashed(c, id, key, c.Subjects(key, inventory.Refers, inventory.Server), c.Owns)
@@ -63,10 +46,62 @@ func claimKops(c *Claims, cluster spec.ClusterSpec) {
 	}
 }
 
-// namesKopsSubnet reports whether a subnet is called ZONE.ID. With a dot in ZONE, it could be eu.prod's and not prod's.
-func namesKopsSubnet(id string, subnet *inventory.Resource) bool {
-	zone, ok := strings.CutSuffix(subnet.Name, "."+id)
-	return ok && !strings.Contains(zone, ".")
+// claimKopsServers needs a second sign beside k8s=ID, which is all that a bastion has of the cluster's name.
+func claimKopsServers(c *Claims, id string) {
+	for _, server := range inventory.Only(c.Marked("k8s="+id), inventory.Server) {
+		claim := Claim{Why: "carries k8s=" + id}
+		if !c.Owns(server) && !madeByKops(server) && !slices.ContainsFunc(c.Objects(server, inventory.Uses, inventory.Port), c.Owns) {
+			claim = claim.unless("it has no other marker of kops's")
+		}
+		c.Add(server, claim)
+	}
+}
+
+// claimKopsSubnets claims the subnets that kops made in a borrowed network. It tags borrowed ones too.
+func claimKopsSubnets(c *Claims, id string) {
+	for _, subnet := range inventory.Only(c.Marked(id), inventory.Subnet) {
+		// A subnet that is named as its network is another maker's.
+		namedAlike := func(network *inventory.Resource) bool { return network.Name == subnet.Name }
+		if !strings.HasSuffix(subnet.Name, "."+id) || c.PartOfOwned(subnet) || slices.ContainsFunc(c.Objects(subnet, inventory.PartOf, inventory.Network), namedAlike) {
+			continue
+		}
+		anothers := func(other string) bool { return len(other) > len(id) && strings.HasSuffix(subnet.Name, "."+other) }
+		if namesKopsSubnet(id, subnet) || !slices.ContainsFunc(subnet.Tags, anothers) && !fitsAnotherKops(c, id, anothers) && c.older(subnet) == "" {
+			c.own("has the name and the tag that kops gives it", subnet)
+		}
+	}
+}
+
+// claimIdleKopsGroups claims the server groups of instance groups that have no server. Only the name ties one
+// to the cluster, so that must be a domain name, which nobody puts before something else by chance.
+func claimIdleKopsGroups(c *Claims, id string) {
+	for _, group := range c.Snapshot.index().startingWith(inventory.ServerGroup, id+"-") {
+		anothers := fitsAnotherKops(c, id, func(other string) bool { return strings.HasPrefix(group.Name, other+"-") })
+		if strings.Contains(id, ".") && !strings.Contains(group.Name[len(id):], ".") && !anothers && c.Alive() && !group.OnServer() {
+			c.Add(group, Claim{Why: "is empty, and named as kops names the cluster's groups", Doubt: Circumstantial})
+		}
+	}
+}
+
+// claimKopsAPIGroup claims the API's security group where it is named after a public name, and not api.ID. A user's
+// own group on the control plane has a description, or a name that is no domain name, or was there long before.
+func claimKopsAPIGroup(c *Claims, id string) {
+	var fronts []*inventory.Resource
+	for _, masters := range c.Named(inventory.SecurityGroup, "masters."+id) {
+		fronts = append(fronts, lists.Where(c.Subjects(masters, inventory.Uses, inventory.Port), c.Owns)...)
+	}
+	for _, balancer := range c.Owned(inventory.LoadBalancer) {
+		fronts = append(fronts, c.Subjects(balancer, inventory.PartOf, inventory.Port)...)
+	}
+	for _, port := range fronts {
+		for _, group := range c.Objects(port, inventory.Uses, inventory.SecurityGroup) {
+			wearers := c.Subjects(group, inventory.Uses, inventory.Port)
+			if group.Description == "" && strings.Contains(group.Name, ".") && madeAround(group.Created, c.founded()) &&
+				lists.Every(wearers, func(wearer *inventory.Resource) bool { return slices.Contains(fronts, wearer) }) {
+				c.Add(group, Claim{Why: "is named like a public name, and was made with the cluster for its API alone", Anchors: wearers, Mark: c.Prior.mark})
+			}
+		}
+	}
 }
 
 // claimKopsNetworks needs a second sign beside the name, since anybody may call a network prod.
@@ -78,47 +113,6 @@ func claimKopsNetworks(c *Claims, id string) {
 	}) {
 		c.ownNamed(inventory.Network, id, "kops")
 	}
-}
-
-// kopsPortTag is the cluster's tag, cut and hashed as kops does to fit Neutron.
-func kopsPortTag(id string) string {
-	const hashLength = 6
-	tag := kopsClusterKey + "=" + id
-	if len(tag) <= kopsTagLimit {
-		return tag
-	}
-	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(tag))
-	digest := strings.ToLower(base32.HexEncoding.EncodeToString(hash.Sum(nil)))
-	return tag[:kopsTagLimit-hashLength-1] + "-" + digest[:hashLength]
-}
-
-// kopsGroups returns the instance groups that the cluster's servers and ports name.
-func kopsGroups(c *Claims, id string) []string {
-	const groupKey = "KopsInstanceGroup"
-	var groups []string
-	for _, r := range c.Owned(inventory.Server, inventory.Port) {
-		if group := r.Metadata[groupKey]; group != "" {
-			groups = append(groups, group)
-		} else if m := kopsServerName.FindStringSubmatch(r.Name); m != nil && r.Kind == inventory.Server {
-			groups = append(groups, m[1])
-		} else if m := kopsPortName.FindStringSubmatch(strings.TrimSuffix(r.Name, "-"+dashed(id))); m != nil {
-			groups = append(groups, m[1])
-		}
-		for _, tag := range r.Tags {
-			if group, ok := strings.CutPrefix(tag, groupKey+"="); ok {
-				groups = append(groups, group)
-			}
-		}
-	}
-	return groups
-}
-
-func dashed(id string) string { return strings.ReplaceAll(id, ".", "-") }
-
-func namesKopsKeyPair(id, name string) bool {
-	fingerprint, ok := strings.CutPrefix(name, "kubernetes-"+dashed(id)+"-")
-	return ok && kopsFingerprint.MatchString(fingerprint)
 }
 
 // claimDashed claims a key pair or router by a name that a.b and a-b share. One
@@ -149,6 +143,7 @@ func claimKopsLinked(c *Claims, cluster spec.ClusterSpec) {
 		}
 	}
 	c.borrow(id, inventory.Network, inventory.Subnet, inventory.Router)
+	claimKopsAPIGroup(c, id)
 	claimKopsAddresses(c, id)
 	claimKopsRecords(c, id)
 }
@@ -171,6 +166,12 @@ func claimKopsAddresses(c *Claims, id string) {
 			}
 		}
 	}
+	// An address outlives its node's instance group.
+	for _, address := range c.Snapshot.index().nodeAddresses {
+		if describesKopsNode(id, address) && !fitsAnotherKops(c, id, func(other string) bool { return describesKopsNode(other, address) }) {
+			c.Add(address, Claim{Why: "is described as kops describes the address of one of the cluster's nodes", Doubt: Circumstantial}.unless(c.older(address)))
+		}
+	}
 	for _, address := range c.Recorded(inventory.FloatingIP) {
 		if strings.HasPrefix(address.Description, "fip-") && c.Detached(address) {
 			c.own(whyRecorded, address)
@@ -182,23 +183,7 @@ func claimKopsRecords(c *Claims, id string) {
 	domain, byDomain := strings.ToLower(id)+".", c.Snapshot.index().byDomain
 	for _, set := range slices.Concat(byDomain[domain], byDomain["internal."+domain]) {
 		if host := strings.TrimSuffix(strings.ToLower(set.Name), "."+domain); len(set.Addresses) > 0 && kopsRecord.MatchString(host) {
-			c.own(whyKopsName, set)
+			c.Add(set, recordClaim(c, set, whyKopsName, kopsPlaceholder))
 		}
 	}
-}
-
-func discoverKops(s *Snapshot) []string {
-	ids := markerValues(s, kopsClusterKey, inventory.Server, inventory.Volume)
-	for _, id := range markerValues(s, kopsClusterKey, inventory.Port) {
-		if len(kopsClusterKey+"="+id) < kopsTagLimit {
-			ids = append(ids, id)
-		}
-	}
-	for _, server := range s.OfKind(inventory.Server) {
-		// The key k8s is too plain to go by alone.
-		if id := server.Metadata["k8s"]; id != "" && server.Metadata["KopsName"] != "" {
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }

@@ -88,7 +88,9 @@ func claimPortsOf(c *Claims, user *inventory.Resource) {
 func claimRouting(c *Claims, _ spec.ClusterSpec) {
 	for _, end := range c.Owned(inventory.Subnet, inventory.Router) {
 		for _, iface := range c.Subjects(end, inventory.Uses, inventory.RouterInterface) {
-			c.Add(iface, Claim{Why: "attaches the cluster's " + end.Describe(), Doubt: interfaceDoubt(c, iface)})
+			if !strangersUplink(c, iface) {
+				c.Add(iface, Claim{Why: "attaches the cluster's " + end.Describe(), Doubt: interfaceDoubt(c, iface)})
+			}
 		}
 	}
 	for _, port := range c.Owned(inventory.Port) {
@@ -103,7 +105,7 @@ func claimRouting(c *Claims, _ spec.ClusterSpec) {
 			continue
 		}
 		for _, route := range c.Subjects(iface, inventory.Uses, inventory.Route) {
-			if len(c.Objects(route, inventory.PointsAt, inventory.Port)) == 0 {
+			if len(c.Objects(route, inventory.PointsAt, inventory.Port)) == 0 && lists.Every(c.Objects(route, inventory.PointsAt, inventory.RouterInterface), c.Owns) {
 				c.own("leads to an unused address on the cluster's own subnet", route)
 			}
 		}

@@ -65,7 +65,11 @@ func (side Side) Needs(cluster spec.ClusterSpec) []inventory.Kind {
 	case CAPISide:
 		return []inventory.Kind{inventory.CAPICluster, inventory.CAPIObject}
 	}
-	return append(AlwaysListed(), makers[cluster.OpenStack.Provisioner].needs...)
+	needs := append(AlwaysListed(), makers[cluster.OpenStack.Provisioner].needs...)
+	if len(cluster.OpenStack.IDs) > 0 {
+		needs = lists.SortedSet(append(needs, listableKinds...))
+	}
+	return needs
 }
 
 // RootNeeds is the part of Needs that it takes to know a cluster's roots.
@@ -104,7 +108,8 @@ func (side Side) SameTarget(a, b spec.ClusterSpec) bool {
 	case side == CAPISide:
 		return *a.Hub.CAPI == *b.Hub.CAPI
 	}
-	return a.OpenStack.Provisioner == b.OpenStack.Provisioner && a.OpenStack.ID == b.OpenStack.ID && slices.Equal(a.OpenStack.Tags, b.OpenStack.Tags)
+	return a.OpenStack.Provisioner == b.OpenStack.Provisioner && a.OpenStack.ID == b.OpenStack.ID &&
+		slices.Equal(a.OpenStack.Tags, b.OpenStack.Tags) && slices.Equal(a.OpenStack.IDs, b.OpenStack.IDs)
 }
 
 // Addresses returns those of a cluster's sides, in the order of Sides.

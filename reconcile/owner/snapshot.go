@@ -12,6 +12,7 @@ import (
 	"unmoor.dev/unmoor/internal/registry"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // Snapshots is the latest snapshot behind each address. Addresses that lead to one system may share one.
@@ -32,6 +33,8 @@ type Snapshot struct {
 	// The index and each group's claims are worked out on first use.
 	index  func() *index
 	owners registry.Map[*Group, *Owners]
+	// discovered is the IDs that each maker's markers name.
+	discovered registry.Map[spec.Provisioner, []string]
 }
 
 // NewSnapshot returns the snapshot of a system that was listed.

@@ -22,7 +22,9 @@ func HoldsData(r *inventory.Resource) bool {
 // claimStorage tells data from disks among what is claimed already, and claims the servers' and the volume driver's volumes.
 func claimStorage(c *Claims, _ spec.ClusterSpec) {
 	for _, claim := range c.List {
-		if claim.Relation == Own && HoldsData(claim.Resource) {
+		// Once a teardown has taken a server, only its record says that the volume was a boot disk.
+		boots := len(c.Subjects(claim.Resource, inventory.BootsFrom, inventory.Server)) > 0 || c.Prior.underway[claim.Ref] && !claim.OnServer()
+		if claim.Relation == Own && (HoldsData(claim.Resource) || claim.userDisk && !boots) {
 			claim.Relation, claim.Provisioned = Data, false
 		}
 	}

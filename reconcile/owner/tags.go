@@ -20,7 +20,7 @@ func claimTagged(c *Claims, cluster spec.ClusterSpec) {
 	rarest := slices.MinFunc(tags, func(a, b string) int { return len(c.Marked(a)) - len(c.Marked(b)) })
 	for _, r := range inventory.Only(c.Marked(rarest), markableKinds...) {
 		if lists.Every(tags, r.Carries) {
-			c.own("carries "+strings.Join(tags, " and "), r)
+			c.Add(r, Claim{Why: "carries " + strings.Join(tags, " and "), userDisk: r.Kind == inventory.Volume})
 		}
 	}
 	c.rootAll(inventory.Network)

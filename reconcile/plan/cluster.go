@@ -61,6 +61,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 	machinesRemain := capi != nil && capi.Alive()
 	if cloud != nil {
 		rememberPortAddresses(d, cloud)
+		spareKeptAddresses(d, cloud)
 		machines = append(machines, planCloud(d, cloud, p.policy(d.target, cloud.Snapshot), &deletion)...)
 		machinesRemain = machinesRemain || len(cloud.Owned(inventory.Server, inventory.Stack, inventory.MagnumCluster)) > 0
 	}

@@ -33,6 +33,9 @@ func (p *Planner) kindsAt(t *Target, address record.Address) []inventory.Kind {
 	var kinds []inventory.Kind
 	switch address.Type {
 	case record.NodesSystem:
+		if t.Removal.Kind() == record.OfCluster {
+			return []inventory.Kind{inventory.LiveService}
+		}
 		return []inventory.Kind{inventory.Node}
 	case record.EtcdSystem:
 		return []inventory.Kind{inventory.EtcdMember}

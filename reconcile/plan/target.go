@@ -49,6 +49,10 @@ func (t *Target) Addresses() []record.Address {
 	case record.OfFinding:
 		return slices.Compact(append(owner.Addresses(t.spec()), t.Removal.Memory.System))
 	}
+	// The cluster's own API is asked about its Services, until the teardown begins to take it down.
+	if api, declared := owner.NodesAddress(t.spec()); declared && owner.CloudSide.In(t.spec()) && !t.Removal.Begun() {
+		return append(owner.Addresses(t.spec()), api)
+	}
 	return owner.Addresses(t.spec())
 }
 

@@ -84,7 +84,7 @@ func TestOnRemoveReleasesHoldsOrPurges(t *testing.T) {
 	run := d.Run("apply").Expect(3, record.Deleted, "scratch", "scratch-2").Expect(3, record.Released, "released")
 	d.tokensOf(run, "protected", record.HoldProtected)
 	d.expectWholePlan(run, "protected")
-	d.ExpectRemoved(d.before, "scratch", "scratch-2")
+	d.ExpectRemoval(d.before, stage.Removal{Owners: []string{"scratch", "scratch-2"}, Volumes: true})
 	d.expectQuiet(3)
 }
 

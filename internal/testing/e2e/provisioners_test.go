@@ -15,6 +15,7 @@ func TestEachProvisionersClusterGoesWhole(t *testing.T) {
 			return w.Tagged(name, l, "team=platform", "cluster="+name)
 		},
 		"capo":      func(w *World, name string, l stage.Layout) *stage.Cluster { return w.CAPO("fleet", name, l) },
+		"kubespray": func(w *World, name string, l stage.Layout) *stage.Cluster { return w.Kubespray(name, l) },
 		"openshift": func(w *World, name string, l stage.Layout) *stage.Cluster { return w.OpenShift(name, l) },
 		"gardener":  func(w *World, name string, l stage.Layout) *stage.Cluster { return w.Gardener("garden", name, l) },
 	} {

@@ -217,6 +217,7 @@ func TestAHeldNeighboursPlanIsBroughtUpToDateInTheSamePass(t *testing.T) {
 func TestAVolumeThatCinderFailedToDeleteIsNamedAndNotAskedForAgain(t *testing.T) {
 	fixed(t, func(w *world) {
 		prod := w.add(w.Tagged("prod", stage.Layout{}))
+		prod.Declared.Volumes = spec.Delete
 		volume := prod.Builder.Volume(stage.TagLabel("scratch", prod.Declared.Tags...))
 		w.check(w.sim.SetStatus(volume.ID, "error_deleting"))
 		w.doom(prod)

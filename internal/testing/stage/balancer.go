@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -39,6 +40,8 @@ type Listener struct {
 	Tags    []string
 	Port    int
 	Members []Port
+	// Via is the subnet that every member names, wherever its address is. By default each names its own.
+	Via     Subnet
 	Monitor bool
 }
 
@@ -184,7 +187,7 @@ func (l Listener) members() []pools.CreateMemberOpts {
 	members := make([]pools.CreateMemberOpts, len(l.Members))
 	for i, port := range l.Members {
 		members[i] = pools.CreateMemberOpts{
-			Name: fmt.Sprint("member-", i), Address: port.Address, SubnetID: port.Subnet.ID, ProtocolPort: l.Port,
+			Name: fmt.Sprint("member-", i), Address: port.Address, SubnetID: cmp.Or(l.Via, port.Subnet).ID, ProtocolPort: l.Port,
 		}
 	}
 	return members

@@ -89,7 +89,9 @@ type maker struct {
 	keyPair                 string
 	node                    func(r role, i int) nodeLabels
 	api, apiAddress         Label
-	apiGroup                Label
+	// Beside their role's group, all ports are in commonGroup, and the control plane's in apiGroup.
+	commonGroup, apiGroup Label
+	showsImage            bool // as in ServerSpec
 	// apiIsPort makes the endpoint a port with a virtual address, not a load balancer.
 	apiIsPort bool
 }
@@ -103,8 +105,7 @@ type nodeLabels struct {
 
 // shared is what a cluster's nodes have in common.
 type shared struct {
-	groups       [2]inventory.Ref
-	apiGroup     inventory.Ref
+	groups       [2][]inventory.Ref // by role
 	keyPair      inventory.Ref
 	serverGroups map[string]inventory.Ref
 }
@@ -129,13 +130,15 @@ func (c *Cluster) build(m maker, layout Layout) *Cluster {
 	Together(func() { c.buildNetwork(m, layout) }, func() { common = c.buildShared(m, nodes) })
 	ports := make([]Port, len(nodes))
 	for i, n := range nodes {
-		ports[i] = c.Builder.Port(PortSpec{Label: n.port, Subnet: c.Subnet, Groups: []inventory.Ref{common.groups[n.role]}})
+		ports[i] = c.Builder.Port(PortSpec{Label: n.port, Subnet: c.Subnet, Groups: common.groups[n.role]})
 	}
 	Together(
-		func() { each(len(nodes), func(i int) { c.buildNode(nodes[i], ports[i], common, layout.Disk) }) },
+		func() {
+			each(len(nodes), func(i int) { c.buildNode(nodes[i], ports[i], common, layout.Disk, m.showsImage) })
+		},
 		func() {
 			if layout.API && m.api.Name != "" {
-				c.buildAPI(m, ports[:layout.ControlPlane], common.apiGroup, layout)
+				c.buildAPI(m, ports[:layout.ControlPlane], layout)
 			}
 		})
 	return c
@@ -167,15 +170,20 @@ func (c *Cluster) buildNetwork(m maker, layout Layout) {
 
 func (c *Cluster) buildShared(m maker, nodes []plannedNode) shared {
 	b, s := c.Builder, shared{serverGroups: map[string]inventory.Ref{}}
-	s.groups[worker] = b.SecurityGroup(m.groups[worker])
-	s.groups[controlPlane] = s.groups[worker]
+	workers := b.SecurityGroup(m.groups[worker])
+	masters := workers
 	if m.groups[controlPlane].Name != "" {
-		s.groups[controlPlane] = b.SecurityGroup(m.groups[controlPlane])
-		b.Allow(s.groups[controlPlane], s.groups[worker], 443)
+		masters = b.SecurityGroup(m.groups[controlPlane])
+		b.Allow(masters, workers, 443)
 	}
-	b.Allow(s.groups[worker], s.groups[controlPlane], 10250)
+	b.Allow(workers, masters, 10250)
+	s.groups = [2][]inventory.Ref{controlPlane: {masters}, worker: {workers}}
+	if m.commonGroup.Name != "" {
+		all := b.SecurityGroup(m.commonGroup)
+		s.groups = [2][]inventory.Ref{controlPlane: {masters, all}, worker: {workers, all}}
+	}
 	if m.apiGroup.Name != "" {
-		s.apiGroup = b.SecurityGroup(m.apiGroup)
+		s.groups[controlPlane] = append(s.groups[controlPlane], b.SecurityGroup(m.apiGroup))
 	}
 	if m.keyPair != "" {
 		s.keyPair = b.KeyPair(m.keyPair)
@@ -188,7 +196,7 @@ func (c *Cluster) buildShared(m maker, nodes []plannedNode) shared {
 	return s
 }
 
-func (c *Cluster) buildNode(n plannedNode, port Port, s shared, disk Disk) {
+func (c *Cluster) buildNode(n plannedNode, port Port, s shared, disk Disk, showsImage bool) {
 	b := c.Builder
 	if n.trunk.Name != "" {
 		b.Trunk(n.trunk, port)
@@ -198,7 +206,7 @@ func (c *Cluster) buildNode(n plannedNode, port Port, s shared, disk Disk) {
 		func() { each(len(volumes), func(i int) { volumes[i] = b.Volume(n.volumes[i]) }) },
 		func() {
 			*n.result = b.Server(ServerSpec{
-				Label: n.server, Port: port, Group: s.serverGroups[n.serverGroup], KeyPair: s.keyPair, Disk: disk, Root: n.root,
+				Label: n.server, Port: port, Group: s.serverGroups[n.serverGroup], KeyPair: s.keyPair, Disk: disk, Root: n.root, ShowsImage: showsImage,
 			})
 		})
 	for _, volume := range volumes {
@@ -206,7 +214,7 @@ func (c *Cluster) buildNode(n plannedNode, port Port, s shared, disk Disk) {
 	}
 }
 
-func (c *Cluster) buildAPI(m maker, members []Port, group inventory.Ref, layout Layout) {
+func (c *Cluster) buildAPI(m maker, members []Port, layout Layout) {
 	b := c.Builder
 	if m.apiIsPort {
 		c.API.VIP = b.Port(PortSpec{Label: m.api, Subnet: c.Subnet})
@@ -214,9 +222,6 @@ func (c *Cluster) buildAPI(m maker, members []Port, group inventory.Ref, layout 
 		c.API = b.LoadBalancer(BalancerSpec{Label: m.api, Subnet: c.Subnet, Editable: layout.EditableAPI, Listeners: []Listener{
 			{Name: m.api.Name, Port: 443, Members: members, Monitor: true},
 		}})
-	}
-	if group.ID != "" {
-		b.setGroups(c.API.VIP, group.ID)
 	}
 	c.API.Address = b.expose(c.API.VIP, m.apiAddress, layout.APIAddress)
 }

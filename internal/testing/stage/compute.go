@@ -41,6 +41,8 @@ type ServerSpec struct {
 	Disk    Disk
 	// Root labels a root volume that is made beforehand. If it has no name, Nova makes an unmarked one.
 	Root Label
+	// ShowsImage asks for the image beside the root volume, so that Nova reports both.
+	ShowsImage bool
 }
 
 // Server boots a server.
@@ -52,9 +54,10 @@ func (b Builder) Server(spec ServerSpec) Server {
 	opts := servers.CreateOpts{
 		Name: spec.Name, Metadata: spec.Metadata, Tags: spec.Tags, FlavorRef: b.flavor(), Networks: []servers.Network{network},
 	}
-	if spec.Disk == LocalDisk {
+	if spec.Disk == LocalDisk || spec.ShowsImage {
 		opts.ImageRef = b.image()
-	} else {
+	}
+	if spec.Disk != LocalDisk {
 		opts.BlockDevice = []servers.BlockDevice{b.rootDevice(spec)}
 	}
 	live, err := servers.Create(b.ctx, b.Client(Nova),

@@ -169,6 +169,12 @@ func (p *Project) Join(port Port, group inventory.Ref) {
 	}
 }
 
+// Pair lets a port answer for an address or a range that is not its own.
+func (p *Project) Pair(port Port, address string) {
+	opts := ports.UpdateOpts{AllowedAddressPairs: &[]ports.AddressPair{{IPAddress: address}}}
+	p.failed(ports.Update(p.ctx, p.Client(Neutron), port.ID, opts).Err, "set the address pairs of port", port.ID)
+}
+
 func (p *Project) setGroups(port Port, groups ...string) {
 	p.failed(ports.Update(p.ctx, p.Client(Neutron), port.ID, ports.UpdateOpts{SecurityGroups: &groups}).Err, "set the groups of port", port.ID)
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/portforwarding"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/routers"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 
 	"unmoor.dev/unmoor/inventory"
 )
@@ -33,6 +34,18 @@ func (b Builder) Interface(router inventory.Ref, subnet Subnet) inventory.Ref {
 		return inventory.Ref{}
 	}
 	return b.madePart(inventory.RouterInterface, info.PortID)
+}
+
+// Uplink plugs a router into a subnet at a free address, and not as its gateway.
+func (b Builder) Uplink(router inventory.Ref, subnet Subnet) Port {
+	live, err := ports.Create(b.ctx, b.Client(Neutron), ports.CreateOpts{NetworkID: subnet.Network.ID, FixedIPs: []ports.IP{{SubnetID: subnet.ID}}}).Extract()
+	if b.failed(err, "create an uplink for router", router.ID) {
+		return Port{}
+	}
+	b.failed(routers.AddInterface(b.ctx, b.Client(Neutron), router.ID, routers.AddInterfaceOpts{PortID: live.ID}).Err, "plug in router", router.ID)
+	uplink := portOf(*live)
+	uplink.Ref = b.madePart(inventory.RouterInterface, live.ID)
+	return uplink
 }
 
 // Route adds one route to a router and leaves the others.

@@ -55,7 +55,7 @@ func (c *Cluster) backends() []Port {
 }
 
 func (c *Cluster) listener(s Service, name string) Listener {
-	l := Listener{Name: cut("listener_0_"+name, longestName), Tags: []string{name}, Port: s.Port}
+	l := Listener{Name: cut("listener_0_"+name, longestName), Tags: []string{name}, Port: s.Port, Via: s.Subnet}
 	if !s.NoMembers {
 		l.Members = c.backends()
 	}
@@ -109,6 +109,7 @@ func (c *Cluster) publish(s Service, balancer, group Label) LoadBalancer {
 // on a port that must be free, and a tag. The load balancer and its address then
 // stay for as long as any of their users does.
 func (c *Cluster) Share(lb LoadBalancer, s Service) {
+	s.Subnet = lb.VIP.Subnet
 	s = c.withDefaults(s)
 	name := s.balancerName("service")
 	c.Builder.TagBalancer(lb, name)

@@ -54,6 +54,14 @@ func (p Policy) Lists(r *inventory.Resource) bool {
 	})
 }
 
+// Keeps reports whether a person has asked for a resource to stay, by a list or by a mark.
+func (p Policy) Keeps(r *inventory.Resource) bool { return p.Lists(r) || r.MarkedToKeep() }
+
+// isAnothers reports whether a resource is not the cluster's at all, given the claim on it, which may be nil.
+func isAnothers(claim *owner.Claim) bool {
+	return claim == nil || claim.Relation == owner.Borrowed || claim.Relation == owner.Disputed
+}
+
 // Decisions has one for each of a cluster's claims on one side.
 type Decisions struct {
 	Claims *owner.Claims
@@ -143,7 +151,7 @@ func forItself(claim *owner.Claim, policy Policy) Decision {
 func (d *Decisions) Obstacles(takes []*inventory.Resource) (keepsakes []*inventory.Resource, other Decision) {
 	for _, r := range takes {
 		switch claim, decision := d.Claims.On(r), d.For(r); {
-		case claim == nil || claim.Relation == owner.Borrowed || decision.Keep == Shared:
+		case isAnothers(claim) || decision.Keep == Shared:
 			by := cmp.Or(decision.By, d.nameStranger(r))
 			other = cmp.Or(other, Decision{UsedByOther, "its delete would take " + r.Describe() + ", which others need", by})
 		case decision.Keep == Keepsake:

@@ -2,7 +2,6 @@ package decide
 
 import (
 	"fmt"
-	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
@@ -15,7 +14,7 @@ func (d *Decisions) forOthers(claim *owner.Claim) Decision {
 	var result Decision
 	for _, user := range d.neededBy(claim) {
 		decision := d.For(user)
-		if on := d.Claims.On(user); on == nil || on.Relation == owner.Borrowed {
+		if isAnothers(d.Claims.On(user)) {
 			decision = Decision{Keep: UsedByOther, By: d.nameStranger(user)}
 		} else if decision.Keep == Shared {
 			decision.Keep = UsedByOther
@@ -50,7 +49,7 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 				users = append(users, edge.Other)
 			}
 		case inventory.Made:
-			if d.Policy.Lists(edge.Other) {
+			if d.Policy.Keeps(edge.Other) {
 				users = append(users, edge.Other)
 			}
 		}
@@ -67,17 +66,16 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	return lists.Where(users, func(r *inventory.Resource) bool { return !d.Goes(r) })
 }
 
-// keptWith reports whether listing a thing under keep covers that part of it. A
+// keptWith reports whether keeping a thing covers that part of it. A
 // router's routes are not covered, nor the cluster's subnet in a borrowed network.
 func (d *Decisions) keptWith(part *owner.Claim, whole *inventory.Resource) bool {
-	return d.Policy.Lists(whole) && part.Kind != inventory.Route && (part.Kind != inventory.Subnet || d.Claims.Owns(whole))
+	return d.Policy.Keeps(whole) && part.Kind != inventory.Route && (part.Kind != inventory.Subnet || d.Claims.Owns(whole))
 }
 
 // routedThrough returns what reaches the outside through a router's interface on a subnet.
 func (d *Decisions) routedThrough(iface, subnet *inventory.Resource) []*inventory.Resource {
 	c := d.Claims
-	isNextHop := func(a inventory.Address) bool { return slices.Contains(subnet.NextHops, a.IP) }
-	if !c.Owns(subnet) && len(subnet.NextHops) > 0 && !slices.ContainsFunc(iface.Addresses, isNextHop) {
+	if !c.Owns(subnet) && len(subnet.NextHops) > 0 && !iface.IsNextHopOf(subnet) {
 		// The subnet's machines go another way, but those behind this router may come through here.
 		var siblings []*inventory.Resource
 		for _, router := range c.Objects(iface, inventory.Uses, inventory.Router) {
@@ -91,11 +89,15 @@ func (d *Decisions) routedThrough(iface, subnet *inventory.Resource) []*inventor
 			users = append(users, port)
 		}
 	}
-	if d.Policy.Lists(subnet) {
+	if c.Owns(subnet) {
+		users = append(users, c.Subjects(subnet, inventory.Uses, inventory.RouterInterface)...)
+	}
+	// Who lives on another project's subnet cannot be seen.
+	if subnet.Foreign || d.Policy.Keeps(subnet) {
 		users = append(users, subnet)
 	}
 	return append(users, lists.Where(c.Objects(subnet, inventory.PartOf, inventory.Network), func(network *inventory.Resource) bool {
-		return c.Owns(network) && d.Policy.Lists(network)
+		return c.Owns(network) && d.Policy.Keeps(network)
 	})...)
 }
 
@@ -113,7 +115,10 @@ func (d *Decisions) DetachedBy(r *inventory.Resource) *inventory.Resource {
 func attachedElsewhere(c *owner.Claims, claim *owner.Claim) Decision {
 	for _, link := range claim.Links {
 		unseen := c.Get(link.Ref) == nil && c.Prior.Actions[link.Ref] != record.ActionDelete
-		if unseen && (claim.Kind == inventory.Volume && link.Kind == inventory.Server || claim.Kind == inventory.FloatingIP && link.Rel == inventory.PointsAt) {
+		attachment := claim.Kind == inventory.Volume && link.Kind == inventory.Server ||
+			claim.Kind == inventory.FloatingIP && link.Rel == inventory.PointsAt ||
+			claim.Kind == inventory.RouterInterface && link.Kind == inventory.Subnet
+		if unseen && attachment {
 			by := fmt.Sprintf("%s %s", link.Kind, link.ID)
 			return Decision{UsedByOther, "it is attached to " + by + ", which is not the cluster's", by}
 		}

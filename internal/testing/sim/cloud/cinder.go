@@ -54,7 +54,12 @@ type volume struct {
 	Bootable    string        `json:"bootable"`
 	Multiattach bool          `json:"multiattach"`
 	Attachments []*attachment `json:"attachments"`
+	Image       *sourceImage  `json:"volume_image_metadata,omitempty"`
 	snapshots   []*snapshot
+}
+
+type sourceImage struct {
+	ID string `json:"image_id"`
 }
 
 type snapshot struct {
@@ -165,15 +170,18 @@ func (c *Cloud) createVolume(r *call) (*volume, error) {
 	if v.Size <= 0 {
 		return nil, badRequest("Invalid input for field/attribute size.")
 	}
-	c.addVolume(r.actor, v, from.ImageRef != "")
+	c.addVolume(r.actor, v, from.ImageRef)
 	c.pendCreate(v.ID, &v.Status, creating, available)
 	return v, nil
 }
 
-func (c *Cloud) addVolume(who actor, v *volume, bootable bool) {
+func (c *Cloud) addVolume(who actor, v *volume, image string) {
 	c.initStored(&v.stored, who.project)
 	v.ProjectID, v.UserID, v.Status, v.Attachments = who.project, who.user, available, []*attachment{}
-	v.Zone, v.Type, v.Bootable = cmp.Or(v.Zone, "nova"), cmp.Or(v.Type, "__DEFAULT__"), strconv.FormatBool(bootable)
+	v.Zone, v.Type, v.Bootable = cmp.Or(v.Zone, "nova"), cmp.Or(v.Type, "__DEFAULT__"), strconv.FormatBool(image != "")
+	if image != "" {
+		v.Image = &sourceImage{image}
+	}
 	c.volumes.put(v)
 }
 

@@ -120,7 +120,11 @@ func (c *Cloud) equip(r *call, s *server, asked bootRequest) error {
 		if d.Source != "volume" {
 			size, _ := d.Size.Int64()
 			v := &volume{stored: stored{Size: int(max(size, 1))}}
-			c.addVolume(r.actor, v, d.Source == "image")
+			var image string
+			if d.Source == "image" {
+				image = d.UUID
+			}
+			c.addVolume(r.actor, v, image)
 			d.UUID = v.ID
 		}
 		one, err := c.attach(r.actor, s, d.UUID, d.BootIndex == "0")

@@ -1,0 +1,169 @@
+package owner
+
+import (
+	"slices"
+	"time"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// A marker or a name is only a claim. This file has the evidence that beats one: the thing serves, leads to
+// or is named for someone else, or was there before the cluster. A tie that cannot be seen is someone else's.
+
+const (
+	servesStranger = "it serves a machine that is not the cluster's"
+	servesUnseen   = "it has a member outside the project's sight"
+	isOlder        = "it is older than the cluster"
+)
+
+// unless returns the claim, or a disputed one if there is evidence against it.
+func (claim Claim) unless(evidence string) Claim {
+	if evidence == "" {
+		return claim
+	}
+	return Claim{Resource: claim.Resource, Relation: Disputed, Why: claim.Why + ", but " + evidence, Doubt: claim.Doubt, Provisioned: claim.Provisioned, rule: claim.rule}
+}
+
+// disputeBalancers takes back each load balancer that a maker claimed and that serves others.
+func disputeBalancers(c *Claims, cluster spec.ClusterSpec) {
+	for _, balancer := range c.Owned(inventory.LoadBalancer) {
+		claim, m := c.On(balancer), countMembers(c, balancer, c.MembersOf(balancer))
+		listed := slices.Contains(cluster.OpenStack.IDs, balancer.ID) ||
+			slices.ContainsFunc(c.In(balancer), func(edge inventory.Edge) bool { return edge.Rel == inventory.Made })
+		switch {
+		case m.strangers > 0:
+			*claim = claim.unless(servesStranger)
+		case m.unseen > 0 && !listed:
+			*claim = claim.unless(servesUnseen)
+		}
+	}
+}
+
+// founded is when the first of the cluster's networks and security groups was made, or zero. Makers begin
+// with those, and keep them while machines come and go.
+func (c *Claims) founded() time.Time {
+	var first time.Time
+	for _, r := range c.Owned(inventory.Network, inventory.SecurityGroup) {
+		if !r.Created.IsZero() && (first.IsZero() || r.Created.Before(first)) {
+			first = r.Created
+		}
+	}
+	return first
+}
+
+// older returns the evidence if r was there before the cluster. A teardown takes what was made first, so what
+// it has set out to delete stays so, and what it has kept stays too once nothing tells the cluster's age.
+func (c *Claims) older(r *inventory.Resource) string {
+	founded := c.founded()
+	action, judged := c.Prior.Actions[r.Ref]
+	if !r.Created.IsZero() && r.Created.Before(founded) && !c.Prior.underway[r.Ref] || founded.IsZero() && judged && action != record.ActionDelete {
+		return isOlder
+	}
+	return ""
+}
+
+// madeAround reports whether one run of a provisioner could have made both.
+func madeAround(a, b time.Time) bool { return a.Sub(b).Abs() <= 10*time.Minute }
+
+// againstHandMade returns the evidence against a load balancer that only its members tie to the cluster.
+func againstHandMade(c *Claims, balancer *inventory.Resource, m members) string {
+	empty := func(pool *inventory.Resource) bool {
+		return len(c.Subjects(pool, inventory.PartOf, inventory.Member)) == 0
+	}
+	switch {
+	case m.strangers > 0:
+		return servesStranger
+	case m.unseen+m.vacant > 0:
+		return "it has other members too"
+	case slices.ContainsFunc(c.Subjects(balancer, inventory.PartOf, inventory.Pool), empty):
+		return "it has an empty pool, which may be another's"
+	}
+	return c.older(balancer)
+}
+
+// namesAnother reports whether a Service's load balancer bears the name of a cluster other than this one. A
+// cluster's controller may be given any name, so one that nobody else has is its own if it is seen to use it.
+func namesAnother(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Resource, m members) bool {
+	svc, _ := ServiceOf(balancer)
+	switch {
+	case svc.Anonymous() || slices.Contains(c.Names, svc.Cluster) || svc.Cluster == cluster.OpenStack.ID:
+		return false
+	case !lists.Every(c.Snapshot.serversOf(svc.Cluster), c.Owns):
+		return true
+	case balancer.Shallow || c.Prior.Planned(balancer) || m.ours > 0 && len(c.ownNames()) == 0:
+		return false
+	}
+	namesakes := inventory.Only(c.Snapshot.index().byClusterName[svc.Cluster], inventory.LoadBalancer)
+	return !slices.ContainsFunc(namesakes, func(other *inventory.Resource) bool {
+		return len(countMembers(c, other, c.MembersOf(other)).anchors) > 0
+	})
+}
+
+// recordClaim is the claim on a DNS record that has a name of the cluster's. It goes before what it leads
+// to, which is its proof. The placeholder is what the maker writes until it knows the address.
+func recordClaim(c *Claims, set *inventory.Resource, why, placeholder string) Claim {
+	claim := Claim{Why: why}
+	for _, address := range set.Addresses {
+		holders := c.Snapshot.index().holders()[address.IP]
+		ours := lists.Where(holders, c.leadsHere)
+		for _, holder := range ours {
+			claim.Anchors = append(claim.Anchors, c.HoldersOf(holder)...)
+		}
+		vacated := len(holders) == 0 && (c.Prior.underway[set.Ref] || address.IP.String() == placeholder) ||
+			slices.ContainsFunc(c.Owned(inventory.Subnet), func(subnet *inventory.Resource) bool {
+				return len(holders) == 0 && subnet.Range.Contains(address.IP)
+			})
+		if len(ours) == 0 && !vacated {
+			return claim.unless("it leads to " + address.IP.String() + ", which is not the cluster's")
+		}
+	}
+	return claim.unless(c.older(set))
+}
+
+// leadsHere reports whether a port or a floating IP is the cluster's, or leads to it.
+func (c *Claims) leadsHere(r *inventory.Resource) bool {
+	return c.servedBy(r) || slices.ContainsFunc(c.Objects(r, inventory.PointsAt, inventory.Port), c.servedBy)
+}
+
+// strangersUplink reports whether an interface is how another router's own subnets reach one of the
+// cluster's, and not a way out that the cluster was given.
+func strangersUplink(c *Claims, iface *inventory.Resource) bool {
+	routers := c.Objects(iface, inventory.Uses, inventory.Router)
+	if len(routers) == 0 || c.Owns(routers[0]) || slices.ContainsFunc(c.Objects(iface, inventory.Uses, inventory.Subnet), iface.IsNextHopOf) {
+		return false
+	}
+	return slices.ContainsFunc(c.Subjects(routers[0], inventory.Uses, inventory.RouterInterface), func(other *inventory.Resource) bool {
+		return !c.OnOwnNetwork(other)
+	})
+}
+
+// Islands groups the cluster's servers so that no two groups have a network in common. Those with no port are left out.
+func (c *Claims) Islands() [][]*inventory.Resource {
+	var islands [][]*inventory.Resource
+	seen := map[*inventory.Resource]bool{}
+	var visit func(r *inventory.Resource, island *[]*inventory.Resource)
+	visit = func(r *inventory.Resource, island *[]*inventory.Resource) {
+		joins := r.Kind == inventory.Network || r.Kind == inventory.Port && c.servedBy(r) || r.Kind == inventory.Server && c.Owns(r)
+		if !joins || seen[r] {
+			return
+		}
+		seen[r] = true
+		if r.Kind == inventory.Server {
+			*island = append(*island, r)
+		}
+		for _, edge := range slices.Concat(c.Out(r), c.In(r)) {
+			visit(edge.Other, island)
+		}
+	}
+	for _, server := range c.Owned(inventory.Server) {
+		if !seen[server] && len(c.Objects(server, inventory.Uses, inventory.Port)) > 0 {
+			var island []*inventory.Resource
+			visit(server, &island)
+			islands = append(islands, island)
+		}
+	}
+	return islands
+}

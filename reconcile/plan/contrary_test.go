@@ -1,0 +1,68 @@
+package plan_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	f "unmoor.dev/unmoor/internal/testing/fixture"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+func TestARoutersInterfaceOnASubnetThatCannotBeSeenStays(t *testing.T) {
+	fl := newFleet(t, f.New(inventory.Router, "router", f.Tagged("prod")),
+		f.New(inventory.RouterInterface, "theirs", f.Link(inventory.Uses, inventory.Router, "router"), f.Link(inventory.Uses, inventory.Subnet, "hidden")))
+	fl.declare("prod", f.ByTags("prod"))
+	fl.pass()
+	fl.remove("prod")
+	fl.expectActions(fl.expect(fl.pass()["prod"], record.Blocked), actions{"router": record.ActionKeep, "theirs": record.ActionKeep})
+}
+
+func TestAServicesAddressGoesOnlyIfTheLiveServiceDoesNotAskToKeepIt(t *testing.T) {
+	service := func(ip, keep string) inventory.Listing {
+		r := f.Object(inventory.LiveService, "Service", "default", "web", f.At(ip, ""))
+		r.Object.Annotations["loadbalancer.openstack.org/keep-floatingip"] = keep
+		return inventory.Listing{Resources: []*inventory.Resource{r}}
+	}
+	kept, plain := service("198.51.100.1", "true"), service("198.51.100.1", "false")
+	down := inventory.Listing{Unknown: map[inventory.Kind]error{inventory.LiveService: errors.New("no answer")}}
+	for name, c := range map[string]struct {
+		passes []inventory.Listing
+		want   record.Action
+	}{
+		"it asks":                        {[]inventory.Listing{kept}, record.ActionDetach},
+		"it does not":                    {[]inventory.Listing{plain}, record.ActionDelete},
+		"another Service asks":           {[]inventory.Listing{service("198.51.100.2", "true")}, record.ActionDelete},
+		"it no longer asks":              {[]inventory.Listing{kept, plain}, record.ActionDelete},
+		"the API has never answered":     {[]inventory.Listing{down}, record.ActionDetach},
+		"the API answers at last":        {[]inventory.Listing{down, plain}, record.ActionDelete},
+		"it asked before the API died":   {[]inventory.Listing{kept, down}, record.ActionDetach},
+		"it did not before the API died": {[]inventory.Listing{plain, down}, record.ActionDelete},
+	} {
+		fl := newFleet(t, append(small("prod"),
+			f.New(inventory.LoadBalancer, "lb", f.Named("kube_service_kubernetes_default_web"), f.Link(inventory.Uses, inventory.Subnet, "prod-sub")),
+			f.New(inventory.Port, "vip", f.Link(inventory.PartOf, inventory.LoadBalancer, "lb")),
+			f.New(inventory.FloatingIP, "ip", f.At("198.51.100.1", ""), f.Link(inventory.PointsAt, inventory.Port, "vip"),
+				f.Described("Floating IP for Kubernetes external service default/web from cluster kubernetes")))...)
+		cluster := f.ByTags("prod")
+		cluster.Context = "prod"
+		api, _ := owner.NodesAddress(cluster)
+		fl.declare("prod", cluster)
+		fl.pass()
+		fl.remove("prod")
+		var removal record.Removal
+		for _, listing := range c.passes {
+			in := fl.input()
+			in.Snapshots[api] = owner.NewSnapshot(api, "prod", inventory.NewGraph(listing), fl.now)
+			plans, _ := plan.New(in).Plans(in.Targets)
+			removal = plans[0].Target.Removal
+			fl.ledger.Removals[removal.ID] = removal
+		}
+		if i := slices.IndexFunc(removal.Resources, func(e record.Entry) bool { return e.ID == "ip" }); i < 0 || removal.Resources[i].Action != c.want {
+			t.Errorf("%s: want the action %s on the address in %+v", name, c.want, removal.Resources)
+		}
+	}
+}
