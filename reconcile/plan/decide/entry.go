@@ -10,7 +10,8 @@ import (
 func (d *Decisions) Entry(claim *owner.Claim) record.Entry {
 	entry := NewEntry(claim.Resource, record.ActionDelete, claim.Why)
 	decision := d.For(claim.Resource)
-	if decision.Why != "" {
+	// What a person must free is the entry's Detail, which goes once that is done.
+	if decision.Why != "" && decision.Keep != Stuck {
 		entry.Why += "; " + decision.Why
 	}
 	switch {
@@ -32,8 +33,22 @@ func (d *Decisions) Entry(claim *owner.Claim) record.Entry {
 // NewEntry is the line of the report for a resource whose action is known.
 func NewEntry(r *inventory.Resource, action record.Action, why string) record.Entry {
 	entry := record.Entry{Ref: r.Ref, Name: r.Label(), Action: action, Why: why, Outcome: record.OutcomePending, Size: r.Size, Addresses: r.IPs()}
+	entry.Claim = claimOf(r)
+	if r.Object != nil {
+		entry.ObjectKind = r.Object.Kind
+	}
 	if action == record.ActionKeep {
 		entry.Outcome = record.OutcomeKept
 	}
 	return entry
+}
+
+// claimOf returns the "namespace/name" of the claim that a CSI driver, or Kubernetes's older built-in one, made r for.
+func claimOf(r *inventory.Resource) string {
+	for _, prefix := range []string{"csi.storage.k8s.io/pvc/", "kubernetes.io/created-for/pvc/"} {
+		if namespace, name := r.Metadata[prefix+"namespace"], r.Metadata[prefix+"name"]; namespace != "" && name != "" {
+			return namespace + "/" + name
+		}
+	}
+	return ""
 }
