@@ -33,6 +33,7 @@ func (a *app) applyCommand() *cobra.Command {
 		},
 	}
 	a.declareApply(cmd.Flags())
+	cmd.Flags().StringVar(&metricsFile, "metrics-file", "", "write the pass's metrics to this file, in Prometheus's text format")
 	return cmd
 }
 
