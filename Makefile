@@ -84,6 +84,8 @@ makers:
 		(cd internal/testing/makers/$$maker; set -a; test ! -f build.env || . ./build.env; \
 			go build -ldflags '-s -w' -o '$(LAB_MAKERS_DIR)'/$$maker .); \
 	done
+	test -x '$(LAB_MAKERS_DIR)/tofu/bin/tofu' || \
+		micromamba create -q -y -p '$(LAB_MAKERS_DIR)/tofu' -c conda-forge opentofu=1.11.5 terraform-provider-openstack=1.31.0
 
 # The real controllers get a hub of their own, since their CRDs and webhooks would disturb the played ones.
 e2e-makers: export LAB_HUB_TOOLS ?= $(LABS)/hub/tools

@@ -137,7 +137,7 @@ func (g *Group) Alive(snapshots Snapshots, cluster *Cluster) (alive, known bool)
 	return alive, known
 }
 
-// KeyPairUser names a cluster of the group, in any project, that would give a key pair this name. Key
+// KeyPairUser names a cluster of the group, in any project, that lists a key pair or would give it this name. Key
 // pairs belong to users, so one can serve namesakes in two projects. A cluster in the same project
 // whose ID only looks alike is left out, since its claims say more.
 func (g *Group) KeyPairUser(s *Snapshot, key *inventory.Resource, except string, removed spec.ClusterSpec) string {
@@ -145,6 +145,9 @@ func (g *Group) KeyPairUser(s *Snapshot, key *inventory.Resource, except string,
 		cloud := cluster.Spec.OpenStack
 		if cloud == nil || cluster.Name == except {
 			continue
+		}
+		if slices.Contains(cloud.IDs, key.Name) {
+			return cluster.Name
 		}
 		if names := makers[cloud.Provisioner].namesKeyPair; names == nil || !names(cloud.ID, key.Name) {
 			continue

@@ -10,6 +10,7 @@ import (
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 func TestARoutersInterfaceOnASubnetThatCannotBeSeenStays(t *testing.T) {
@@ -64,5 +65,20 @@ func TestAServicesAddressGoesOnlyIfTheLiveServiceDoesNotAskToKeepIt(t *testing.T
 		if i := slices.IndexFunc(removal.Resources, func(e record.Entry) bool { return e.ID == "ip" }); i < 0 || removal.Resources[i].Action != c.want {
 			t.Errorf("%s: want the action %s on the address in %+v", name, c.want, removal.Resources)
 		}
+	}
+}
+
+func TestAKeyPairThatAClusterInAnotherProjectListsStays(t *testing.T) {
+	listing := func(cloud string) spec.ClusterSpec {
+		cluster := f.Made(spec.IDs, cloud)
+		cluster.OpenStack.Cloud, cluster.OpenStack.IDs = cloud, []string{"deploy"}
+		return cluster
+	}
+	there := record.Address{Type: record.CloudSystem, Name: "there"}
+	here := f.Cloud(f.New(inventory.KeyPair, "user/deploy", f.Named("deploy")))
+	snapshots := owner.Snapshots{f.CloudAddress: here, there: owner.NewSnapshot(there, "other project", inventory.NewGraph(inventory.Listing{}), f.Epoch)}
+	declared := owner.NewGroup(snapshots, []*owner.Cluster{{Name: "twin", Spec: listing(there.Name)}})
+	if user := declared.KeyPairUser(here, here.All()[0], "prod", listing(f.CloudAddress.Name)); user != "twin" {
+		t.Errorf("the key pair's other user is %q, want twin", user)
 	}
 }
