@@ -21,7 +21,8 @@ import (
 func isolate(t *testing.T) string {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OS_") || name == "XDG_CONFIG_HOME" {
-			t.Setenv(name, "")
+			t.Setenv(name, "") // so that it comes back
+			_ = os.Unsetenv(name)
 		}
 	}
 	home := t.TempDir()

@@ -104,9 +104,17 @@ func (lab *OpenStack) NewAccount(ctx context.Context, prefix string) (Account, e
 
 // NewAdministrator adds a user to an account's project who sees and may change every project.
 func (lab *OpenStack) NewAdministrator(ctx context.Context, a Account) (Account, error) {
-	a.User += "-admin"
-	return lab.addUser(ctx, a, []string{"admin"})
+	return lab.NewUser(ctx, a, "admin")
 }
+
+// NewUser adds a user with just those roles to an account's project.
+func (lab *OpenStack) NewUser(ctx context.Context, a Account, roleNames ...string) (Account, error) {
+	a.User += "-" + roleNames[0]
+	return lab.addUser(ctx, a, roleNames)
+}
+
+// Keystone is the administrator's client.
+func (lab *OpenStack) Keystone() *gophercloud.ServiceClient { return lab.keystone }
 
 func (lab *OpenStack) addUser(ctx context.Context, a Account, roleNames []string) (Account, error) {
 	a.Password = rand.Text()
@@ -118,18 +126,29 @@ func (lab *OpenStack) addUser(ctx context.Context, a Account, roleNames []string
 	return a, lab.Grant(ctx, a, roleNames...)
 }
 
-// Grant gives an account's user more roles in its project.
+// Grant gives an account's user more roles in its project, and makes any that the lab lacks.
 func (lab *OpenStack) Grant(ctx context.Context, a Account, names ...string) error {
 	for _, name := range names {
-		i := slices.IndexFunc(lab.roles, func(r roles.Role) bool { return r.Name == name })
-		if i < 0 {
-			return fmt.Errorf("the lab has no role %s", name)
+		id, err := lab.role(ctx, name)
+		if err != nil {
+			return fmt.Errorf("create the role %s: %w", name, err)
 		}
-		if err := roles.Assign(ctx, lab.keystone, lab.roles[i].ID, roles.AssignOpts{UserID: a.UserID, ProjectID: a.ProjectID}).Err; err != nil {
+		if err := roles.Assign(ctx, lab.keystone, id, roles.AssignOpts{UserID: a.UserID, ProjectID: a.ProjectID}).Err; err != nil {
 			return fmt.Errorf("make %s a %s: %w", a.User, name, err)
 		}
 	}
 	return nil
+}
+
+func (lab *OpenStack) role(ctx context.Context, name string) (id string, _ error) {
+	if i := slices.IndexFunc(lab.roles, func(r roles.Role) bool { return r.Name == name }); i >= 0 {
+		return lab.roles[i].ID, nil
+	}
+	made, err := roles.Create(ctx, lab.keystone, roles.CreateOpts{Name: name}).Extract()
+	if err != nil {
+		return "", err
+	}
+	return made.ID, nil
 }
 
 // Request is one line of the access logs.
