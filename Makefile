@@ -19,8 +19,9 @@ LAB_PACKAGES ?= $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:buil
 # Each folder of internal/testing/makers is a module, which builds one program.
 MAKERS ?= $(notdir $(patsubst %/go.mod,%,$(wildcard internal/testing/makers/*/go.mod)))
 export LAB_MAKERS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unmoor/makers
+export LAB_TOOLS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unmoor/tools
 
-.PHONY: build demo test race soak bench lint e2e e2e-strict e2e-ovn makers e2e-makers labs labs-fresh labs-status labs-down chromium dist clean
+.PHONY: build demo test race soak bench lint e2e e2e-strict e2e-ovn makers e2e-makers labs labs-fresh labs-status labs-down chromium tools dist clean
 
 build:
 	$(BUILD) -o bin/unmoor ./cmd/unmoor
@@ -30,6 +31,7 @@ demo: build
 
 test:
 	go test $(TESTFLAGS) ./...
+	go test -C internal/image $(TESTFLAGS) .
 
 race:
 	go test -race -timeout 30m $(TESTFLAGS) ./...
@@ -53,7 +55,7 @@ $(LINT):
 	{ command -v micromamba >/dev/null && micromamba create -q -y --no-deps -p '$(LINT_HOME)' -c conda-forge golangci-lint=$(LINT_VERSION); } || \
 		GOBIN='$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
-e2e: labs chromium
+e2e: labs chromium tools
 	. '$(LAB_HUB_DIR)/hub.env' && OS_CLIENT_CONFIG_FILE='$(LAB_OPENSTACK_DIR)/clouds.yaml' \
 		go test -tags lab -count 1 -parallel 4 -timeout 50m $(TESTFLAGS) $(LAB_PACKAGES)
 
@@ -122,17 +124,34 @@ chromium:
 	command -v chromium >/dev/null && /usr/bin/python3 -c 'import feedparser' 2>/dev/null || { apt-get -qq update && \
 		DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o DPkg::Lock::Timeout=600 chromium python3-feedparser; }
 
+tools: $(LAB_TOOLS_DIR)/bin/act $(LAB_TOOLS_DIR)/bin/promtool
+
+$(LAB_TOOLS_DIR)/bin/act:
+	micromamba create -q -y --no-deps -p '$(LAB_TOOLS_DIR)/act' -c conda-forge act=0.2.87
+	install -D '$(LAB_TOOLS_DIR)/act/bin/act' '$@'
+
+# Debian's package is only unpacked, since installing it would start a server.
+$(LAB_TOOLS_DIR)/bin/promtool:
+	set -e; dir=$$(mktemp -d); trap 'rm -r "$$dir"' EXIT; cd "$$dir"; \
+		apt-get -qq download prometheus || { apt-get -qq update; apt-get -qq download prometheus; }; \
+		dpkg-deb -x prometheus_*.deb .; install -D usr/bin/promtool '$@'
+
+# An archive for each platform, and one container image for those that are Linux.
 dist:
 	mkdir -p '$(DIST)'
-	rm -f '$(DIST)'/unmoor_*.tar.gz
-	set -e; for platform in $(PLATFORMS); do \
+	rm -f '$(DIST)'/unmoor_*.tar.gz '$(DIST)'/unmoor_*_oci.tar
+	set -e; work=$$(mktemp -d); trap 'rm -r "$$work"' EXIT; linux=; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name=unmoor_$(VERSION)_$${os}_$$arch; \
-		GOOS=$$os GOARCH=$$arch $(BUILD) -trimpath -o '$(DIST)'/$$name/unmoor ./cmd/unmoor; \
-		cp LICENSE README.md '$(DIST)'/$$name; \
-		tar -czf '$(DIST)'/$$name.tar.gz -C '$(DIST)'/$$name unmoor LICENSE README.md; \
-		rm -r '$(DIST)'/$$name; \
-	done
-	cd '$(DIST)' && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) unmoor_*.tar.gz >checksums.txt
+		GOOS=$$os GOARCH=$$arch $(BUILD) -trimpath -o "$$work/$$name/unmoor" ./cmd/unmoor; \
+		cp LICENSE README.md "$$work/$$name"; \
+		tar -czf '$(DIST)'/$$name.tar.gz -C "$$work/$$name" unmoor LICENSE README.md; \
+		test $$os != linux || linux="$$linux $$arch=$$work/$$name/unmoor"; \
+	done; \
+	if test -n "$$linux"; then \
+		go run -C internal/image . "$$work/image" '$(VERSION)' $$linux; \
+		tar -cf '$(DIST)/unmoor_$(VERSION)_oci.tar' -C "$$work/image" oci-layout index.json blobs; \
+	fi
+	cd '$(DIST)' && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) unmoor_*.tar* >checksums.txt
 
 clean:
 	rm -rf bin dist

@@ -16,6 +16,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"unmoor.dev/unmoor/examples"
+	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/inventory/hub"
 )
 
@@ -38,7 +39,7 @@ func run(t *testing.T, program string, args ...string) string {
 }
 
 func TestWorkflowsPassActionlint(t *testing.T) {
-	args := []string{"run", actionlint}
+	args := []string{"run", actionlint, "../.github/workflows/release.yaml"}
 	for _, forge := range []string{"github", "gitea"} {
 		_, content, err := examples.Workflow(forge, "release/1", "east")
 		check(t, err)
@@ -47,6 +48,12 @@ func TestWorkflowsPassActionlint(t *testing.T) {
 		args = append(args, path, "workflows/"+forge+".yaml")
 	}
 	run(t, "go", args...)
+}
+
+func TestAlertsFireWhenTheyShould(t *testing.T) {
+	promtool, err := lab.Tool("promtool")
+	check(t, err)
+	run(t, promtool, "test", "rules", "testdata/alerts_test.yaml")
 }
 
 func kubectl(t *testing.T, args ...string) string {

@@ -1,11 +1,13 @@
 # Plans each merge request, and applies on merge and on a schedule.
-# Add the schedule, every 15 minutes, under Build > Pipeline schedules.
+# Add the schedule, hourly, under Build > Pipeline schedules.
 #
-# unmoor has no published release or image. These jobs build it from your own copy of its source.
+# unmoor has no published release or image. These jobs build it from your own copy of its source,
+# once for each UNMOOR_REF, and keep it in the cache.
 #   UNMOOR_SOURCE   the Git URL of that copy
-#   UNMOOR_REF      the tag or commit to build
+#   UNMOOR_REF      the tag or commit to build; not a branch, which would never be built again
 #
 # A merge request can change this file, so its pipeline must get nothing that can delete.
+# For the same reason, keep "Use separate caches for protected branches" on.
 # Leave out a kubeconfig if you have no hub.
 #   PLAN_CLOUDS_YAML, PLAN_KUBECONFIG   type File: credentials that can only read
 #   CLOUDS_YAML, KUBECONFIG_YAML        type File, and Protected: credentials that can delete
@@ -14,16 +16,25 @@
 .unmoor:
   image: golang:1.26
   variables:
-    GIT_STRATEGY: none # nothing of the request is checked out or run: unmoor reads it as data
+    GIT_STRATEGY: empty # nothing of the request is checked out or run: unmoor reads it as data
     GOTOOLCHAIN: auto
     UNMOOR_REPO: $CI_PROJECT_URL.git
     UNMOOR_BRANCH: main
+    UNMOOR_CACHE_DIR: unmoor-cache
+  cache:
+    - {key: unmoor-bin, paths: [unmoor-bin], when: always}
+    - {key: unmoor-git, paths: [unmoor-cache], when: always}
   before_script:
-    - cd "$(mktemp -d)"
-    - git clone --quiet "${UNMOOR_SOURCE:?set it to your copy of the source}" .
-    - git checkout --quiet "${UNMOOR_REF:?set it to the tag or commit to build}"
-    - CGO_ENABLED=0 go install ./cmd/unmoor
-    - cd "$(mktemp -d)"
+    - |
+      bin="$CI_PROJECT_DIR/unmoor-bin/${UNMOOR_REF:?set it to the tag or commit to build}"
+      if [ ! -x "$bin/unmoor" ]; then
+        rm -rf unmoor-bin
+        source=$(mktemp -d)
+        git clone --quiet "${UNMOOR_SOURCE:?set it to your copy of the source}" "$source"
+        git -C "$source" checkout --quiet "$UNMOOR_REF"
+        CGO_ENABLED=0 go build -C "$source" -ldflags '-s -w' -o "$bin/" ./cmd/unmoor
+      fi
+      export PATH="$bin:$PATH"
 
 unmoor-plan:
   extends: .unmoor
@@ -56,6 +67,7 @@ pages:
   rules:
     - if: $PUBLISH_REPORTS == "true" && $CI_COMMIT_BRANCH == $UNMOOR_BRANCH
       when: always
+  cache: []
   before_script: []
   script:
     - rm -rf public
