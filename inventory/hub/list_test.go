@@ -49,7 +49,7 @@ func TestListFindsAClusterWithItsLinks(t *testing.T) {
 		w.equal("10", w.one(g, inventory.Work, "app").Object.Annotations["open-cluster-management.io/cleanup-priority"])
 		detail := w.one(g, inventory.ManagedCluster, w.name).Object.Cluster
 		w.equal(&inventory.ManagedClusterDetail{Available: true, Since: detail.Since, LeasePeriod: time.Minute}, detail)
-		w.equal(true, time.Since(detail.Since) < time.Hour)
+		w.equal(true, time.Since(detail.Since).Round(time.Hour) == time.Hour)
 		w.equal(true, namespace.Shallow)
 
 		w.must(w.stage.SetAvailable(w.ctx, w.name, false))

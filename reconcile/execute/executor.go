@@ -168,15 +168,25 @@ func (x *executor) listAgain(ctx context.Context, j *job, since time.Time, steps
 		if !touched {
 			after = since.Add(-reuseListing)
 		}
-		x.systems.Refresh(ctx, address, after, x.planner.Unread)
+		x.systems.Refresh(ctx, address, after, x.planner.UnreadUnderWay)
 	})
 }
 
-// planAgain lists as listAgain does, and plans the job on that.
+// planAgain lists as listAgain does, and plans the job on that. A stage that can now begin in
+// another system gets a listing of its own, since that system was not watched while those steps ran.
 func (x *executor) planAgain(ctx context.Context, j *job, steps []*order.Step) {
-	x.listAgain(ctx, j, x.now(), steps)
+	since := x.now()
+	listAndPlan := func(steps []*order.Step) *plan.Plan {
+		x.listAgain(ctx, j, since, steps)
+		return x.planner.At(x.systems.Snapshots(), x.now()).Plan(j.target())
+	}
+	next := listAndPlan(steps)
+	stale := lists.Where(next.Steps, func(s *order.Step) bool { return !s.Later && next.Snapshots[s.System].Taken.Before(since) })
+	if len(stale) > 0 {
+		next = listAndPlan(stale)
+	}
 	// A listing that was cut short says nothing.
 	if ctx.Err() == nil {
-		j.follow(x.planner.At(x.systems.Snapshots(), x.now()).Plan(j.target()))
+		j.follow(next)
 	}
 }

@@ -133,6 +133,9 @@ func (r *round) runStep(ctx, waiting context.Context, step *order.Step) result {
 	done := false
 	if res.err == nil && step.Calls() {
 		done, res.called, res.err = r.call(ctx, system, step)
+		if step.Pause > 0 {
+			parallel.Sleep(ctx, step.Pause)
+		}
 	}
 	if res.err != nil || done || step.NoWait || !step.Removes() {
 		return res

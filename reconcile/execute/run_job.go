@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/internal/parallel"
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/plan/order"
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
 const (
 	// A round in which nothing happens for this long ends, and the systems are listed again. Controllers
-	// on a hub make things anew within moments, so there it starts short and doubles.
+	// on a hub make things anew within moments, so there it starts short and grows fourfold.
 	longestSilence, hubSilence = 30 * time.Second, time.Second
 	// refusalPause, doubled each time, gives what is unseen time to let go.
 	refusalPause = 500 * time.Millisecond
@@ -72,8 +73,9 @@ func (x *executor) runJob(ctx context.Context, j *job) {
 }
 
 func silenceFor(steps []*order.Step, silentRounds int) time.Duration {
-	if slices.ContainsFunc(steps, func(s *order.Step) bool { return s.Target.Object != nil }) {
-		return min(hubSilence<<min(silentRounds, 8), longestSilence)
+	// Nothing is made anew in a namespace that is being deleted.
+	if slices.ContainsFunc(steps, func(s *order.Step) bool { return s.Target.Object != nil && s.Target.Kind != inventory.Namespace }) {
+		return min(hubSilence<<(2*min(silentRounds, 4)), longestSilence)
 	}
 	return longestSilence
 }

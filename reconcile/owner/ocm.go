@@ -24,10 +24,15 @@ func hostOf(r *inventory.Resource) string {
 	return cmp.Or(r.Object.Annotations["addon."+OCMDomain+"/hosting-cluster-name"], r.Object.Annotations["import."+OCMDomain+"/hosting-cluster-name"])
 }
 
-// ManagedClusterOf names the managed cluster that an add-on or work is for.
+// ManagedClusterOf names the managed cluster that a hub object is for, if any.
 func ManagedClusterOf(r *inventory.Resource) string {
-	if r.Kind == inventory.Work {
+	switch r.Kind {
+	case inventory.Work:
 		return cmp.Or(r.Metadata[addOnOfLabel], r.Metadata[AgentOfLabel], r.Object.Namespace)
+	case inventory.Namespace:
+		return cmp.Or(r.Metadata[clusterNameLabel], r.Metadata["cluster."+OCMDomain+"/managedCluster"])
+	case inventory.SigningRequest:
+		return r.Metadata[clusterNameLabel]
 	}
 	return r.Object.Namespace
 }
@@ -46,8 +51,7 @@ func InOCM(s *Snapshot, name string, prior Prior) *Claims {
 	hosted := slices.Concat(s.Marked(addOnOfLabel+"="+name), s.Marked(AgentOfLabel+"="+name))
 	c.own("is hosted for the cluster, and labelled so", inventory.Only(hosted, inventory.Work)...)
 	for _, namespace := range s.Named(inventory.Namespace, name) {
-		labelled := namespace.Metadata[clusterNameLabel] == name || namespace.Metadata["cluster."+OCMDomain+"/managedCluster"] == name
-		if labelled || prior.HadRoot(inventory.ManagedCluster) || len(c.List) > 0 || prior.Planned(namespace) {
+		if ManagedClusterOf(namespace) == name || prior.HadRoot(inventory.ManagedCluster) || len(c.List) > 0 || prior.Planned(namespace) {
 			c.own("is the cluster's namespace", namespace)
 		}
 	}

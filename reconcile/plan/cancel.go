@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -67,15 +68,11 @@ func planCancellation(d *draft, capped map[string]record.Hold) *Plan {
 
 // afterStop says what a stopped teardown has left of one entry, and plans to undo what can be.
 func afterStop(d *draft, entry record.Entry) record.Entry {
-	beingDeleted := func(ref inventory.Ref) bool {
-		live, _, _ := lookup(d, ref)
-		return live != nil && live.Phase == inventory.Deleting
-	}
 	live, in, known := lookup(d, entry.Ref)
 	switch {
 	case !known && entry.Outcome != record.OutcomeDeleted:
 		d.problems = append(d.problems, fmt.Sprintf("the removal was stopped halfway, and %s %s cannot be looked for", entry.Kind, entry.Name))
-	case entry.Action == record.ActionDelete && (live == nil || beingDeleted(entry.Ref) || beingDeleted(entry.With)):
+	case entry.Action == record.ActionDelete && (live == nil || aboutToGo(d, in, live) || beingDeleted(d, entry.With)):
 		entry.Outcome, entry.Detail = record.OutcomeDeleted, ""
 	case entry.Outcome != record.OutcomeDetached && entry.Outcome != record.OutcomeUntagged:
 		entry.Outcome, entry.Detail = record.OutcomeKept, ""
@@ -86,11 +83,34 @@ func afterStop(d *draft, entry record.Entry) record.Entry {
 	return entry
 }
 
+func beingDeleted(d *draft, ref inventory.Ref) bool {
+	live, _, _ := lookup(d, ref)
+	return live != nil && live.Phase == inventory.Deleting
+}
+
+// aboutToGo reports whether a resource is being deleted, or a hub will delete it after something that is.
+func aboutToGo(d *draft, in *owner.Snapshot, r *inventory.Resource) bool {
+	if r.Phase == inventory.Deleting || r.Object == nil {
+		return r.Phase == inventory.Deleting
+	}
+	owners := lists.Where(r.Links, func(link inventory.Link) bool { return link.Rel == inventory.Made && link.Inbound })
+	collected := len(owners) > 0 && lists.Every(owners, func(link inventory.Link) bool {
+		live := in.Get(link.Ref)
+		return live == nil && hasEntry(d.removal.Resources, link.Ref) || live != nil && live.Phase == inventory.Deleting
+	})
+	cleanedUp := slices.ContainsFunc(in.Named(inventory.ManagedCluster, r.Object.Namespace), func(cluster *inventory.Resource) bool {
+		workload := r.Kind == inventory.AddOn || r.Kind == inventory.Work
+		return cluster.Phase == inventory.Deleting &&
+			(r.Kind == inventory.RoleBinding || workload && slices.Contains(cluster.Object.Finalizers, cleanupFinalizer))
+	})
+	return collected || cleanedUp || slices.ContainsFunc(in.Named(inventory.Namespace, r.Object.Namespace), inventory.IsDeleting)
+}
+
 func undo(d *draft, in *owner.Snapshot, live *inventory.Resource) {
 	switch {
 	case live.Object.Cluster != nil && live.Object.Cluster.Tainted:
 		d.steps = append(d.steps, order.NewStep(in, inventory.Untaint, live))
-	case live.Kind == inventory.Node && live.Status == "cordoned":
+	case live.Kind == inventory.Node && live.Status == inventory.Cordoned:
 		d.steps = append(d.steps, order.NewStep(in, inventory.Uncordon, live))
 	}
 }

@@ -141,6 +141,8 @@ func planCleanup(p *Planner, d *draft) {
 		d.addEntry(r, record.ActionDelete, f.Reason)
 		d.steps, d.exclusive = []*order.Step{order.NewStep(s, inventory.Delete, r)}, true
 		holdIfQuorumLost(d, s, r, r)
+	case r.Kind == inventory.Namespace:
+		d.steps = planNamespace(d, p.policy(d.target, s), owner.InOCM(s, r.Name, owner.Prior{}), nil)
 	case r.Object != nil:
 		planHubLeftover(d, s, r)
 	default:
@@ -172,7 +174,7 @@ func (p *Planner) stillDrift(s *owner.Snapshot, f record.Finding) bool {
 	return slices.ContainsFunc(findings, func(live record.Finding) bool { return live.Ref == f.Ref && live.Token == f.Token })
 }
 
-// planHubLeftover deletes an add-on or work. With no ManagedCluster, no agent will finish it.
+// planHubLeftover deletes an add-on, a work or the like. With no ManagedCluster, no agent will finish it.
 func planHubLeftover(d *draft, s *owner.Snapshot, r *inventory.Resource) {
 	d.addEntry(r, record.ActionDelete, d.removal.Finding.Reason)
 	t := &detach{draft: d, claims: owner.NewClaims(s, owner.Prior{}), name: owner.ManagedClusterOf(r), machinesFirst: true}

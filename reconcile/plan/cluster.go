@@ -63,7 +63,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 		rememberPortAddresses(d, cloud)
 		spareKeptAddresses(d, cloud)
 		machines = append(machines, planCloud(d, cloud, p.policy(d.target, cloud.Snapshot), &deletion)...)
-		machinesRemain = machinesRemain || len(cloud.Owned(inventory.Server, inventory.Stack, inventory.MagnumCluster)) > 0
+		machinesRemain = machinesRemain || hasServers(cloud)
 	}
 	if capi != nil {
 		d.entries = append(d.entries, deletion.entries()...)
@@ -76,7 +76,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 		d.steps = machines
 		return
 	}
-	detach := planDetach(p, d, ocm, cloud != nil || capi != nil, machinesLost(capi))
+	detach := planDetach(p, d, ocm, machinesOf(cloud, capi))
 	if detach.machinesFirst {
 		if machinesRemain {
 			order.Postpone(detach.steps)
@@ -88,5 +88,5 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 	} else {
 		d.steps = order.Staged(detach.steps, machines)
 	}
-	d.steps = order.Staged(d.steps, planNamespace(d, ocm, capi))
+	d.steps = order.Staged(d.steps, planNamespace(d, p.policy(d.target, ocm.Snapshot), ocm, capi))
 }

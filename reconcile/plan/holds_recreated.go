@@ -56,9 +56,9 @@ func recreatedSince(earlier, current []record.Entry) map[string]bool {
 	return keys
 }
 
-// recreationKey goes by kind in a cloud, where controllers give new names, and by name on a hub.
+// recreationKey goes by kind where controllers give new names, as in a cloud, and otherwise by name.
 func recreationKey(e record.Entry) string {
-	if record.SystemOf(e.Kind) == record.CloudSystem {
+	if record.SystemOf(e.Kind) == record.CloudSystem || e.Kind == inventory.SigningRequest {
 		return string(e.Kind)
 	}
 	return string(e.Kind) + " " + e.Name

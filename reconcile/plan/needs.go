@@ -40,7 +40,11 @@ func (p *Planner) kindsAt(t *Target, address record.Address) []inventory.Kind {
 	case record.EtcdSystem:
 		return []inventory.Kind{inventory.EtcdMember}
 	case record.HubSystem:
-		kinds = slices.Concat(owner.OCMSide.Needs(t.spec()), owner.CAPISide.Needs(t.spec()))
+		for _, side := range []owner.Side{owner.OCMSide, owner.CAPISide} {
+			if at, has := side.Address(t.spec()); has && at == address {
+				kinds = append(kinds, side.Needs(t.spec())...)
+			}
+		}
 	case record.CloudSystem:
 		kinds = append(owner.AlwaysListed(), p.groups().Needs(p.in.Snapshots[address])...)
 		if owner.CloudSide.In(t.spec()) {
@@ -81,13 +85,9 @@ func (p *Planner) AddedWith(targets []*Target) []*owner.Cluster {
 // Unread returns the shallow resources whose contents matter, so that a quiet
 // project costs no request per cluster.
 func (p *Planner) Unread(s *owner.Snapshot) []*inventory.Resource {
-	here := lists.Where(p.in.Targets, func(t *Target) bool {
-		return slices.ContainsFunc(t.Addresses(), func(a record.Address) bool {
-			return a.Type == s.Address.Type && p.in.Snapshots.Identity(a) == s.Identity
-		})
-	})
+	here := p.targetsIn(s)
 	if s.Address.Type == record.HubSystem {
-		return unreadNamespaces(s, here)
+		return append(unreadNamespaces(s, here, false), p.drift.UnreadNamespaces(s)...)
 	}
 	var unread []*inventory.Resource
 	// What looks like a leftover may be on the subnet of a declared stack.
@@ -104,6 +104,22 @@ func (p *Planner) Unread(s *owner.Snapshot) []*inventory.Resource {
 		}
 	}
 	return append(unread, p.unreadBalancers(s, here)...)
+}
+
+// UnreadUnderWay is Unread for the listings between the stages of teardowns.
+func (p *Planner) UnreadUnderWay(s *owner.Snapshot) []*inventory.Resource {
+	if s.Address.Type == record.HubSystem {
+		return unreadNamespaces(s, p.targetsIn(s), true)
+	}
+	return p.Unread(s)
+}
+
+func (p *Planner) targetsIn(s *owner.Snapshot) []*Target {
+	return lists.Where(p.in.Targets, func(t *Target) bool {
+		return slices.ContainsFunc(t.Addresses(), func(a record.Address) bool {
+			return a.Type == s.Address.Type && p.in.Snapshots.Identity(a) == s.Identity
+		})
+	})
 }
 
 func (p *Planner) unreadBalancers(s *owner.Snapshot, here []*Target) []*inventory.Resource {
@@ -147,14 +163,4 @@ func (p *Planner) subnetsOfRemoved(s *owner.Snapshot) map[inventory.Ref]bool {
 		}
 	}
 	return subnets
-}
-
-func unreadNamespaces(s *owner.Snapshot, here []*Target) []*inventory.Resource {
-	var unread []*inventory.Resource
-	for _, t := range here {
-		if owner.OCMSide.In(t.spec()) && t.Removal.Kind() != record.OfNode && !t.Cancelled() {
-			unread = append(unread, s.Named(inventory.Namespace, t.spec().Hub.ManagedCluster)...)
-		}
-	}
-	return lists.Where(unread, inventory.IsShallow)
 }

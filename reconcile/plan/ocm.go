@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -20,6 +21,8 @@ const (
 	priorityAnnotation = owner.OCMDomain + "/cleanup-priority"
 	importFinalizer    = "managedcluster-import-controller." + owner.OCMDomain + "/cleanup"
 	highestPriority    = 100
+	// askAgainTime is how long an agent that waits to be accepted may take to replace its signing request.
+	askAgainTime = 2 * time.Second
 )
 
 // detach takes a cluster off the hub.
@@ -35,13 +38,11 @@ type detach struct {
 	forced bool
 }
 
-// planDetach is told whether machines are declared, and whether Cluster API has deleted them already.
-func planDetach(p *Planner, d *draft, claims *owner.Claims, hasMachines, machinesLost bool) *detach {
+func planDetach(p *Planner, d *draft, claims *owner.Claims, machines machineState) *detach {
 	t := &detach{draft: d, claims: claims, name: d.spec().Hub.ManagedCluster}
 	for _, cluster := range claims.Owned(inventory.ManagedCluster) {
 		t.cluster = cluster
 	}
-	t.recordAgent()
 	guests := t.guests()
 
 	decisions := decide.All(claims, p.policy(d.target, claims.Snapshot))
@@ -59,7 +60,7 @@ func planDetach(p *Planner, d *draft, claims *owner.Claims, hasMachines, machine
 		return t
 	}
 	t.holdIfHost(guests)
-	t.judgeAgent(hasMachines, machinesLost)
+	t.holdIfUnfinished(machines)
 	t.steps = t.orderSteps()
 	return t
 }
@@ -115,29 +116,58 @@ func (t *detach) remove(objects []*inventory.Resource, after ...*order.Step) []*
 	return steps
 }
 
-// orderSteps has the taint first, then add-ons, the ManagedCluster, works by priority, and what the hub leaves.
+// stands reports whether the ManagedCluster is there, and not being deleted.
+func (t *detach) stands() bool { return t.cluster != nil && t.cluster.Phase != inventory.Deleting }
+
+// orderSteps has the taint first, then add-ons, works by priority, the ManagedCluster, and what the hub leaves.
 func (t *detach) orderSteps() []*order.Step {
-	hub := t.claims.Snapshot
+	hub, workloads := t.claims.Snapshot, t.claims.Owned(inventory.AddOn, inventory.Work)
 	var first []*order.Step
-	live := t.cluster != nil && t.cluster.Phase != inventory.Deleting
-	if live && !t.cluster.Object.Cluster.Tainted && len(t.claims.Owned(inventory.AddOn, inventory.Work)) > 0 {
+	if t.stands() && !t.cluster.Object.Cluster.Tainted && len(workloads) > 0 {
 		first = append(first, order.NewStep(hub, inventory.Taint, t.cluster))
 	}
-	// A placement that tolerates the taint brings its add-on back for as long as the cluster lives.
-	addOns := lists.Where(t.claims.Owned(inventory.AddOn), func(r *inventory.Resource) bool { return !live || !t.cameBack(r) })
+	// A placement that tolerates the taint brings things back for as long as the cluster stands.
+	addOns := lists.Where(t.claims.Owned(inventory.AddOn), func(r *inventory.Resource) bool { return !t.stands() || !t.cameBack(r) })
 	first = append(first, t.remove(addOns, first...)...)
-	if live {
-		// The hub may not let go of it until its works have gone.
-		deletion := order.NewStep(hub, inventory.Delete, t.cluster, first...)
-		deletion.NoWait = true
-		first = append(first, deletion)
+	// Only while it stands does the hub say whether the agent lives, so it goes early only if it must.
+	early := t.stands() && (t.machinesFirst || t.namespaceTerminating() || slices.ContainsFunc(workloads, t.cameBack))
+	requests := t.claims.Owned(inventory.SigningRequest)
+	if t.neverJoined() {
+		// Its agent replaces a deleted request under a new name. The next listing must see that.
+		for _, step := range t.remove(requests) {
+			step.Pause = askAgainTime
+			first = append(first, step)
+		}
+		requests, early = nil, early && len(requests) == 0
 	}
-	stages := [][]*order.Step{first}
+	if early {
+		first = append(first, t.letGo(first...))
+	}
+	stages, last := t.workStages()
+	switch {
+	case t.cluster == nil || early:
+	case t.stands() && len(last) > 0:
+		stages = append(stages, []*order.Step{t.letGo()})
+	default:
+		last = append(last, t.remove([]*inventory.Resource{t.cluster})...)
+	}
+	left := t.remove(append(t.claims.Owned(inventory.RoleBinding), requests...))
+	return order.Staged(slices.Concat([][]*order.Step{first}, stages, [][]*order.Step{last, left})...)
+}
+
+// letGo deletes the ManagedCluster without waiting: the hub keeps it until its works have gone.
+func (t *detach) letGo(after ...*order.Step) *order.Step {
+	step := order.NewStep(t.claims.Snapshot, inventory.Delete, t.cluster, after...)
+	step.NoWait = true
+	return step
+}
+
+// workStages has a stage for each priority, and the waits for what an import controller deletes.
+func (t *detach) workStages() (stages [][]*order.Step, importers []*order.Step) {
 	byPriority := map[int][]*inventory.Resource{}
-	var last []*order.Step
 	for _, work := range t.claims.Owned(inventory.Work) {
 		if t.leftToImporter(work) {
-			last = append(last, order.NewStep(hub, order.Await, work))
+			importers = append(importers, order.NewStep(t.claims.Snapshot, order.Await, work))
 		} else {
 			byPriority[t.priority(work)] = append(byPriority[t.priority(work)], work)
 		}
@@ -145,10 +175,15 @@ func (t *detach) orderSteps() []*order.Step {
 	for _, priority := range slices.Sorted(maps.Keys(byPriority)) {
 		stages = append(stages, t.remove(byPriority[priority]))
 	}
-	if t.cluster != nil && !live {
-		last = append(last, t.remove([]*inventory.Resource{t.cluster})...)
+	return stages, importers
+}
+
+// neverJoined reports whether the hub has yet to accept the cluster, and so has made it no namespace.
+func (t *detach) neverJoined() bool {
+	if t.cluster == nil {
+		return len(t.claims.Owned(inventory.Namespace)) == 0
 	}
-	return order.Staged(append(stages, last, t.remove(t.claims.Owned(inventory.RoleBinding, inventory.SigningRequest)))...)
+	return !t.cluster.Object.Cluster.Available && t.cluster.Object.Cluster.Since.IsZero()
 }
 
 // cameBack reports whether the teardown has seen an earlier object of the same name.

@@ -1,104 +1,106 @@
 package plan
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
-	"unmoor.dev/unmoor/internal/lists"
-	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
-// doubtfulAgentPatience is how long an agent gets when nobody saw whether it lived.
-const doubtfulAgentPatience = 30 * time.Second
+const (
+	// silentPeriods is after how many missed leases the hub calls an agent Unknown.
+	silentPeriods = 5
+	// answerTime is how long an agent gets for a first sign of life, once its machines have gone.
+	answerTime = 30 * time.Second
+)
 
-// ocmFinalizers are the only finalizers that unmoor ever removes.
-var ocmFinalizers = []string{
-	"cluster." + owner.OCMDomain + "/manifest-work-cleanup",
-	"cluster." + owner.OCMDomain + "/api-resource-cleanup",
-	"cluster." + owner.OCMDomain + "/resource-cleanup",
-	"addon." + owner.OCMDomain + "/addon-pre-delete",
-	"addon." + owner.OCMDomain + "/hosting-addon-pre-delete",
-	"addon." + owner.OCMDomain + "/hosting-manifests-cleanup",
-	"cluster." + owner.OCMDomain + "/addon-pre-delete",
-	"cluster." + owner.OCMDomain + "/hosting-addon-pre-delete",
-	"cluster." + owner.OCMDomain + "/hosting-manifests-cleanup",
+// machineState is what is known of the machines that an agent runs on.
+type machineState int
+
+const (
+	machinesUndeclared machineState = iota
+	machinesDeclared
+	// machinesGone were seen, and none is left.
+	machinesGone
+)
+
+// machinesOf takes a cluster's claims, of which either may be nil.
+func machinesOf(cloud, capi *owner.Claims) machineState {
+	inCloud := func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == owner.CloudSide }
+	switch {
+	case cloud == nil && capi == nil:
+		return machinesUndeclared
+	case machinesLost(capi),
+		capi == nil && !hasServers(cloud) && (cloud.Alive() || slices.ContainsFunc(cloud.Prior.Roots, inCloud)):
+		return machinesGone
+	}
+	return machinesDeclared
 }
 
-// recordAgent notes whether the agent lives. That can be told only before the
-// first delete, since a deleted cluster's agent cannot renew its lease.
-func (t *detach) recordAgent() {
-	switch removal := &t.draft.removal; {
-	case removal.Begun() || t.cluster == nil:
-	case t.cluster.Object.Cluster.Available:
-		removal.Memory.Agent = record.AgentAlive
-	case t.cluster.Phase != inventory.Deleting:
-		removal.Memory.Agent = record.AgentDead
-	}
+func hasServers(cloud *owner.Claims) bool {
+	return len(cloud.Owned(inventory.Server, inventory.Stack, inventory.MagnumCluster)) > 0
 }
 
-// judgeAgent decides whether to wait for the agent, and holds the removal if nobody will finish its objects.
-func (t *detach) judgeAgent(hasMachines, machinesLost bool) {
-	d, agent := t.draft, &t.draft.removal.Memory.Agent
-	awaitingAgent := lists.Where(t.claims.Owned(inventory.AddOn, inventory.Work), func(r *inventory.Resource) bool {
-		return len(t.agentsFinalizers(r)) > 0 && !t.hookCannotStart(r)
-	})
-	doubtful := *agent == record.AgentUnknown || machinesLost
-	if doubtful && slices.ContainsFunc(awaitingAgent, func(r *inventory.Resource) bool { return d.overdue(r, min(doubtfulAgentPatience, d.patience())) }) {
-		*agent = record.AgentDead
+// judgeAgent says whether the agent lives. The hub's word holds only while the ManagedCluster stands:
+// once that is deleted the agent may not renew its lease, and a live one turns Unknown too.
+func (t *detach) judgeAgent(machines machineState) record.Agent {
+	d, known := t.draft, t.draft.removal.Memory.Agent
+	hub := inventory.ManagedClusterDetail{}
+	if t.cluster != nil {
+		hub = *t.cluster.Object.Cluster
 	}
-	t.forced = d.approved(d.token(record.HoldHook))
-	t.machinesFirst = t.forced || *agent == record.AgentDead
-	if t.machinesFirst && !t.forced && !hasMachines && len(awaitingAgent) > 0 {
-		d.hold(record.HoldAgent, "Its agent is dead, and with no machines declared nothing proves that the cluster has gone. Approving removes the agent's finalizers, and leaves whatever runs there.")
+	period := cmp.Or(hub.LeasePeriod, inventory.DefaultLeasePeriod)
+	silence := silentPeriods * period
+	waited := func(patience time.Duration) bool {
+		return slices.ContainsFunc(t.awaitingAgent(), func(r *inventory.Resource) bool { return d.overdue(r, patience) })
 	}
-	stuck := t.stuckObjects()
-	reason := fmt.Sprintf("The hub has not finished with %s. Approving deletes the machines, then removes Open Cluster Management's own finalizers.", words.Some(stuck))
-	if len(stuck) > 0 && d.hold(record.HoldHook, reason) {
-		d.stuck = append(d.stuck, stuck...)
+	answered, ignored := t.hookAnswers(silence)
+	switch {
+	case known == record.AgentDead && d.removal.Begun(),
+		machines == machinesGone && !answered && waited(min(answerTime, d.patience())),
+		machines == machinesGone && !hub.Available && waited(silence),
+		t.stands() && !hub.Available:
+		return record.AgentDead
+	case t.stands() || answered:
+		return record.AgentAlive
+	case ignored:
+		return record.AgentDead
+	case t.cluster != nil && !hub.Available && hub.Since.Before(t.cluster.Object.DeletedAt):
+		return record.AgentDead
+	case t.cluster != nil && !t.namespaceTerminating():
+		// A live agent renewed until a period or so before the delete, and turns Unknown five periods after that.
+		if hub.Available || hub.Since.Sub(t.cluster.Object.DeletedAt) >= silence-2*period {
+			return record.AgentAlive
+		}
+		if waited(silence) {
+			return record.AgentDead
+		}
+	case known == record.AgentUnknown && waited(silence):
+		return record.AgentDead
 	}
+	return known
 }
 
-// stuckObjects names those whose deletion is overdue, and whose finalizers unmoor will not remove.
-func (t *detach) stuckObjects() []string {
-	d := t.draft
-	// A ManagedCluster waits for its add-ons and works, so it is not to blame while they exist or have only just gone.
-	recent := !d.removal.Begun() || d.now.Sub(d.removal.Started) <= d.patience()
-	clusterExcused := recent || len(t.claims.Owned(inventory.AddOn, inventory.Work)) > 0
-	var stuck []string
-	for _, r := range t.claims.Owned(inventory.ManagedCluster, inventory.AddOn, inventory.Work) {
-		if d.overdue(r, d.patience()) && len(t.strippable(r)) == 0 && (r.Kind != inventory.ManagedCluster || !clusterExcused) {
-			stuck = append(stuck, r.DescribeStuck())
+// hookAnswers looks at the works of hooks, which are made after the delete. A live agent puts its finalizer
+// on each at once, however long the hook then runs and however seldom it reports.
+func (t *detach) hookAnswers(silence time.Duration) (answered, ignored bool) {
+	for _, work := range t.hookWorks() {
+		if len(t.agentsFinalizers(work)) > 0 {
+			answered = true
+		} else if t.draft.now.Sub(work.Created) > silence {
+			ignored = true
 		}
 	}
-	return stuck
+	return answered, ignored
 }
 
-// hookCannotStart is true of an add-on whose hook lacks the ManagedCluster or an active namespace.
-func (t *detach) hookCannotStart(r *inventory.Resource) bool {
-	return r.Kind == inventory.AddOn && (t.cluster == nil || slices.ContainsFunc(t.claims.Owned(inventory.Namespace), inventory.IsDeleting))
-}
-
-func knownFinalizers(r *inventory.Resource) []string {
-	return lists.Where(r.Object.Finalizers, func(name string) bool { return slices.Contains(ocmFinalizers, name) })
-}
-
-// agentsFinalizers returns those that wait for the cluster's own agent, as against its host's.
-func (t *detach) agentsFinalizers(r *inventory.Resource) []string {
-	return lists.Where(knownFinalizers(r), func(name string) bool { return r.Object.Namespace == t.name && !strings.Contains(name, "/hosting-") })
-}
-
-// strippable returns the finalizers of r that nobody else will remove.
-func (t *detach) strippable(r *inventory.Resource) []string {
-	switch {
-	case t.forced || t.hookCannotStart(r) || r.Kind == inventory.RoleBinding:
-		return knownFinalizers(r)
-	case t.machinesFirst:
-		return t.agentsFinalizers(r)
-	}
-	return nil
+func (t *detach) hookWorks() []*inventory.Resource {
+	return t.claims.Where(func(claim *owner.Claim) bool {
+		return claim.Kind == inventory.Work && claim.Object.Namespace == t.name &&
+			strings.HasPrefix(claim.Name, "addon-") && strings.HasSuffix(claim.Name, "-pre-delete")
+	})
 }

@@ -110,8 +110,8 @@ func TestATokenDeletesAnUndeclaredClusterAndHubLeftovers(t *testing.T) {
 	for _, f := range w.Run("apply").Expect(0, "").Report.Findings {
 		tokens = append(tokens, f.Token)
 	}
-	if len(tokens) != 4 {
-		t.Errorf("%d findings, want a cluster, an add-on and two works", len(tokens))
+	if len(tokens) != 7 {
+		t.Errorf("%d findings, want a cluster, an add-on, two works, two bindings and a signing request", len(tokens))
 	}
 	w.approveDrift(tokens...)
 	w.Run("apply").Expect(0, "").expectFindings()
@@ -121,6 +121,12 @@ func TestATokenDeletesAnUndeclaredClusterAndHubLeftovers(t *testing.T) {
 	if strings.Contains(left, "ManifestWork") || strings.Contains(left, "AddOn") || !slices.Equal(homeBefore, w.OnHub("home")) {
 		t.Errorf("the hub has %v", w.OnHub("lost", "home"))
 	}
+	// Only now can the namespace go without hanging on their finalizers.
+	for _, f := range w.Run("apply").Expect(0, "").Report.Findings {
+		w.approveDrift(f.Token)
+	}
+	w.Run("apply").Expect(0, "")
+	w.expectOnHub("lost")
 	w.Run("plan").Expect(0, "").expectFindings()
 }
 

@@ -121,7 +121,6 @@ func TestAHookThatNeverFinishesIsHeldAndTheMachinesStay(t *testing.T) {
 
 	run := w.Start("apply")
 	w.awaitOnHub("prod", "created ManifestWork @/addon-backup-pre-delete")
-	w.check(w.Hub.SetAvailable(t.Context(), "prod", false)) // too late to count
 	w.SimHub.AgeDeletions(time.Hour)
 	hold := run.Wait().heldFor("prod", record.HoldHook, "prod/backup", hubstage.HookFinalizer)
 	w.ExpectState(before)
@@ -133,7 +132,7 @@ func TestAHookThatNeverFinishesIsHeldAndTheMachinesStay(t *testing.T) {
 	w.expectOnHub("prod")
 }
 
-// Argo CD has pruned the ManagedCluster, so its availability says nothing.
+// Argo CD has pruned the ManagedCluster, whose lease had run out by then.
 func TestAnAgentThatDoesNothingForAPrunedClusterCountsAsDead(t *testing.T) {
 	w := New(t)
 	spoke := busySpoke("prod", hubstage.CleanupOn)
@@ -145,7 +144,6 @@ func TestAnAgentThatDoesNothingForAPrunedClusterCountsAsDead(t *testing.T) {
 	before := w.State()
 	w.check(w.Hub.Delete(t.Context(), spokeKey("prod")))
 	w.awaitOnHub("prod", "created ManifestWork @/addon-metrics-pre-delete")
-	w.SimHub.AgeDeletions(time.Hour)
 
 	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
@@ -304,9 +302,9 @@ func TestTheAgentsOwnWorksAreLeftToTheImportController(t *testing.T) {
 	w.declareAndRemove(hubOnly("prod"))
 
 	run := w.Start("apply")
-	w.awaitOnHub("prod", "gone ManifestWork @/app")
-	w.awaitHubListings("managedclusters", 2)
-	w.expectHubWrites("patch managedclusters prod", "delete managedclusters prod", "delete manifestworks app")
+	w.awaitOnHub("prod", "gone ManifestWork @/app", "deleting ManagedCluster @")
+	w.awaitHubListings("managedclusters", 1)
+	w.expectHubWrites("patch managedclusters prod", "delete manifestworks app", "delete managedclusters prod")
 	w.check(w.Hub.Delete(t.Context(), hubstage.Key{Kind: hubstage.ManifestWork, Namespace: "prod", Name: "prod-klusterlet"}))
 	w.awaitOnHub("prod", "gone ManifestWork @/@-klusterlet")
 	setFinalizers()

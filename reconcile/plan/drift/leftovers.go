@@ -126,14 +126,6 @@ func (s *search) idle(r *inventory.Resource) bool {
 	return !r.OnServer()
 }
 
-func (s *search) findHubLeftovers() {
-	for _, r := range slices.Concat(s.OfKind(inventory.AddOn), s.OfKind(inventory.Work)) {
-		if name := owner.ManagedClusterOf(r); len(s.Named(inventory.ManagedCluster, name)) == 0 {
-			s.addLeftover(r, "It is for ManagedCluster "+name+", which does not exist.")
-		}
-	}
-}
-
 // ClaimLeftover claims a leftover with its parts, and the router interfaces that hold it.
 func ClaimLeftover(c *owner.Claims, r *inventory.Resource, reason string) {
 	c.Add(r, owner.Claim{Why: reason})

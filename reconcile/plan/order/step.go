@@ -3,6 +3,7 @@ package order
 
 import (
 	"slices"
+	"time"
 
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
@@ -27,6 +28,8 @@ type Step struct {
 	Later bool
 	// NoWait ends the step when the call is accepted.
 	NoWait bool
+	// Pause keeps the step from ending for that long after its call, so that a controller has time to react.
+	Pause time.Duration
 }
 
 // NewStep is the one way to make a step. A delete of what is being deleted already becomes a wait.

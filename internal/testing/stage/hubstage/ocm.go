@@ -126,7 +126,7 @@ func (s *Stage) AddCluster(ctx context.Context, c Cluster) error {
 	if _, err := s.Patch(ctx, c.namespace().Key, Fields{"metadata": Fields{"labels": c.labels()}}); err != nil {
 		return err
 	}
-	cluster := Object{Key: c.key(), Labels: c.Labels, Status: availability(!c.AgentDead), Fields: Fields{
+	cluster := Object{Key: c.key(), Labels: c.Labels, Status: availability(!c.AgentDead, time.Hour), Fields: Fields{
 		"spec": Fields{"hubAcceptsClient": true, "leaseDurationSeconds": int64(c.lease().Seconds())},
 	}}
 	cluster.Finalizers = map[Cleanup][]string{
@@ -169,15 +169,19 @@ func (s *Stage) AddCluster(ctx context.Context, c Cluster) error {
 
 // SetAvailable changes what the hub believes of a cluster's agent.
 func (s *Stage) SetAvailable(ctx context.Context, cluster string, available bool) error {
-	_, err := s.Patch(ctx, Key{ManagedCluster, "", cluster}, Fields{"status": availability(available)}, "status")
+	_, err := s.Patch(ctx, Key{ManagedCluster, "", cluster}, Fields{"status": availability(available, 0)}, "status")
 	return err
 }
 
-func availability(available bool) Fields {
-	if available {
-		return conditions("ManagedClusterConditionAvailable", "True", "ManagedClusterAvailable")
+func availability(available bool, since time.Duration) Fields {
+	status, reason := "True", "ManagedClusterAvailable"
+	if !available {
+		status, reason = "Unknown", "ManagedClusterLeaseUpdateStopped"
 	}
-	return conditions("ManagedClusterConditionAvailable", "Unknown", "ManagedClusterLeaseUpdateStopped")
+	return Fields{"conditions": []Fields{{
+		"type": "ManagedClusterConditionAvailable", "status": status, "reason": reason, "message": "",
+		"lastTransitionTime": time.Now().Add(-since).UTC().Format(time.RFC3339),
+	}}}
 }
 
 func (c Cluster) hosts() []string {

@@ -68,7 +68,7 @@ func (o *OCM) watchLease(t *turn) {
 		o.renewed = time.Now()
 	}
 	if cluster != nil && available(cluster) && time.Since(o.renewed) > periods*o.cluster.lease() {
-		t.patch(cluster, Fields{"status": availability(false)}, "status")
+		t.patch(cluster, Fields{"status": availability(false, 0)}, "status")
 	}
 }
 
