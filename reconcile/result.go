@@ -105,7 +105,7 @@ func clusterReport(name string, removals []record.Removal) record.ClusterReport 
 
 func removedReport(name string, removals []record.Removal) record.ClusterReport {
 	report := clusterReport(name, removals)
-	report.State, report.Summary = removals[0].State, removals[0].Summary
+	report.State, report.Summary, report.Labels = removals[0].State, removals[0].Summary, removals[0].Declaration.Cluster.Metadata.Labels
 	report.PossibleLeftovers, report.KeptData, report.NotLookedAt = removals[0].PossibleLeftovers, removals[0].KeptData, removals[0].NotLookedAt
 	if report.State == record.Cancelled {
 		report.State = record.Released
@@ -116,6 +116,10 @@ func removedReport(name string, removals []record.Removal) record.ClusterReport 
 func declaredReport(planner *plan.Planner, cluster *owner.Cluster, removals []record.Removal) record.ClusterReport {
 	report := clusterReport(cluster.Name, removals)
 	report.State = record.Declared
+	declared := planner.Input().History.Declared
+	if at, found := slices.BinarySearchFunc(declared, cluster.Name, func(d spec.Declaration, name string) int { return strings.Compare(d.Name(), name) }); found {
+		report.Labels = declared[at].Cluster.Metadata.Labels
+	}
 	if len(removals) > 0 {
 		report.Summary = removals[0].Summary
 		if !removals[0].State.Closed() {

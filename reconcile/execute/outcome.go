@@ -43,6 +43,9 @@ func (j *job) outcome() record.Removal {
 		if j.stopped != nil {
 			why = j.stopped.Error()
 		}
+		if j.stopped != nil && len(unfinished) > 0 {
+			unfinished = append(unfinished, why)
+		}
 		r.State, r.Problems, r.Summary = record.Deleting, unfinished, fmt.Sprintf("Unfinished: %s. The next pass goes on.", why)
 	}
 	return r

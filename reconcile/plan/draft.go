@@ -16,8 +16,10 @@ import (
 // draft is one plan in the making. It sees its own target, the fleet's settings and the
 // snapshots. What depends on other clusters takes the Planner as well.
 type draft struct {
-	target     *Target
-	fleet      spec.FleetSpec
+	target *Target
+	fleet  spec.FleetSpec
+	// approvedIn has the commit that added each token.
+	approvedIn map[string]spec.Commit
 	snapshots  owner.Snapshots
 	began, now time.Time
 
@@ -36,11 +38,18 @@ type draft struct {
 
 func newDraft(t *Target, in Input) *draft {
 	d := &draft{
-		target: t, fleet: in.History.Fleet.Spec, snapshots: in.Snapshots, began: in.Began, now: in.Now,
+		target: t, fleet: in.History.Fleet.Spec, approvedIn: in.History.Approvals, snapshots: in.Snapshots, began: in.Began, now: in.Now,
 		removal: t.Removal, moved: map[record.SystemType]bool{},
 	}
 	d.removal.State, d.removal.Holds, d.removal.Problems = "", nil, nil
 	d.removal.Memory.Recreated = maps.Clone(t.Removal.Memory.Recreated)
+	// Some holds are not raised again once their token is there.
+	for _, hold := range t.Removal.Holds {
+		d.accept(hold)
+	}
+	if f := t.Removal.Finding; f != nil {
+		d.accept(record.Hold{Token: f.Token})
+	}
 	return d
 }
 
@@ -83,6 +92,16 @@ func (d *draft) token(kind record.HoldKind, bound ...string) string {
 
 func (d *draft) approved(token string) bool { return slices.Contains(d.fleet.Approve, token) }
 
+// accept reports whether a token is approved and, if it is, puts on record who added it.
+func (d *draft) accept(lifted record.Hold) bool {
+	if !d.approved(lifted.Token) {
+		d.removal.Approvals = slices.DeleteFunc(slices.Clone(d.removal.Approvals), func(a record.Approval) bool { return a.Token == lifted.Token })
+		return false
+	}
+	d.removal.Approvals = record.WithApproval(d.removal.Approvals, record.Approval{Hold: lifted, Commit: d.approvedIn[lifted.Token]})
+	return true
+}
+
 // hold stops the removal unless the hold's token is approved, and reports whether it is.
 func (d *draft) hold(kind record.HoldKind, reason string, bound ...string) (approved bool) {
 	if record.HoldRules[kind].Binding == record.NoToken {
@@ -94,7 +113,7 @@ func (d *draft) hold(kind record.HoldKind, reason string, bound ...string) (appr
 
 // raise adds a hold unless its token is approved, and reports whether it is.
 func (d *draft) raise(hold record.Hold) (approved bool) {
-	if d.approved(hold.Token) {
+	if d.accept(hold) {
 		return true
 	}
 	d.removal.Holds = append(d.removal.Holds, hold)
