@@ -43,6 +43,10 @@ const (
 	ApplicationCredential Kind = "application-credential"
 	// Attachment is a volume's attachment that Nova does not know of.
 	Attachment Kind = "volume-attachment"
+	// GroupRule is a security group's rule that admits another group.
+	GroupRule Kind = "security-group-rule"
+	// StackResource is a resource of a stack that is known only by what Heat says of it. Its status is its type.
+	StackResource Kind = "stack-resource"
 )
 
 // Kinds on a hub.

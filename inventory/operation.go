@@ -19,6 +19,8 @@ const (
 	Untag Verb = "untag"
 	// Spare stops a volume from dying with the server Other.
 	Spare Verb = "spare"
+	// Ungroup takes a port out of the security group Other.
+	Ungroup Verb = "ungroup"
 	// Taint and Untaint add and remove unmoor's NoSelect taint on a ManagedCluster.
 	Taint   Verb = "taint"
 	Untaint Verb = "untaint"

@@ -39,6 +39,8 @@ type Resource struct {
 	NextHops []netip.Addr
 	// Foreign marks what belongs to another project but touches this one. It is never written to.
 	Foreign bool
+	// Residual marks a port that a load balancers' provider made, and that none of them owns.
+	Residual bool
 	// Shallow marks a resource whose contents cost a further request that has not been made.
 	Shallow bool
 

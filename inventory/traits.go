@@ -14,6 +14,9 @@ const (
 	Barbican  Service = "Barbican"
 	Heat      Service = "Heat"
 	Magnum    Service = "Magnum"
+	Manila    Service = "Manila"
+	Swift     Service = "Swift"
+	Keystone  Service = "Keystone"
 	// Hub is a hub's API server, and Workload that of a cluster which goes on living.
 	Hub      Service = "hub"
 	Workload Service = "workload"
@@ -30,6 +33,8 @@ type Traits struct {
 	Markable bool
 	// Always is listed for every teardown in a cloud. Other kinds are listed for the makers that need them.
 	Always bool
+	// Optional is done without where the cloud forbids listing it, unless a removal has planned to delete some.
+	Optional bool
 	// Drift must have been listed before anything in its system is called drift, and can be a finding.
 	Drift bool
 }
@@ -56,9 +61,21 @@ var kinds = []Traits{
 	{Kind: Subnet, Service: Neutron, Markable: true, Always: true, Drift: true},
 	{Kind: Network, Service: Neutron, Markable: true, Always: true, Drift: true},
 	{Kind: SecurityGroup, Service: Neutron, Markable: true, Always: true, Drift: true},
-	{Kind: Secret, Service: Barbican, Always: true},
+	{Kind: Secret, Service: Barbican, Always: true, Optional: true},
 	{Kind: Image, Service: Glance},
-	{Kind: RecordSet, Service: Designate},
+	{Kind: RecordSet, Service: Designate, Always: true, Optional: true},
+	{Kind: GroupRule, Service: Neutron},
+	{Kind: Attachment, Service: Cinder, Always: true, Optional: true},
+	{Kind: Backup, Service: Cinder, Data: true, Markable: true, Always: true, Optional: true},
+	{Kind: ShareSnapshot, Service: Manila, Data: true, Always: true, Optional: true},
+	{Kind: Share, Service: Manila, Data: true, Markable: true, Always: true, Optional: true},
+	{Kind: ShareNetwork, Service: Manila, Optional: true},
+	{Kind: Container, Service: Swift, Data: true, Optional: true},
+	{Kind: RBACPolicy, Service: Neutron, Optional: true},
+	{Kind: SubnetPool, Service: Neutron, Markable: true, Optional: true},
+	{Kind: QoSPolicy, Service: Neutron, Markable: true, Optional: true},
+	{Kind: ApplicationCredential, Service: Keystone, Optional: true},
+	{Kind: StackResource, Service: Heat},
 	{Kind: Stack, Service: Heat},
 	{Kind: MagnumCluster, Service: Magnum, Drift: true},
 	{Kind: NodeGroup, Service: Magnum},

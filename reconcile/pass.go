@@ -12,6 +12,7 @@ import (
 	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reconcile/live"
+	"unmoor.dev/unmoor/reconcile/plan/drift"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -135,6 +136,7 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 	stale = ran.Stale && time.Now().Before(deadline)
 	planned.projects = withoutDeleted(planned.projects, ran.Removals)
 	for _, project := range planned.projects {
+		project.Remains = drift.RemainsAfter(project, ran.Removals, history.Fleet.Spec.Drift.Ignore)
 		recorder.NoteProject(project)
 	}
 	result = s.result(planned, withEarlier(ran.Removals, earlier, s.ledger))

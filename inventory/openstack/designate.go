@@ -9,9 +9,10 @@ import (
 
 func init() {
 	kinds[inventory.RecordSet] = kind{
-		list:  listRecordSets,
-		poll:  oneOrMany(pollEach[recordSet](locateRecordSet, ""), pollByListing(listRecordSets)),
-		verbs: verbs{inventory.Delete: deleteInBackground(locator(locateRecordSet).remove)},
+		service: designate,
+		list:    listRecordSets,
+		poll:    oneOrMany(pollEach[recordSet](locateRecordSet, ""), pollByListing(listRecordSets)),
+		verbs:   verbs{inventory.Delete: deleteInBackground(locator(locateRecordSet).remove)},
 	}
 }
 

@@ -43,6 +43,12 @@ var heatTypes = map[string]inventory.Kind{
 	"OS::Octavia::PoolMember":            inventory.Member,
 	"OS::Designate::RecordSet":           inventory.RecordSet,
 	"OS::Barbican::Secret":               inventory.Secret,
+	"OS::Neutron::SubnetPool":            inventory.SubnetPool,
+	"OS::Neutron::QoSPolicy":             inventory.QoSPolicy,
+	"OS::Neutron::RBACPolicy":            inventory.RBACPolicy,
+	"OS::Manila::Share":                  inventory.Share,
+	"OS::Manila::ShareNetwork":           inventory.ShareNetwork,
+	"OS::Swift::Container":               inventory.Container,
 	"OS::Heat::Stack":                    inventory.Stack,
 	"OS::Magnum::Cluster":                inventory.MagnumCluster,
 	"AWS::EC2::Instance":                 inventory.Server,
@@ -109,26 +115,45 @@ func expandStack(r *reading, s *inventory.Resource) ([]*inventory.Resource, erro
 			tree.nestedIn[nested.id] = member
 		}
 	}
-	links, err := gather(r.ctx, all, func(_ context.Context, member stackResource) ([]inventory.Link, error) { return tree.linkTo(member) })
+	ties, err := gather(r.ctx, all, func(_ context.Context, member stackResource) ([]stackTie, error) { return tree.tieTo(member) })
 	// What one resource makes and another only refers to is deleted all the same.
 	made := map[inventory.Ref]bool{}
-	for _, l := range links {
-		made[l.Ref] = made[l.Ref] || l.Rel == inventory.Made
+	for _, tie := range ties {
+		made[tie.Ref] = made[tie.Ref] || tie.Rel == inventory.Made
 	}
-	s.Links = append(s.Links, slices.DeleteFunc(links, func(l inventory.Link) bool { return l.Rel == inventory.Retains && made[l.Ref] })...)
-	return nil, err
+	var others []*inventory.Resource
+	for _, tie := range ties {
+		if tie.Rel == inventory.Made || !made[tie.Ref] {
+			s.Links = append(s.Links, tie.Link)
+		}
+		if tie.other != nil {
+			others = append(others, tie.other)
+		}
+	}
+	return others, err
 }
 
-func (t stackTree) linkTo(member stackResource) ([]inventory.Link, error) {
+// stackTie links a stack to one of its resources. Other describes one that no listing has.
+type stackTie struct {
+	inventory.Link
+	other *inventory.Resource
+}
+
+func (t stackTree) tieTo(member stackResource) ([]stackTie, error) {
 	if member.PhysicalID == "" || href(member.Links, "nested") != "" {
 		return nil, nil
 	}
-	name, err := t.kindOf(member.Type)
-	if name == "" {
+	heatType, err := t.resolve(member.Type)
+	if err != nil {
 		return nil, err
 	}
-	id := t.resourceID(name, member.PhysicalID)
-	if id == "" {
+	name := heatTypes[heatType]
+	tie := stackTie{Link: inventory.Link{Rel: inventory.Made, Ref: ref(name, t.resourceID(name, member.PhysicalID))}}
+	if name == "" || t.graph.Unknown(name) != nil || t.graph.Absent(name) {
+		tie.Ref = ref(inventory.StackResource, cmp.Or(parseStackLink(href(member.Links, "stack")).id, t.top.id)+"/"+member.Name)
+		tie.other = &inventory.Resource{Ref: tie.Ref, Name: member.Name + " (" + heatType + ")", Status: heatType}
+	}
+	if tie.ID == "" {
 		return nil, nil
 	}
 	retained, err := t.retains(member)
@@ -136,17 +161,17 @@ func (t stackTree) linkTo(member stackResource) ([]inventory.Link, error) {
 	case err != nil:
 		return nil, unlessNotFound(err) // its nested stack has just been deleted
 	case retained:
-		return []inventory.Link{{Rel: inventory.Retains, Ref: ref(name, id)}}, nil
+		tie.Rel = inventory.Retains
 	case member.Status == "DELETE_COMPLETE": // whatever has its name now is someone else's
 		return nil, nil
 	}
-	return []inventory.Link{{Rel: inventory.Made, Ref: ref(name, id)}}, nil
+	return []stackTie{tie}, nil
 }
 
-// kindOf follows the aliases of the stack's environment, which Magnum uses for most types.
-func (t stackTree) kindOf(heatType string) (inventory.Kind, error) {
+// resolve follows the aliases of the stack's environment, which Magnum uses for most types.
+func (t stackTree) resolve(heatType string) (string, error) {
 	if strings.HasPrefix(heatType, "OS::") || strings.HasPrefix(heatType, "AWS::") {
-		return heatTypes[heatType], nil
+		return heatType, nil
 	}
 	type environment struct {
 		Registry map[string]json.RawMessage `json:"resource_registry"`
@@ -155,12 +180,12 @@ func (t stackTree) kindOf(heatType string) (inventory.Kind, error) {
 		return find[environment](t.ctx, t.Project, t.top.request().below("environment"), "")
 	})
 	if len(found) == 0 {
-		return "", err
+		return heatType, err
 	}
 	for range len(found[0].Registry) { // no chain without a cycle is longer
 		heatType = cmp.Or(text(found[0].Registry[heatType]), heatType)
 	}
-	return heatTypes[heatType], nil
+	return heatType, nil
 }
 
 var heatRouteID = regexp.MustCompile(`^([^:]+):(.+/\d+):(.+)$`)
@@ -170,6 +195,8 @@ func (t stackTree) resourceID(name inventory.Kind, physical string) string {
 	switch name {
 	case inventory.Secret:
 		return path.Base(physical)
+	case inventory.Container:
+		return t.id + "/" + physical
 	case inventory.KeyPair:
 		if t.owner != "" && t.owner != t.userName { // this user's key pair of that name is another one
 			return ""

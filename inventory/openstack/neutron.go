@@ -98,17 +98,13 @@ func (c collection) retag(ctx context.Context, p *Project, op inventory.Operatio
 }
 
 const (
-	networks       collection = "networks"
-	subnets        collection = "subnets"
-	securityGroups collection = "security-groups"
+	networks collection = "networks"
+	subnets  collection = "subnets"
 )
 
 func init() {
 	kinds[inventory.Network] = networks.kind(listNetworks).deletedBy(deleteNetwork)
 	kinds[inventory.Subnet] = subnets.kind(listSubnets)
-	kinds[inventory.SecurityGroup] = securityGroups.kind(func(r *reading) ([]*inventory.Resource, error) {
-		return resources(listOwn[securityGroup](r, securityGroups, "security_group_rules"))
-	})
 }
 
 // networks returns all that are visible, whoever owns them.
@@ -172,21 +168,4 @@ func listSubnets(r *reading) ([]*inventory.Resource, error) {
 		}
 	}
 	return listed, err
-}
-
-type securityGroup struct {
-	standard
-	Rules []struct {
-		RemoteGroupID string `json:"remote_group_id"`
-	} `json:"security_group_rules"`
-}
-
-func (g securityGroup) resource() *inventory.Resource {
-	r := g.as(inventory.SecurityGroup)
-	for _, rule := range g.Rules {
-		if rule.RemoteGroupID != g.ID {
-			link(r, inventory.Refers, inventory.SecurityGroup, rule.RemoteGroupID)
-		}
-	}
-	return r
 }

@@ -16,6 +16,7 @@ const (
 
 func init() {
 	kinds[inventory.Port] = ports.kind(listPorts)
+	kinds[inventory.Port].verbs[inventory.Ungroup] = ungroup
 	kinds[inventory.Trunk] = trunks.kind(listTrunks)
 }
 
@@ -36,10 +37,10 @@ type port struct {
 
 var (
 	interfaceOwners = []string{"network:router_interface", "network:router_interface_distributed", "network:ha_router_replicated_interface"}
-	// Ports of these owners go with their network, router or floating IP, or with the last health monitor on their subnet.
+	// Ports of these owners go with their network, router or floating IP.
 	automaticOwners = []string{
 		"network:dhcp", "network:distributed", "network:floatingip", "network:floatingip_agent_gateway",
-		"network:router_gateway", "network:router_centralized_snat", "network:router_ha_interface", "ovn-lb-hm:distributed",
+		"network:router_gateway", "network:router_centralized_snat", "network:router_ha_interface",
 	}
 )
 
@@ -182,6 +183,10 @@ func listPorts(r *reading) ([]*inventory.Resource, error) {
 		if balancer != "" {
 			link(resource, inventory.PartOf, inventory.LoadBalancer, balancer)
 			continue
+		}
+		resource.Residual, err = r.isResidual(p)
+		if err != nil {
+			return nil, err
 		}
 		link(resource, inventory.Uses, inventory.Network, p.NetworkID)
 		useSubnets(resource)

@@ -59,6 +59,7 @@ type server struct {
 		ID                  string
 		DeleteOnTermination bool `json:"delete_on_termination"`
 	} `json:"os-extended-volumes:volumes_attached"`
+	devices []device // of a shelved server
 }
 
 // serverImage is an object, or an empty string for a server that boots from a volume.
@@ -138,7 +139,10 @@ func (r *reading) servers() ([]server, error) {
 			delete(missing, s.ID)
 		}
 		hidden, err := r.findServers(r.ctx, slices.Sorted(maps.Keys(missing)))
-		return append(listed, hidden...), err
+		if err != nil {
+			return nil, err
+		}
+		return r.withShelvedDevices(append(listed, hidden...))
 	})
 }
 
@@ -187,7 +191,7 @@ func listServers(r *reading) ([]*inventory.Resource, error) {
 		}
 		for _, attached := range s.Volumes {
 			if !volumeByID[attached.ID].isAttachedTo(s.ID) { // otherwise the volume holds the link
-				link(resource, inventory.Uses, inventory.Volume, attached.ID)
+				link(resource, s.relationTo(attached.ID, volumeByID), inventory.Volume, attached.ID)
 			}
 			if attached.DeleteOnTermination {
 				linkFrom(resource, inventory.DiesWith, inventory.Volume, attached.ID)
@@ -215,6 +219,13 @@ func (s server) addAddressesTo(r *inventory.Resource, bound []*port) {
 	}
 }
 
+func (s server) relationTo(volumeID string, volumeByID map[string]volume) inventory.Rel {
+	if s.rootVolume(volumeByID) == volumeID {
+		return inventory.BootsFrom
+	}
+	return inventory.Uses
+}
+
 // rootVolume returns the volume that the server boots from. Nova does not tell
 // members which it is, and a wrong guess would cost data, so in doubt it is none.
 func (s server) rootVolume(volumeByID map[string]volume) string {
@@ -227,9 +238,7 @@ func (s server) rootVolume(volumeByID map[string]volume) string {
 		v := volumeByID[attached.ID]
 		// A server that was asked for with both an image and a boot volume, as kops does, shows the image.
 		bootable := v.Bootable == "true" && (s.Image.ID == "" || s.Image.ID == v.Source.Image)
-		if bootable && slices.ContainsFunc(v.Attachments, func(a attachment) bool {
-			return a.ServerID == s.ID && slices.Contains(firstDisks, strings.TrimPrefix(a.Device, "/dev/"))
-		}) {
+		if bootable && s.sees(v, firstDisks) {
 			candidates = append(candidates, v.ID)
 		}
 	}

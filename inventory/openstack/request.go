@@ -25,6 +25,7 @@ type request struct {
 	object       string   // a last segment, which may hold any slashes: a Swift object's name
 	query        url.Values
 	microversion string
+	revision     *int // of Neutron's object, if the write is to fail on another
 	body         any
 	answered     *http.Header // is set to the answer's headers, if it is not nil
 }
@@ -75,9 +76,11 @@ func (r request) url(base string) (string, error) {
 	return strings.TrimSuffix(base+strings.Join(segments, "/")+"?"+r.query.Encode(), "?"), nil
 }
 
-func (r request) versionHeaders() map[string]string {
+func (r request) headers() map[string]string {
 	const common = "OpenStack-API-Version"
 	switch {
+	case r.revision != nil:
+		return map[string]string{"If-Match": fmt.Sprint("revision_number=", *r.revision)}
 	case r.microversion == "":
 		return nil
 	case r.service == manila:
@@ -102,7 +105,7 @@ func (p *Project) send(ctx context.Context, r request, read func(*json.Decoder) 
 	if err = cmp.Or(located.err, err); err != nil {
 		return err
 	}
-	options := &gophercloud.RequestOpts{JSONBody: r.body, OkCodes: success, KeepResponseBody: true, MoreHeaders: r.versionHeaders()}
+	options := &gophercloud.RequestOpts{JSONBody: r.body, OkCodes: success, KeepResponseBody: true, MoreHeaders: r.headers()}
 	return p.connector.retry(withService(ctx, r.service), p.connector.gate(r.service, located.url), func(ctx context.Context) error {
 		if r.method != "" && r.method != http.MethodHead {
 			p.freshen(ctx)

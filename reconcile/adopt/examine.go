@@ -2,11 +2,9 @@ package adopt
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
-	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/live"
@@ -54,9 +52,7 @@ func Examine(ctx context.Context, connector live.Connector, declared []spec.Decl
 		snapshot := snapshots[address]
 		system := Examined{Address: address, Err: snapshot.Err}
 		if snapshot.Listed() {
-			system.Gaps = snapshot.Gaps(lists.Where(snapshot.UnknownKinds(), func(kind inventory.Kind) bool {
-				return kind != inventory.Secret || !errors.Is(snapshot.Unknown(kind), inventory.ErrForbidden)
-			}))
+			system.Gaps = snapshot.Gaps(snapshot.UnknownKinds())
 		}
 		x.Systems = append(x.Systems, system)
 	}

@@ -127,7 +127,8 @@ func (r *round) runStep(ctx, waiting context.Context, step *order.Step) result {
 			res.err = errNotNow
 		}
 	}
-	if step.Target.Phase == inventory.Busy && step.Verb != order.Await {
+	// A busy volume takes a mark, and may stay busy until the server that waits for the mark has gone.
+	if step.Target.Phase == inventory.Busy && step.Verb != order.Await && (step.Verb != inventory.Mark || step.Target.Kind != inventory.Volume) {
 		waitUntil(func(live *inventory.Resource) bool { return live.Phase != inventory.Busy })
 	}
 	done := false

@@ -56,6 +56,8 @@ type Claim struct {
 	Provisioned bool
 	// Untag is the cluster's tags on something borrowed.
 	Untag []string
+	// StaysWith keeps it for as long as that resource stays, although no link says so.
+	StaysWith *inventory.Resource
 	// Anchors are the resources that prove the claim. They are deleted after it
 	// or, if Mark is set because it cannot go first, after that mark is written on it.
 	Anchors []*inventory.Resource

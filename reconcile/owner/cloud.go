@@ -13,6 +13,7 @@ var cloudRules = []func(*Claims, spec.ClusterSpec){
 	claimByMaker,
 	claimByRemovalMark,
 	claimPorts,
+	claimResidualPorts,
 	disputeBalancers,
 	claimBalancers,
 	claimLinkedByMaker,
@@ -20,6 +21,11 @@ var cloudRules = []func(*Claims, spec.ClusterSpec){
 	claimRouting,
 	claimServiceParts,
 	claimStorage,
+	claimAttachments,
+	claimBackups,
+	claimShares,
+	claimPermissions,
+	claimRecords,
 }
 
 // InCloud finds everything in a project that is tied to a cluster.
@@ -32,6 +38,7 @@ func InCloud(s *Snapshot, cluster spec.ClusterSpec, prior Prior) *Claims {
 		c.rule = i
 		rule(c, cluster)
 	}
+	c.Unread = append(c.Unread, c.Where(func(claim *Claim) bool { return claim.Kind == inventory.Container && claim.Shallow })...)
 	if len(c.Roots()) == 0 && (cluster.Hub == nil || cluster.Hub.CAPI == nil) {
 		rootOldestServer(c)
 	}

@@ -18,6 +18,7 @@ func init() {
 		claim:         claimGardener,
 		discover:      discoverGardener,
 		namesKeyPair:  func(id, name string) bool { return id == name },
+		needs:         []inventory.Kind{inventory.ShareNetwork},
 		restoresNodes: "Gardener's machine controller",
 	}
 }
@@ -27,17 +28,42 @@ func claimGardener(c *Claims, cluster spec.ClusterSpec) {
 	c.Names = []string{shoot}
 	c.ownMarked(gardenerKeyPrefix+shoot+"=1", inventory.Server)
 	c.ownMarked(gardenerKeyPrefix+shoot, inventory.Port)
-	for _, kind := range []inventory.Kind{inventory.Network, inventory.Subnet, inventory.Router, inventory.SecurityGroup, inventory.KeyPair} {
+	for _, kind := range []inventory.Kind{inventory.Network, inventory.Subnet, inventory.Router, inventory.SecurityGroup, inventory.KeyPair, inventory.ShareNetwork} {
 		c.ownNamed(kind, shoot, "Gardener")
 	}
-	c.ownNamed(inventory.Subnet, shoot+"-ipv6", "Gardener")
+	for _, suffix := range []string{"-ipv6", "-ipv6-pod", "-ipv6-svc"} {
+		c.ownNamed(inventory.Subnet, shoot+suffix, "Gardener")
+	}
 	c.rootAll(inventory.Network)
 	claimSubnets(c)
+	claimBastions(c, shoot)
 	claimServerGroups(c, shoot+"-", nil)
 	for _, server := range c.Owned(inventory.Server) {
 		for _, group := range c.Objects(server, inventory.Refers, inventory.ServerGroup) {
 			if prefix := gardenerGroupName.FindString(group.Name); prefix != "" && !c.Owns(group) {
 				claimServerGroups(c, prefix, nil)
+			}
+		}
+	}
+}
+
+var gardenerBastionName = regexp.MustCompile(`^(.+)-bastion-[0-9a-f]{5}$`)
+
+// claimBastions claims each bastion with its group and addresses. Its name is SHOOT-NAME, which may be cut
+// short and which another shoot's could be too, so it must also be on the shoot's own subnet.
+func claimBastions(c *Claims, shoot string) {
+	for _, subnet := range c.Named(inventory.Subnet, shoot) {
+		for _, port := range c.Subjects(subnet, inventory.Uses, inventory.Port) {
+			for _, server := range c.Subjects(port, inventory.Uses, inventory.Server) {
+				m := gardenerBastionName.FindStringSubmatch(server.Name)
+				if m == nil || !strings.HasPrefix(m[1], shoot+"-") && !strings.HasPrefix(shoot+"-", m[1]) || !strings.HasPrefix(m[1], "shoot--") {
+					continue
+				}
+				c.own("has the name of a bastion, on the shoot's subnet", server)
+				addresses := inventory.Only(c.Snapshot.index().byDescription[server.Name], inventory.FloatingIP)
+				for _, r := range append(addresses, c.Named(inventory.SecurityGroup, server.Name+"-sg")...) {
+					c.Add(r, c.through(Own, "is named for the bastion "+server.Name, server))
+				}
 			}
 		}
 	}

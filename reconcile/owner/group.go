@@ -185,7 +185,7 @@ func (groups Groups) Needs(s *Snapshot) []inventory.Kind {
 				continue
 			}
 			if needs := makers[at.Cluster.Spec.OpenStack.Provisioner].needs; slices.Contains(needs, inventory.Stack) {
-				kinds = append(kinds, needs...)
+				kinds = append(kinds, lists.Where(needs, func(kind inventory.Kind) bool { return !kind.Traits().Optional })...)
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 func init() {
 	makers[spec.Heat] = maker{
 		claim:         claimHeat,
-		needs:         []inventory.Kind{inventory.Stack},
+		needs:         append([]inventory.Kind{inventory.Stack}, handMadeKinds...),
 		restoresNodes: "the next update of its Heat stack",
 	}
 }
@@ -34,7 +34,11 @@ func claimStack(c *Claims, stack *inventory.Resource) Manager {
 		case inventory.Retains:
 			c.Add(edge.Other, Claim{Relation: Retained, Why: "stack " + stack.Name + " retains it, or only refers to it"})
 		case inventory.Made:
-			c.own("belongs to stack "+stack.Name, edge.Other)
+			claim := Claim{Why: "belongs to stack " + stack.Name}
+			if edge.Other.Kind == inventory.StackResource {
+				claim.StaysWith = stack // Only Heat can delete it.
+			}
+			c.Add(edge.Other, claim)
 			takes = append(takes, edge.Other)
 		}
 	}

@@ -1,6 +1,8 @@
 package owner
 
 import (
+	"slices"
+
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/spec"
 )
@@ -10,13 +12,13 @@ func init() { makers[spec.IDs] = maker{claim: func(*Claims, spec.ClusterSpec) {}
 // listableKinds are those that a declaration may name. A stack or a Magnum cluster has a provisioner of
 // its own, which knows what its delete takes.
 var listableKinds = inventory.KindsWhere(func(t inventory.Traits) bool {
-	return t.Always || t.Markable || t.Kind == inventory.Image || t.Kind == inventory.RecordSet
+	return t.Always || t.Markable || t.Optional || t.Kind == inventory.Image
 })
 
-// claimListed claims what the declaration itself names: by its ID or, being a key pair, by its name.
+// claimListed claims what the declaration itself names: by its ID or, being a key pair or a container, by its name.
 func claimListed(c *Claims, ids []string) {
 	for _, id := range ids {
-		listed := c.Named(inventory.KeyPair, id)
+		listed := append(slices.Clone(c.Named(inventory.KeyPair, id)), c.Named(inventory.Container, id)...)
 		for _, kind := range listableKinds {
 			if r := c.Get(inventory.Ref{Kind: kind, ID: id}); r != nil {
 				listed = append(listed, r)

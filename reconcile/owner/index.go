@@ -13,12 +13,13 @@ import (
 type index struct {
 	byDescription map[string][]*inventory.Resource
 	// byClusterName is what the cloud controller or ingress controller made, by its --cluster-name.
-	byClusterName map[string][]*inventory.Resource
-	byService     map[Service][]*inventory.Resource
-	byDomain      map[string][]*inventory.Resource // record sets, by all but their first label
-	byNamespace   map[string][]*inventory.Resource
-	byHost        map[string][]*inventory.Resource     // hub objects, by the cluster that hosts them
-	byAddress     map[netip.Addr][]*inventory.Resource // members of pools
+	byClusterName    map[string][]*inventory.Resource
+	byService        map[Service][]*inventory.Resource
+	byDomain         map[string][]*inventory.Resource // record sets, by all but their first label
+	byNamespace      map[string][]*inventory.Resource
+	byHost           map[string][]*inventory.Resource     // hub objects, by the cluster that hosts them
+	byAddress        map[netip.Addr][]*inventory.Resource // members of pools
+	recordsByAddress map[netip.Addr][]*inventory.Resource
 	// kopsByDashed is the kops clusters that security groups name, by their names with dashes for dots.
 	kopsByDashed map[string][]string
 	sortedByName map[inventory.Kind][]*inventory.Resource
@@ -30,16 +31,17 @@ type index struct {
 
 func newIndex(g *inventory.Graph) *index {
 	x := &index{
-		byDescription: map[string][]*inventory.Resource{},
-		byClusterName: map[string][]*inventory.Resource{},
-		byService:     map[Service][]*inventory.Resource{},
-		byDomain:      map[string][]*inventory.Resource{},
-		byNamespace:   map[string][]*inventory.Resource{},
-		byHost:        map[string][]*inventory.Resource{},
-		byAddress:     map[netip.Addr][]*inventory.Resource{},
-		kopsByDashed:  map[string][]string{},
-		sortedByName:  map[inventory.Kind][]*inventory.Resource{},
-		holders:       sync.OnceValue(func() map[netip.Addr][]*inventory.Resource { return holdersByAddress(g) }),
+		byDescription:    map[string][]*inventory.Resource{},
+		byClusterName:    map[string][]*inventory.Resource{},
+		byService:        map[Service][]*inventory.Resource{},
+		byDomain:         map[string][]*inventory.Resource{},
+		byNamespace:      map[string][]*inventory.Resource{},
+		byHost:           map[string][]*inventory.Resource{},
+		byAddress:        map[netip.Addr][]*inventory.Resource{},
+		recordsByAddress: map[netip.Addr][]*inventory.Resource{},
+		kopsByDashed:     map[string][]string{},
+		sortedByName:     map[inventory.Kind][]*inventory.Resource{},
+		holders:          sync.OnceValue(func() map[netip.Addr][]*inventory.Resource { return holdersByAddress(g) }),
 	}
 	for _, r := range g.All() {
 		if r.Description != "" {
@@ -61,6 +63,9 @@ func newIndex(g *inventory.Graph) *index {
 		if r.Kind == inventory.RecordSet {
 			_, domain, _ := strings.Cut(strings.ToLower(r.Name), ".")
 			file(x.byDomain, domain, r)
+			for _, address := range r.Addresses {
+				file(x.recordsByAddress, address.IP, r)
+			}
 		}
 		if r.Object != nil {
 			file(x.byNamespace, r.Object.Namespace, r)

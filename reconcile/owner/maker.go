@@ -35,6 +35,9 @@ func AlwaysListed() []inventory.Kind {
 	return inventory.KindsWhere(func(t inventory.Traits) bool { return t.Always })
 }
 
+// handMadeKinds are those that only a cluster of somebody's own design is likely to have.
+var handMadeKinds = []inventory.Kind{inventory.ShareNetwork, inventory.Container, inventory.SubnetPool, inventory.QoSPolicy, inventory.RBACPolicy}
+
 var markableKinds = inventory.KindsWhere(func(t inventory.Traits) bool { return t.Markable })
 
 // markerValues returns the values that resources of those kinds have for a key, in metadata or in a tag.

@@ -2,7 +2,9 @@ package owner
 
 import (
 	"slices"
+	"strings"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/spec"
 )
@@ -15,7 +17,7 @@ func init() {
 		discover: func(s *Snapshot) []string {
 			return markerValues(s, openShiftKey, inventory.Server, inventory.Network, inventory.Port)
 		},
-		needs:         []inventory.Kind{inventory.Image},
+		needs:         []inventory.Kind{inventory.Image, inventory.Container, inventory.SubnetPool},
 		restoresNodes: "OpenShift's machine API",
 	}
 }
@@ -24,9 +26,27 @@ func claimOpenShift(c *Claims, cluster spec.ClusterSpec) {
 	infraID := cluster.OpenStack.ID
 	c.Names = []string{infraID}
 	c.ownMarked(openShiftKey+"="+infraID, slices.Concat(markableKinds, []inventory.Kind{inventory.Image})...)
+	// Reading a container costs a request, and the installer and the registry both name theirs so.
+	named := lists.Where(c.OfKind(inventory.Container), func(r *inventory.Resource) bool { return strings.HasPrefix(r.Name, infraID) })
+	claimContainers(c, named, openShiftKey+"="+infraID)
 	c.rootAll(inventory.Network)
 	claimSubnets(c)
+	claimEgressPorts(c)
 	claimServerGroups(c, infraID+"-", []string{"master", "worker"})
 	c.borrow(infraID+"-primaryClusterNetwork", inventory.Network)
 	c.borrow(infraID+"-dual-stack-vips-port", inventory.Port)
+}
+
+// claimEgressPorts claims the ports that hold egress addresses. They have no tag, and name their server in their device.
+func claimEgressPorts(c *Claims) {
+	for _, port := range c.OfKind(inventory.Port) {
+		id, found := strings.CutPrefix(port.Device, "OpenShiftEgressIP_")
+		switch server := c.Get(inventory.Ref{Kind: inventory.Server, ID: id}); {
+		case !found:
+		case server != nil && c.Owns(server):
+			c.Add(port, c.through(Own, "holds an egress address of "+server.Describe(), server))
+		case server == nil && c.OnOwnNetwork(port):
+			c.Add(port, Claim{Why: "held an egress address of a server that has gone, on the cluster's own network", Doubt: Circumstantial})
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,6 +49,11 @@ func NewSnapshot(address record.Address, identity string, g *inventory.Graph, ta
 // Listed reports whether there is a graph. A nil snapshot has none.
 func (s *Snapshot) Listed() bool { return s != nil && s.Graph != nil }
 
+// NotLookedAt reports whether the system lacks or forbids a kind that can be done without.
+func (s *Snapshot) NotLookedAt(kind inventory.Kind) bool {
+	return kind.Traits().Optional && (s.Absent(kind) || errors.Is(s.Unknown(kind), inventory.ErrForbidden))
+}
+
 // Gaps says why the snapshot is not complete in those kinds. It is empty if it is.
 func (s *Snapshot) Gaps(kinds []inventory.Kind) []string {
 	if s.Err != nil {
@@ -58,7 +64,7 @@ func (s *Snapshot) Gaps(kinds []inventory.Kind) []string {
 	}
 	var gaps, causes []string
 	for _, kind := range kinds {
-		if err := s.Unknown(kind); err != nil && !slices.Contains(causes, err.Error()) {
+		if err := s.Unknown(kind); err != nil && !s.NotLookedAt(kind) && !slices.Contains(causes, err.Error()) {
 			causes = append(causes, err.Error())
 			gaps = append(gaps, fmt.Sprintf("%s: cannot list kind %s: %v", s.Address, kind, err))
 		}

@@ -16,6 +16,9 @@ func IsClaimVolume(r *inventory.Resource) bool {
 // HoldsData reports whether r is users' data, whatever marker it carries. Of the kinds that
 // may be, only a volume can be a machine's own disk. Volume drivers copy the cluster's marker onto theirs.
 func HoldsData(r *inventory.Resource) bool {
+	if r.Kind == inventory.StackResource {
+		return mayStoreData(r.Status)
+	}
 	return r.Kind.Traits().Data && (r.Kind != inventory.Volume || IsClaimVolume(r))
 }
 
@@ -34,6 +37,11 @@ func claimStorage(c *Claims, _ spec.ClusterSpec) {
 		}
 		for _, volume := range c.Objects(server, inventory.Uses, inventory.Volume) {
 			c.Add(volume, c.through(Data, "is a data volume attached to "+server.Describe(), server))
+		}
+		for _, attachment := range c.Objects(server, inventory.Uses, inventory.Attachment) {
+			for _, volume := range c.Objects(attachment, inventory.Uses, inventory.Volume) {
+				c.Add(volume, c.through(Data, "is a data volume that is held for "+server.Describe(), server))
+			}
 		}
 	}
 	for _, name := range c.ownNames() {

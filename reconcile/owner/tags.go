@@ -9,7 +9,7 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-func init() { makers[spec.Tags] = maker{claim: claimTagged} }
+func init() { makers[spec.Tags] = maker{claim: claimTagged, needs: handMadeKinds} }
 
 // claimTagged claims what carries every one of the declared tags.
 func claimTagged(c *Claims, cluster spec.ClusterSpec) {
@@ -23,6 +23,7 @@ func claimTagged(c *Claims, cluster spec.ClusterSpec) {
 			c.Add(r, Claim{Why: "carries " + strings.Join(tags, " and "), userDisk: r.Kind == inventory.Volume})
 		}
 	}
+	claimContainers(c, c.OfKind(inventory.Container), tags...)
 	c.rootAll(inventory.Network)
 	claimSubnets(c)
 }

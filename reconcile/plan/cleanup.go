@@ -143,6 +143,8 @@ func planCleanup(p *Planner, d *draft) {
 		holdIfQuorumLost(d, s, r, r)
 	case r.Kind == inventory.Namespace:
 		d.steps = planNamespace(d, p.policy(d.target, s), owner.InOCM(s, r.Name, owner.Prior{}), nil)
+	case r.Kind == inventory.Container && r.Shallow:
+		d.problems = append(d.problems, "the marks of "+r.Describe()+" could not be read")
 	case r.Object != nil:
 		planHubLeftover(d, s, r)
 	default:

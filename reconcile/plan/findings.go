@@ -18,11 +18,12 @@ func (p *Planner) Findings(address record.Address) (project record.ProjectRecord
 	if complete {
 		findings = slices.Concat(findings, p.findingsOnDeclared(s, earlier))
 	} else {
-		for _, kind := range s.UnknownKinds() {
+		for _, kind := range slices.DeleteFunc(s.UnknownKinds(), s.NotLookedAt) {
 			project.Problems = append(project.Problems, "cannot list kind "+string(kind))
 		}
 		findings, gaps = earlier, s.Gaps(p.drift.Needs(s))
 	}
+	project.Remains = p.drift.Remains(s)
 	project.Findings = drift.Dated(findings, earlier, p.fleet().Drift.Ignore, p.in.Now)
 	return project, gaps
 }

@@ -29,6 +29,9 @@ func requireCompleteListings(d *draft, neighbours owner.Groups, sides ...owner.S
 			return false
 		}
 		d.problems = append(d.problems, s.Gaps(requiredKinds(s, side, d.spec(), neighbours))...)
+		if side == owner.CloudSide && s.Listed() {
+			noteNotLookedAt(d, s)
+		}
 		if move := describeMove(d, side, address); move != "" {
 			accepted := d.hold(record.HoldMoved, words.Capitalise(move)+". Point it back, or approve to go on where it leads now.", s.Identity)
 			d.moved[address.Type] = accepted
@@ -64,12 +67,18 @@ func requiredKinds(s *owner.Snapshot, side owner.Side, cluster spec.ClusterSpec,
 	if side != owner.CloudSide || !s.Listed() {
 		return kinds
 	}
-	kinds = append(kinds, neighbours.Needs(s)...)
-	// Barbican turns away users who lack its own role; they have made no secrets.
-	if errors.Is(s.Unknown(inventory.Secret), inventory.ErrForbidden) {
-		kinds = lists.Where(kinds, func(kind inventory.Kind) bool { return kind != inventory.Secret })
+	return append(kinds, neighbours.Needs(s)...)
+}
+
+// noteNotLookedAt records the kinds that the cloud lacks or forbids. That is a problem only if some of them were to be deleted.
+func noteNotLookedAt(d *draft, s *owner.Snapshot) {
+	d.removal.NotLookedAt = lists.SortedSet(lists.Where(owner.CloudSide.Needs(d.spec()), s.NotLookedAt))
+	for _, entry := range d.removal.Resources {
+		open := entry.Action == record.ActionDelete && entry.Outcome != record.OutcomeDeleted && entry.Outcome != record.OutcomeUnverified
+		if open && s.NotLookedAt(entry.Kind) {
+			d.problems = append(d.problems, fmt.Sprintf("%s: %s %s was to be deleted, but that kind can no longer be listed", s.Address, entry.Kind, entry.Label()))
+		}
 	}
-	return kinds
 }
 
 // holdUnverified holds a removal that cannot be looked for or, with its token, closes it in that state.

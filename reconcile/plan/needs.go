@@ -61,7 +61,8 @@ func (p *Planner) kindsAt(t *Target, address record.Address) []inventory.Kind {
 func (p *Planner) NeedsToFindDrift(address record.Address) []inventory.Kind {
 	kinds := p.drift.Needs(p.in.Snapshots[address])
 	if address.Type == record.CloudSystem {
-		kinds = append(kinds, owner.AlwaysListed()...)
+		// Secrets are findings where they may be listed.
+		kinds = slices.Concat(kinds, []inventory.Kind{inventory.Secret}, p.drift.RemnantKinds(p.in.Snapshots.Identity(address)))
 	}
 	return kinds
 }
@@ -103,7 +104,24 @@ func (p *Planner) Unread(s *owner.Snapshot) []*inventory.Resource {
 			}
 		}
 	}
-	return append(unread, p.unreadBalancers(s, here)...)
+	return slices.Concat(unread, p.unreadContainers(s, here), p.unreadBalancers(s, here))
+}
+
+// unreadContainers returns those whose marks a removal must know.
+func (p *Planner) unreadContainers(s *owner.Snapshot, here []*Target) []*inventory.Resource {
+	if len(s.OfKind(inventory.Container)) == 0 {
+		return nil
+	}
+	var unread []*inventory.Resource
+	for claims := range p.removed.On(s).All() {
+		unread = append(unread, inventory.Only(claims.Unread, inventory.Container)...)
+	}
+	for _, f := range findingsOf(here) {
+		if r := s.Get(f.Ref); r != nil && r.Kind == inventory.Container && r.Shallow {
+			unread = append(unread, r)
+		}
+	}
+	return unread
 }
 
 // UnreadUnderWay is Unread for the listings between the stages of teardowns.

@@ -86,10 +86,17 @@ func withOutcome(entries []record.Entry, outcome record.Outcome) []record.Entry 
 	return lists.Where(entries, func(e record.Entry) bool { return e.Outcome == outcome })
 }
 
+func mayBeLeft(r record.Removal) string {
+	if len(r.PossibleLeftovers) == 0 {
+		return ""
+	}
+	return " It has " + words.Count(len(r.PossibleLeftovers), "possible leftover") + "."
+}
+
 func deletedSummary(r record.Removal) string {
 	deleted, unverified := withOutcome(r.Resources, record.OutcomeDeleted), len(withOutcome(r.Resources, record.OutcomeUnverified))
 	if len(deleted)+unverified == 0 {
-		return "Nothing of it was left to delete."
+		return "Nothing of it was left to delete." + mayBeLeft(r)
 	}
 	summary := "Deleted " + words.Count(len(deleted), "resource")
 	for _, entry := range deleted {
@@ -107,5 +114,5 @@ func deletedSummary(r record.Removal) string {
 	if unverified > 0 {
 		summary += fmt.Sprintf("; %d could not be looked for, and may still exist", unverified)
 	}
-	return summary + "."
+	return summary + "." + mayBeLeft(r)
 }

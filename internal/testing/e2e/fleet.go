@@ -109,3 +109,9 @@ func (r Reports) Text(suffix string) string {
 	}
 	return all.String()
 }
+
+// Approve commits the Eager fleet with those tokens.
+func (w *World) Approve(tokens ...string) {
+	w.t.Helper()
+	w.Commit("Approve", Fleet(strings.TrimSuffix(Eager, "}")+", approve: ["+strings.Join(tokens, ", ")+"]}"))
+}

@@ -21,8 +21,20 @@ func (p *Project) Zone(name string) Zone {
 
 // RecordSet makes an A record. Its name is given without the final dot.
 func (b Builder) RecordSet(zone Zone, name, address string) inventory.Ref {
+	return b.recordSet(zone, name, "A", address)
+}
+
+// RegisteredRecord makes an A record as external-dns does, with both forms of the record that names its owner.
+func (b Builder) RegisteredRecord(zone Zone, name, address, owner string) inventory.Ref {
+	for _, prefix := range []string{"", "a-"} {
+		b.recordSet(zone, prefix+name, "TXT", `"heritage=external-dns,external-dns/owner=`+owner+`,external-dns/resource=service/default/web"`)
+	}
+	return b.RecordSet(zone, name, address)
+}
+
+func (b Builder) recordSet(zone Zone, name, sort, value string) inventory.Ref {
 	set, err := recordsets.Create(b.ctx, b.Client(Designate), string(zone), recordsets.CreateOpts{
-		Name: name + ".", Type: "A", Records: []string{address},
+		Name: name + ".", Type: sort, Records: []string{value},
 	}).Extract()
 	if b.failed(err, "create record set", name) {
 		return inventory.Ref{}

@@ -27,6 +27,8 @@ type StackLayout struct {
 	Volume, Retained bool
 	// External is someone's security group, which the stack lists by its external_id.
 	External inventory.Ref
+	// Others adds a Manila share, a Barbican container and a random string.
+	Others bool
 }
 
 type template struct {
@@ -94,6 +96,11 @@ func (l StackLayout) template(name, public string) template {
 	if l.Retained {
 		resources[retainedName] = templateResource{Type: "OS::Cinder::Volume", Properties: properties{"size": 1}, DeletionPolicy: "Retain"}
 	}
+	if l.Others {
+		resources["files"] = templateResource{Type: "OS::Manila::Share", Properties: properties{"name": "files", "size": 1, "share_protocol": "NFS"}}
+		resources["certificates"] = templateResource{Type: "OS::Barbican::GenericContainer", Properties: properties{"name": "certificates"}}
+		resources["password"] = templateResource{Type: "OS::Heat::RandomString"}
+	}
 	if l.External.ID != "" {
 		resources[externalName] = templateResource{Type: "OS::Neutron::SecurityGroup", ExternalID: l.External.ID}
 	}
@@ -146,7 +153,7 @@ func (p *Project) stack(id string) stack {
 var stackKinds = map[string]inventory.Kind{
 	"Net": inventory.Network, "Subnet": inventory.Subnet, "Router": inventory.Router, "Port": inventory.Port,
 	"SecurityGroup": inventory.SecurityGroup, "FloatingIP": inventory.FloatingIP,
-	"Server": inventory.Server, "ServerGroup": inventory.ServerGroup, "Volume": inventory.Volume,
+	"Server": inventory.Server, "ServerGroup": inventory.ServerGroup, "Volume": inventory.Volume, "Share": inventory.Share,
 	"LoadBalancer": inventory.LoadBalancer, "Listener": inventory.Listener, "Pool": inventory.Pool,
 }
 

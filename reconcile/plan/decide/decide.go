@@ -94,6 +94,7 @@ func (d *Decisions) For(r *inventory.Resource) Decision { return d.byRef[r.Ref] 
 func (d *Decisions) Overrule(decision Decision, resources ...*inventory.Resource) {
 	for _, r := range resources {
 		d.byRef[r.Ref] = decision
+		d.Overrule(decision, d.Claims.Where(func(claim *owner.Claim) bool { return claim.StaysWith == r && d.Goes(claim.Resource) })...)
 	}
 }
 
@@ -112,6 +113,8 @@ func (d *Decisions) Going() []*inventory.Resource {
 	return d.Claims.Where(func(claim *owner.Claim) bool { return d.Goes(claim.Resource) })
 }
 
+const dataStays = "data stays, unless volumes is delete"
+
 // forItself decides on a claim without a look at what needs it.
 func forItself(claim *owner.Claim, policy Policy) Decision {
 	kept := func(why string) Decision { return Decision{Keepsake, why, claim.Describe()} }
@@ -123,6 +126,14 @@ func forItself(claim *owner.Claim, policy Policy) Decision {
 	switch {
 	case claim.Relation != owner.Own && claim.Relation != owner.Data:
 		return kept("")
+	case claim.Phase == inventory.SignedIn:
+		return kept("unmoor signs in with it")
+	case claim.Phase == inventory.Locked && claim.Kind.Traits().Data:
+		// Such as a volume that is being transferred, which is no matter if it is to stay.
+		if claim.Relation == owner.Data && !policy.DeleteData {
+			return kept(dataStays)
+		}
+		return Decision{Stuck, "it cannot be deleted while it is " + claim.Status, claim.Describe() + " is " + claim.Status}
 	case claim.Phase == inventory.Locked:
 		return Decision{Stuck, "it is locked: unlock it", claim.Describe() + " is locked"}
 	case claim.Phase == inventory.SoftDeleted:
@@ -133,15 +144,19 @@ func forItself(claim *owner.Claim, policy Policy) Decision {
 		return kept("it is listed under keep")
 	case claim.MarkedToKeep():
 		return kept("it carries a keep marker")
+	case claim.Relation == owner.Data && claim.Kind == inventory.StackResource:
+		return kept("its type may store data")
 	case claim.Relation == owner.Data && !policy.DeleteData:
-		return kept("data stays, unless volumes is delete")
+		return kept(dataStays)
 	case claim.Kind == inventory.FloatingIP && policy.KeepAddresses:
 		return kept("floatingIPs is keep")
 	case claim.Kind == inventory.SecurityGroup && claim.Name == "default":
 		return kept("it is the project's default group")
 	case claim.Status == "error_deleting":
-		// Cinder refuses a second delete.
+		// Cinder and Manila refuse a second delete.
 		return Decision{Stuck, "its deletion failed: have an administrator reset its state", claim.Describe() + " is in error_deleting"}
+	case claim.Status == "error_backing-up":
+		return Decision{Stuck, "its backup failed: have an administrator reset its state", claim.Describe() + " is in error_backing-up"}
 	}
 	return Decision{}
 }

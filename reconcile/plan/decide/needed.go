@@ -42,10 +42,13 @@ func (d *Decisions) forOthers(claim *owner.Claim) Decision {
 // neededBy returns what stays and cannot do without a claimed resource.
 func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	var users []*inventory.Resource
+	if claim.StaysWith != nil {
+		users = append(users, claim.StaysWith)
+	}
 	for _, edge := range d.Claims.In(claim.Resource) {
 		switch edge.Rel {
 		case inventory.Uses, inventory.BootsFrom, inventory.Refers, inventory.PartOf:
-			if d.DetachedBy(edge.Other) == nil {
+			if d.DetachedBy(edge.Other) == nil && !d.letsGo(edge.Other, claim) {
 				users = append(users, edge.Other)
 			}
 		case inventory.Made:
@@ -64,6 +67,18 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 		}
 	}
 	return lists.Where(users, func(r *inventory.Resource) bool { return !d.Goes(r) })
+}
+
+// letsGo reports whether a user that stays can do without a security group: a port that is
+// taken out of it, or another's group, which only loses a rule that would admit nobody.
+func (d *Decisions) letsGo(user *inventory.Resource, group *owner.Claim) bool {
+	switch {
+	case group.Kind != inventory.SecurityGroup || d.Policy.Keeps(user):
+		return false
+	case user.Kind == inventory.SecurityGroup:
+		return !d.Claims.Owns(user)
+	}
+	return user.Kind == inventory.GroupRule || d.Claims.LeavesGroups(user)
 }
 
 // keptWith reports whether keeping a thing covers that part of it. A
@@ -85,7 +100,7 @@ func (d *Decisions) routedThrough(iface, subnet *inventory.Resource) []*inventor
 	}
 	users := c.Subjects(subnet, inventory.Uses, inventory.LoadBalancer)
 	for _, port := range c.Subjects(subnet, inventory.Uses, inventory.Port) {
-		if port.Device != "" || c.Owns(subnet) {
+		if !port.Residual && (port.Device != "" || c.Owns(subnet)) {
 			users = append(users, port)
 		}
 	}

@@ -3,6 +3,7 @@
 package drift
 
 import (
+	"maps"
 	"slices"
 
 	"unmoor.dev/unmoor/internal/registry"
@@ -29,14 +30,18 @@ type Finder struct {
 	// earlier is the findings that are on record or being deleted.
 	earlier map[inventory.Ref]record.Finding
 
+	// remains is what teardowns have left, by project, and approved the fleet's tokens.
+	remains  map[string][]record.Remains
+	approved []string
+
 	found registry.Map[*owner.Snapshot, []record.Finding]
 }
 
 // NewFinder takes every cluster that Git accounts for, and the findings that are being deleted.
 func NewFinder(history *spec.History, ledger *record.Ledger, groups owner.Groups, cleanups []record.Finding) *Finder {
 	f := &Finder{
-		groups: groups,
-		kept:   map[string]bool{}, deleted: map[string][]spec.OpenStack{}, known: map[string]bool{}, earlier: map[inventory.Ref]record.Finding{},
+		groups: groups, remains: remainsByProject(maps.Values(ledger.Removals), history.Fleet.Spec.Drift.Ignore), approved: history.Fleet.Spec.Approve,
+		kept: map[string]bool{}, deleted: map[string][]spec.OpenStack{}, known: map[string]bool{}, earlier: map[inventory.Ref]record.Finding{},
 	}
 	removed := map[string]*spec.OpenStack{}
 	for _, removal := range history.Removed {
@@ -118,6 +123,7 @@ func newSearch(f *Finder, snapshot *owner.Snapshot) *search {
 func (s *search) run() []record.Finding {
 	s.findClusters()
 	if s.snapshot.Address.Type == record.CloudSystem {
+		s.findApprovedRemnants()
 		s.findServiceLeftovers()
 		s.findClaimVolumes()
 		s.findEarlierLeftovers()
@@ -139,7 +145,11 @@ func (s *search) claimed(r *inventory.Resource) bool {
 
 // explained reports whether somebody has, or wants, the resource.
 func (s *search) explained(r *inventory.Resource) bool {
-	return r.Foreign || s.claimed(r) || s.finder.kept[r.ID] || s.keep.Lists(r) || r.MarkedToKeep()
+	return s.wanted(r) || s.finder.kept[r.ID]
+}
+
+func (s *search) wanted(r *inventory.Resource) bool {
+	return r.Foreign || s.claimed(r) || s.keep.Keeps(r)
 }
 
 func (s *search) addLeftover(r *inventory.Resource, reason string) {

@@ -103,9 +103,11 @@ func (s *Sweep) order(claim *owner.Claim) {
 	case decide.None:
 		own = []*Step{s.stepOf[claim.Ref]}
 	case decide.Keepsake:
+		ungroups := s.ungroups(claim.Resource)
 		for _, tag := range claim.Untag {
 			untag := s.add(inventory.Untag, claim.Resource)
 			untag.Tag = tag
+			untag.Follow(ungroups...) // The tag is what ties the port to the cluster.
 			own = append(own, untag)
 		}
 	}
@@ -131,6 +133,22 @@ func (s *Sweep) order(claim *owner.Claim) {
 	for _, step := range own {
 		s.guard(step, claim.Anchors...)
 	}
+}
+
+// ungroups returns the steps that take a port which stays out of the groups that go, which wait for them.
+func (s *Sweep) ungroups(port *inventory.Resource) []*Step {
+	if !s.claims.LeavesGroups(port) {
+		return nil
+	}
+	var steps []*Step
+	for _, group := range lists.Where(s.claims.Objects(port, inventory.Uses, inventory.SecurityGroup), s.decisions.Goes) {
+		step := s.add(inventory.Ungroup, port)
+		step.Other, step.Tag = group, group.ID // The tag tells the steps apart.
+		step.Follow(steps...)
+		s.guard(step, group)
+		steps = append(steps, step)
+	}
+	return steps
 }
 
 // marking returns the step that writes a claim's mark, if a later pass could need it.

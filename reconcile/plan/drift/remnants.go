@@ -1,0 +1,122 @@
+package drift
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// remainsByProject returns what teardowns have left.
+func remainsByProject(removals iter.Seq[record.Removal], ignore []string) map[string][]record.Remains {
+	open := stillOffered(removals, ignore)
+	byProject := map[string][]record.Remains{}
+	for removal := range removals {
+		if removal.State == record.Deleted || removal.Begun() && !removal.State.Closed() {
+			if remains := narrowed(record.Remains{
+				Removal: removal.ID, Cluster: removal.Subject(), PossibleLeftovers: removal.PossibleLeftovers, KeptData: removal.KeptData,
+			}, open); remains != nil {
+				byProject[removal.Placement.Project] = append(byProject[removal.Placement.Project], *remains)
+			}
+		}
+	}
+	for _, all := range byProject {
+		slices.SortFunc(all, compareRemains)
+	}
+	return byProject
+}
+
+func compareRemains(a, b record.Remains) int {
+	return cmp.Or(strings.Compare(a.Cluster, b.Cluster), strings.Compare(a.Removal, b.Removal))
+}
+
+// stillOffered returns the test of whether a remnant's token is neither ignored nor spent.
+// A name can be given again, so a token works only once.
+func stillOffered(removals iter.Seq[record.Removal], ignore []string) func(record.Remnant) bool {
+	spent := map[string]bool{}
+	for removal := range removals {
+		if removal.Kind() == record.OfFinding && removal.State == record.Deleted {
+			spent[removal.Finding.Token] = true
+		}
+	}
+	return func(r record.Remnant) bool { return !spent[r.Token] && !slices.Contains(ignore, r.Token) }
+}
+
+// RemainsAfter brings a project's remains up to date with the removals that a pass has just run.
+func RemainsAfter(project record.ProjectRecord, ran []record.Removal, ignore []string) []record.Remains {
+	all, open := remainsByProject(slices.Values(ran), ignore)[project.Identity], stillOffered(slices.Values(ran), ignore)
+	for _, remains := range project.Remains {
+		replaced := slices.ContainsFunc(ran, func(r record.Removal) bool { return r.ID == remains.Removal })
+		if left := narrowed(remains, open); left != nil && !replaced {
+			all = append(all, *left)
+		}
+	}
+	slices.SortFunc(all, compareRemains)
+	return all
+}
+
+// narrowed keeps the remnants that pass a test, and returns nil if none does.
+func narrowed(remains record.Remains, keep func(record.Remnant) bool) *record.Remains {
+	remains.PossibleLeftovers, remains.KeptData = lists.Where(remains.PossibleLeftovers, keep), lists.Where(remains.KeptData, keep)
+	if len(remains.PossibleLeftovers)+len(remains.KeptData) == 0 {
+		return nil
+	}
+	return &remains
+}
+
+// RemnantKinds returns the kinds of what removals have left in a system.
+func (f *Finder) RemnantKinds(identity string) []inventory.Kind {
+	var kinds []inventory.Kind
+	for _, remains := range f.remains[identity] {
+		for _, remnant := range slices.Concat(remains.PossibleLeftovers, remains.KeptData) {
+			kinds = append(kinds, remnant.Kind)
+		}
+	}
+	return lists.SortedSet(kinds)
+}
+
+// Remains returns what removals have left in a system, and has not been seen to go.
+func (f *Finder) Remains(s *owner.Snapshot) []record.Remains {
+	var all []record.Remains
+	for _, remains := range f.remains[s.Identity] {
+		if left := narrowed(remains, func(r record.Remnant) bool { return !s.Listed() || s.Unknown(r.Kind) != nil || s.Get(r.Ref) != nil }); left != nil {
+			all = append(all, *left)
+		}
+	}
+	return all
+}
+
+// findApprovedRemnants makes a finding of each remnant whose token is approved, unless somebody has come to claim or keep it.
+func (s *search) findApprovedRemnants() {
+	for _, remains := range s.finder.remains[s.snapshot.Identity] {
+		for _, remnant := range slices.Concat(remains.PossibleLeftovers, remains.KeptData) {
+			r := s.Get(remnant.Ref)
+			if r == nil || !slices.Contains(s.finder.approved, remnant.Token) || s.found[r.Ref] || s.wanted(r) || !s.unchanged(r, remnant) {
+				continue
+			}
+			s.found[r.Ref] = true
+			f := newFinding(record.Leftover, s.snapshot, r, "The removal of "+remains.Cluster+" left it: it "+remnant.Why+".")
+			f.Token = remnant.Token
+			s.findings = append(s.findings, f)
+		}
+	}
+}
+
+// unchanged tells a remnant from a later thing of its name, and from one that has been put to use in a way that no link forbids.
+func (s *search) unchanged(r *inventory.Resource, remnant record.Remnant) bool {
+	namesake := !r.Created.IsZero() && !remnant.Created.IsZero() && !r.Created.Equal(remnant.Created)
+	switch r.Kind {
+	case inventory.LoadBalancer:
+		return !slices.ContainsFunc(s.MembersOf(r), func(member *inventory.Resource) bool {
+			return len(s.Objects(member, inventory.PointsAt, inventory.Port)) > 0
+		})
+	case inventory.Port:
+		return s.Unbound(r) || r.Residual
+	}
+	return !namesake
+}
