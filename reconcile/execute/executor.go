@@ -81,6 +81,7 @@ func Execute(ctx context.Context, run Run, plans []*plan.Plan) Result {
 	if x.progress == nil {
 		x.progress = func(record.Event) {}
 	}
+	x.progress = neverBackwards(x.progress)
 	x.gate.restart()
 	jobs := lists.Map(plans, newJob)
 	for _, j := range jobs {

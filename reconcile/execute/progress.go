@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/plan/order"
@@ -58,4 +59,21 @@ func (p *progress) stepEnded(step *order.Step, res result) (_ record.Event, news
 		delete(p.weights, step.Target.Ref)
 	}
 	return p.event(pastTense[step.Verb] + " " + step.Target.Describe()), true
+}
+
+// neverBackwards keeps each subject's count from falling. Every new plan counts afresh,
+// and its listing may still show a resource whose deletion was seen to end.
+func neverBackwards(show func(record.Event)) func(record.Event) {
+	var mu sync.Mutex
+	shown := map[string]int{}
+	return func(e record.Event) {
+		mu.Lock()
+		defer mu.Unlock()
+		e.Done = max(e.Done, shown[e.Subject])
+		e.Total, shown[e.Subject] = max(e.Total, e.Done), e.Done
+		if e.Finished {
+			delete(shown, e.Subject)
+		}
+		show(e)
+	}
 }

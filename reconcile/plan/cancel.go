@@ -46,6 +46,7 @@ func planCancellation(d *draft, capped map[string]record.Hold) *Plan {
 			return conclude(d, capped)
 		}
 		d.setState(record.Held, cause+", so the teardown was stopped, but the damage is not known.")
+		d.removal.Problems = []string{d.removal.Summary}
 		return d.plan()
 	}
 	d.removal.Resources, d.removal.Memory.Kept = lists.Map(d.removal.Resources, func(e record.Entry) record.Entry { return afterStop(d, e) }), nil
