@@ -56,7 +56,8 @@ var clusterKind = regexp.MustCompile(`kind["']?\s*:\s*["']?(Managed)?Cluster\b`)
 // mayHoldManifests is a quick test that spares the parser most files.
 func mayHoldManifests(text []byte) bool {
 	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
-	return has("patches") && has("path") || has("patchesStrategicMerge") || mentionsCluster(text)
+	return has("patches") && has("path") || has("patchesStrategicMerge") ||
+		has("cluster.x-k8s.io/") || has("cluster.open-cluster-management.io/") || has("apiVersion: kops") || mentionsCluster(text)
 }
 
 func mentionsCluster(text []byte) bool {
@@ -136,11 +137,13 @@ func (m *manifest) place(body *yaml.Node) (whole bool) {
 	return true
 }
 
-// nearlyAManifest allows for two wrong letters, or for one of the two fields having been lost.
+var wellFormedKind = regexp.MustCompile(`^[A-Z]+[a-z][A-Za-z0-9]*$`)
+
+// nearlyAManifest allows for two wrong letters, for a lost apiVersion, and for a kind that no API has.
 func nearlyAManifest(group, kind string) bool {
 	for written := range manifestKinds {
 		wantGroup, wantKind := path.Split(written)
-		if group == "." && kind == wantKind || group+"/" == wantGroup && kind == "" ||
+		if group == "." && kind == wantKind || group+"/" == wantGroup && !wellFormedKind.MatchString(kind) ||
 			len(group+kind) < MaxNameLength && levenshtein.ComputeDistance(group+"/"+kind, written) <= 2 {
 			return true
 		}
