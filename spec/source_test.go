@@ -243,7 +243,7 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"its manifest is moved":       {[]edit{documents, {"fleet/a/capi.yaml": gone, "fleet/z.yaml": capo("a")}}, nil},
 		"its manifest is elsewhere":   {[]edit{with(documents, edit{"x/y.yaml": managed("b")}), {"fleet/hub.yaml": managed("c")}}, []string{"b still in x/y.yaml"}},
 		"its kind is mistyped":        {[]edit{documents, {"fleet/a/capi.yaml": strings.Replace(capo("a"), "kind: Cluster", "kind: Clutser", 1)}}, []string{"a doubted: fleet/a/capi.yaml has what looks like"}},
-		"its kind is in capitals": {[]edit{documents, {"fleet/a/capi.yaml": strings.Replace(capo("a"), "kind: Cluster", "kind: CLUSTER", 1)}}, []string{"a doubted: fleet/a/capi.yaml has what looks like"}},
+		"its kind is in capitals":     {[]edit{documents, {"fleet/a/capi.yaml": strings.Replace(capo("a"), "kind: Cluster", "kind: CLUSTER", 1)}}, []string{"a doubted: fleet/a/capi.yaml has what looks like"}},
 		"its name is mistyped":        {[]edit{documents, {"fleet/a/capi.yaml": capo("A")}}, []string{"a doubted: fleet/a/capi.yaml has what looks like"}},
 		"its name is substituted":     {[]edit{documents, {"fleet/a/capi.yaml": capo("${NAME}")}}, []string{"a doubted: fleet/a/capi.yaml has what looks like"}},
 		"it becomes a chart":          {[]edit{documents, {"fleet/a/capi.yaml": gone, "chart/t.yaml": "{{- if .x }}\n" + capo("x")}}, []string{"a doubted: chart/t.yaml has what looks like"}},

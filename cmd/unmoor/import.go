@@ -3,10 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +22,8 @@ func (a *app) importCommand() *cobra.Command {
 		Use:   "import",
 		Short: "Declare the clusters that run in a cloud or on a hub",
 		Long: `Find the live clusters of every provisioner, pair each with its hub objects where that is certain,
-and write a file with onRemove: hold for each that this checkout does not declare.
+and declare those that this checkout does not, with onRemove: hold: by a source in unmoor.yaml
+where the checkout's own files explain them, and otherwise by a file for each.
 It only reads the cloud and the hub, and commits nothing.
 
 With --state, declare one cluster by the IDs in the output of "tofu show -json", and contact nothing.`,
@@ -60,12 +57,9 @@ With --state, declare one cluster by the IDs in the output of "tofu show -json",
 }
 
 func (a *app) importFrom(ctx context.Context, addresses []record.Address, state stateImport) error {
-	home, err := a.home()
+	home, err := a.fleetHome()
 	if err != nil {
 		return err
-	}
-	if _, err := os.Lstat(filepath.Join(home.Folder(), spec.FleetFile)); errors.Is(err, fs.ErrNotExist) {
-		return usagef("there is no %s in %s: run unmoor init first, or name the fleet's folder with --dir", spec.FleetFile, home.Folder())
 	}
 	folder, err := gitrepo.ValidateDir(home.Folder())
 	if err != nil {
@@ -73,15 +67,14 @@ func (a *app) importFrom(ctx context.Context, addresses []record.Address, state 
 	}
 	ctx, cancel := context.WithTimeout(ctx, folder.Fleet.Spec.Timeout.Duration)
 	defer cancel()
-	var found *adopt.Discovery
-	if state.path != "" {
-		found, err = state.discover(addresses[0], folder.Declared)
-	} else {
-		found, err = adopt.Discover(ctx, connect.New(a.clients), addresses, folder.Declared)
-	}
-	if err != nil {
+	changes, err := home.Import(folder, func(declared []spec.Declaration) (*adopt.Discovery, error) {
+		if state.path != "" {
+			return state.discover(addresses[0], declared)
+		}
+		return adopt.Discover(ctx, connect.New(a.clients), addresses, declared)
+	})
+	if err != nil && len(changes.Files) == 0 {
 		return err
 	}
-	changes, err := home.Import(folder.Fleet, found)
 	return cmp.Or(reports.WriteChanges(a.stdout, changes, a.format, wantsColor(a.stdout)), err)
 }

@@ -16,10 +16,25 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-// Import writes a file for each cluster that has none, into the first of the fleet's paths.
-func (h Home) Import(fleet spec.Fleet, found *adopt.Discovery) (reports.Changes, error) {
+// Import declares the live clusters: by sources where the folder's files explain them, and
+// otherwise by a file for each, in the first of the fleet's paths.
+func (h Home) Import(folder gitrepo.Folder, discover Discover) (reports.Changes, error) {
+	proposals, found, err := propose(folder, discover)
+	if err != nil {
+		return reports.Changes{}, err
+	}
 	changes := reports.Changes{Notes: slices.Clone(found.Notes)}
-	created := 0
+	if len(proposals) > 0 {
+		change, err := h.addSources(proposals)
+		if err != nil {
+			return changes, err
+		}
+		changes.Files = append(changes.Files, change)
+	}
+	fleet, created := folder.Fleet, 0
+	for _, p := range proposals {
+		created += len(p.Live)
+	}
 	for _, c := range found.Clusters {
 		change := reports.FileChange{Cluster: c.Cluster.Metadata.Name, Action: reports.Kept, Notes: c.Notes}
 		var err error
@@ -38,14 +53,19 @@ func (h Home) Import(fleet spec.Fleet, found *adopt.Discovery) (reports.Changes,
 		changes.Notes = append(changes.Notes, "No cluster needs a new file.")
 		return changes, nil
 	}
-	if action, err := h.create(file{path.Join(h.Dir, schemaFile), spec.Schema()}); err != nil {
-		return changes, err
-	} else if action == reports.Created {
-		changes.Files = append(changes.Files, reports.FileChange{Path: path.Join(h.Dir, schemaFile), Action: action})
+	// The new files point editors at the schema's copy.
+	if schema := path.Join(h.Dir, schemaFile); !h.exists(schema) && slices.ContainsFunc(changes.Files, isCreated) {
+		action, err := h.create(file{schema, spec.Schema()})
+		if err != nil {
+			return changes, err
+		}
+		changes.Files = append(changes.Files, reports.FileChange{Path: schema, Action: action})
 	}
 	changes.Notes = append(changes.Notes, fmt.Sprintf("Declared %s, protected by onRemove: hold. Read the files, then commit and push them.", words.Count(created, "cluster")))
 	return changes, h.checkRead(changes.Files)
 }
+
+func isCreated(f reports.FileChange) bool { return f.Action == reports.Created }
 
 func (h Home) declare(change *reports.FileChange, folder string, c spec.Cluster) (err error) {
 	// Another tool's manifest for the same cluster may have the plain name.
@@ -62,10 +82,7 @@ func (h Home) declare(change *reports.FileChange, folder string, c spec.Cluster)
 // extend adds what was found to a file that is just as import would write it, so that nothing can be lost.
 func (h Home) extend(change *reports.FileChange, c adopt.Discovered) error {
 	onDisk := filepath.Join(h.Top, change.Path)
-	existing, err := os.ReadFile(onDisk)
-	if err != nil {
-		return err
-	}
+	existing, _ := os.ReadFile(onDisk) // a source's path may be a folder
 	if c.Cluster.Spec.OnRemove == spec.OnRemoveHold && bytes.Equal(existing, h.withSchema(c.Declared.Path, spec.Marshal(c.Declared.Cluster))) {
 		change.Action = reports.Updated
 		return os.WriteFile(onDisk, h.withSchema(c.Declared.Path, spec.Marshal(c.Cluster)), 0o644)
@@ -75,7 +92,11 @@ func (h Home) extend(change *reports.FileChange, c adopt.Discovered) error {
 		addition.OpenStack = c.Cluster.Spec.OpenStack
 	}
 	fields, err := json.Marshal(addition)
-	change.Notes = append(change.Notes, "The file was edited by hand, so it is left as it is. To declare that too, set in its spec: "+string(fields))
+	advice := "The file was edited by hand, so it is left as it is. To declare that too, set in its spec: "
+	if c.Declared.Source != "" {
+		advice = "To declare that too, set under its source's overrides: " + c.Declared.Name() + ": "
+	}
+	change.Notes = append(change.Notes, advice+string(fields))
 	return err
 }
 

@@ -44,7 +44,7 @@ func propose(folder gitrepo.Folder, discover Discover) ([]infer.Proposal, *adopt
 	notes := map[string][]string{}
 	for _, c := range first.Clusters {
 		// No path says which IDs are a cluster's.
-		if cloud := c.Cluster.Spec.OpenStack; c.Declared == nil && (cloud == nil || cloud.Provisioner != "ids") {
+		if cloud := c.Cluster.Spec.OpenStack; c.Declared == nil && (cloud == nil || len(cloud.IDs) == 0) {
 			live, notes[c.Cluster.Metadata.Name] = append(live, c.Cluster), c.Notes
 		}
 	}
