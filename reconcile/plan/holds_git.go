@@ -19,7 +19,12 @@ func holdForGit(p *Planner, d *draft) {
 	if removal == nil {
 		return
 	}
-	if removal.StillIn != "" {
+	switch {
+	case removal.Doubt != "":
+		d.hold(record.HoldSlip, "It looks like a slip: "+removal.Doubt+". Declare it again to keep it.")
+	case removal.StillIn != "" && removal.Last.Source != "":
+		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still has it, and no source declares it from there.", removal.StillIn))
+	case removal.StillIn != "":
 		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still names it, outside paths or under a mistyped apiVersion or kind.", removal.StillIn))
 	}
 	holdIfMistyped(d, removal.Added, p.hasLived, "%s, of which nothing is live")

@@ -71,5 +71,5 @@ func TestImportWritesASourceForManifestsAndFilesForTheRest(t *testing.T) {
 	w.pushAll("Import")
 	w.importAll().prints(0, "No cluster needs a new file.")
 	w.expectCleanCheckout()
-	w.Run("doctor").prints(0, "placeholder", "Found live, as declared: 2 of 3.")
+	w.Run("doctor").prints(1, "kops/base.yaml: Nothing in cloud lab", "Found live, as declared: 2 of 3.")
 }

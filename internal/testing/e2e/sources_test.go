@@ -39,6 +39,7 @@ func TestARepositoryOfHelmValuesGoesFromImportToAReviewedRemoval(t *testing.T) {
 			w.Run("validate").prints(0, "dev-old-cluster", "clusters/prod/main/infra-values.yaml", "with 2 clusters")
 			w.pushAll("Declare the clusters")
 			w.Run("doctor").prints(0, "Found live, as declared: 2 of 2.")
+			w.Run("apply").Expect(0, record.Declared, old.Name)
 
 			w.Checkout.Git("checkout", "--quiet", "-b", "remove-old")
 			w.Checkout.Git("rm", "--quiet", "clusters/dev/old/infra-values.yaml")
@@ -55,9 +56,6 @@ func TestARepositoryOfHelmValuesGoesFromImportToAReviewedRemoval(t *testing.T) {
 				}
 			}
 
-			if way == "pruned" {
-				w.Run("apply").Expect(0, record.Declared, old.Name)
-			}
 			forge.merge()
 			if way == "pruned" {
 				w.check(w.Hub.Delete(t.Context(), old.key(hubstage.CAPICluster, "")))
