@@ -30,6 +30,8 @@ const (
 	Drain Verb = "drain"
 	// Uncordon undoes the cordon of a Drain.
 	Uncordon Verb = "uncordon"
+	// Nudge makes an object's controller try again at once.
+	Nudge Verb = "nudge"
 	// Shrink has the resource's manager go down to Count members by removing
 	// Other: a server of a Magnum node group, or a Machine of a Cluster API object.
 	Shrink Verb = "shrink"

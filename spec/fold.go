@@ -272,6 +272,9 @@ func targets(c Cluster) []string {
 		if o.Provisioner == Tags {
 			which = slices.Compact(slices.Sorted(slices.Values(o.Tags)))
 		}
+		if h := c.Spec.Hub; o.Provisioner == CAPO && h != nil && h.CAPI != nil {
+			which = []string{h.CAPI.Namespace + "/" + h.CAPI.Name} // Two Clusters can have one id.
+		}
 		add(append([]string{"openstack", o.Cloud, o.Region, string(o.Provisioner)}, which...)...)
 	}
 	if h := c.Spec.Hub; h != nil && h.ManagedCluster != "" {

@@ -8,8 +8,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -51,6 +53,8 @@ func describeCAPI(r *inventory.Resource, body content) {
 	switch {
 	case isMachine(r):
 		detail.ServerID, r.Addresses = body.serverID(), body.addresses()
+	case r.Object.Kind == "OpenStackServer":
+		detail.ServerID = body.text("status", "instanceID")
 	case isInfrastructureCluster(r):
 		for _, address := range []string{
 			body.text("spec", "apiServerFloatingIP"), body.text("spec", "apiServer", "floatingIP"),
@@ -140,4 +144,14 @@ func (h *Hub) markMissingSecrets(ctx context.Context, objects []item) {
 		})
 	}
 	wg.Wait()
+}
+
+// nudge changes an annotation, on which a controller that has backed off tries again at once.
+func (h *Hub) nudge(ctx context.Context, r *inventory.Resource) error {
+	_, err := h.edit(ctx, r, func(*unstructured.Unstructured) (*patch, error) {
+		var p patch
+		p.Metadata.Annotations = content{"unmoor.dev/nudged": time.Now().UTC().Format(time.RFC3339Nano)}
+		return &p, nil
+	})
+	return err
 }

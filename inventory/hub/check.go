@@ -91,6 +91,9 @@ func (c *catalog) rights() []Right {
 				if slices.Contains([]string{"Machine", "MachineSet", "MachineDeployment", "KubeadmControlPlane"}, a.kind) {
 					add(a, "remove a single node", true, "get", "patch")
 				}
+				if a.kind == "OpenStackCluster" {
+					add(a, "wake a provider that has backed off", true, "get", "patch")
+				}
 			default:
 				add(a, "remove a cluster", false, "get", "delete")
 			}

@@ -22,7 +22,7 @@ import (
 // conflicts is how often an edit starts over when another writer came first.
 var conflicts = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 1}
 
-// Do carries out Delete, Taint, Untaint, Unfinalize or Shrink.
+// Do carries out Delete, Taint, Untaint, Unfinalize, Nudge or Shrink.
 func (h *Hub) Do(ctx context.Context, op inventory.Operation) (done bool, err error) {
 	return h.carryOut(ctx, op, func(ctx context.Context) (bool, error) {
 		switch {
@@ -30,6 +30,8 @@ func (h *Hub) Do(ctx context.Context, op inventory.Operation) (done bool, err er
 			return h.delete(ctx, op.Target)
 		case op.Verb == inventory.Unfinalize:
 			return true, h.unfinalize(ctx, op.Target, op.Finalizers)
+		case op.Verb == inventory.Nudge:
+			return true, h.nudge(ctx, op.Target)
 		case op.Verb == inventory.Shrink:
 			return true, h.shrink(ctx, op.Target, op.Other, op.Count)
 		case op.Target.Kind == inventory.ManagedCluster && (op.Verb == inventory.Taint || op.Verb == inventory.Untaint):

@@ -120,9 +120,7 @@ func shallowManagers(snapshot *owner.Snapshot) []*inventory.Resource {
 func (d *Discovery) undeclared(snapshot *owner.Snapshot, declared *owner.Owners) []*candidate {
 	seen := owner.Discover(snapshot, nil)
 	// Other makers build on Cluster API, and any can be run from a stack: the more particular marker wins.
-	isCAPO := func(s owner.Found) bool {
-		return s.Cluster.Spec.OpenStack != nil && s.Cluster.Spec.OpenStack.Provisioner == spec.CAPO
-	}
+	isCAPO := func(s owner.Found) bool { return owner.IsCAPO(s.Cluster.Spec) }
 	seen = slices.Concat(lists.Where(seen, func(s owner.Found) bool { return !isCAPO(s) }), lists.Where(seen, isCAPO), owner.DiscoverStacks(snapshot))
 
 	taken := map[inventory.Ref]bool{}
@@ -132,7 +130,11 @@ func (d *Discovery) undeclared(snapshot *owner.Snapshot, declared *owner.Owners)
 	var found []*candidate
 	for _, s := range lists.Where(seen, owner.Found.Running) {
 		servers := s.Claims.Owned(inventory.Server)
-		marks := append(slices.Clone(servers), s.Root())
+		marks := slices.Clone(servers)
+		// Clusters whose namespaces and names join alike share their root.
+		if !isCAPO(s) || owner.CAPOIDOf(s.Cluster.Spec).Name == "" {
+			marks = append(marks, s.Root())
+		}
 		switch {
 		case slices.ContainsFunc(marks, owned):
 			continue

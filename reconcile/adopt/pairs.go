@@ -153,7 +153,7 @@ func capoServers(c *candidate) (ids []string) {
 
 func machineServers(c *candidate) (ids []string) {
 	for _, object := range c.claims[owner.CAPISide].Owned(inventory.CAPIObject) {
-		if detail := object.Object.CAPI; detail != nil && detail.ServerID != "" {
+		if detail := object.Object.CAPI; detail != nil && detail.ServerID != "" && object.Object.Kind == "Machine" {
 			ids = append(ids, detail.ServerID)
 		}
 	}
@@ -164,10 +164,10 @@ func capoNames(c *candidate) []string {
 	if !c.madeBy(spec.CAPO) {
 		return nil
 	}
-	return []string{owner.CAPOName(*c.spec())}
+	return []string{owner.CAPOIDOf(*c.spec()).Full}
 }
 
-func capiNames(c *candidate) []string { return []string{owner.CAPOName(*c.spec())} }
+func capiNames(c *candidate) []string { return []string{owner.CAPOIDOf(*c.spec()).Full} }
 
 func addressesIn(resources []*inventory.Resource) (addresses []string) {
 	for _, r := range resources {

@@ -21,14 +21,18 @@ type Claims struct {
 	// Unread is the shallow resources that must be expanded before all claims are known.
 	Unread []*inventory.Resource
 
-	byRef map[inventory.Ref]*Claim
-	rule  int // the one that is running
+	// sharedNames are those of Names that another cluster has too.
+	sharedNames []string
+	byRef       map[inventory.Ref]*Claim
+	rule        int // the one that is running
 }
 
 // Manager is a stack, a Magnum cluster or the like, with what its delete takes.
 type Manager struct {
 	*inventory.Resource
 	Takes []*inventory.Resource
+	// Besides is what a provider or a janitor deletes in its turn. It need not be the cluster's, and is not left to them.
+	Besides []*inventory.Resource
 }
 
 // NewClaims starts with none.

@@ -86,7 +86,7 @@ func discoverOnHub(s *Snapshot) []Found {
 		}
 	}
 	for _, r := range s.OfKind(inventory.CAPICluster) {
-		if ref := (spec.CAPI{Namespace: r.Object.Namespace, Name: r.Name}); ref.Namespace != magnumNamespace {
+		if ref := (spec.CAPI{Namespace: r.Object.Namespace, Name: r.Name}); !inMagnumsNamespace(r) {
 			cluster := protectedDeclaration(r.Name, spec.ClusterSpec{Hub: &spec.Hub{Context: s.Address.Name, CAPI: &ref}})
 			found = append(found, Found{cluster, InCAPI(s, ref, Prior{})})
 		}

@@ -42,5 +42,5 @@ func claimStack(c *Claims, stack *inventory.Resource) Manager {
 			takes = append(takes, edge.Other)
 		}
 	}
-	return Manager{stack, slices.Clip(takes)}
+	return Manager{Resource: stack, Takes: slices.Clip(takes)}
 }

@@ -23,6 +23,7 @@ type index struct {
 	// kopsByDashed is the kops clusters that security groups name, by their names with dashes for dots.
 	kopsByDashed map[string][]string
 	sortedByName map[inventory.Kind][]*inventory.Resource
+	capo         *capoIndex
 	// nodeAddresses is the detached floating IPs that kops may have made for a node.
 	nodeAddresses []*inventory.Resource
 	// holders is the ports and floating IPs, by address. Few projects need it.
@@ -31,6 +32,7 @@ type index struct {
 
 func newIndex(g *inventory.Graph) *index {
 	x := &index{
+		capo:             newCAPOIndex(g),
 		byDescription:    map[string][]*inventory.Resource{},
 		byClusterName:    map[string][]*inventory.Resource{},
 		byService:        map[Service][]*inventory.Resource{},

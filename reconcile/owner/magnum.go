@@ -10,11 +10,7 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-const (
-	magnumUUIDParameter = "cluster_uuid"
-	// magnumNamespace is where the Cluster API driver keeps its Clusters.
-	magnumNamespace = "magnum-system"
-)
+const magnumUUIDParameter = "cluster_uuid"
 
 var (
 	magnumStackName  = regexp.MustCompile(`^(.+)-[a-z2-7]{12}$`)
@@ -61,12 +57,10 @@ func claimMagnumCluster(c *Claims, cluster *inventory.Resource) {
 			c.Add(network, Claim{Why: "belongs to stack " + stack.Name, Root: true})
 		}
 	}
-	if name := cluster.Magnum.StackID; len(stacks) == 0 && strings.HasPrefix(name, "kube-") {
-		claimCAPONamed(c, magnumNamespace+"-"+name)
-		c.ownNamed(inventory.ServerGroup, name, "Magnum")
-		claimServerGroups(c, name+"-", lists.Map(groups, func(group *inventory.Resource) string { return group.Name }))
-	}
 	manager := Manager{Resource: cluster}
+	if len(stacks) == 0 {
+		manager.Besides = claimMagnumsCAPI(c, cluster, groups)
+	}
 	for _, claim := range c.List[first:] {
 		if claim.Relation == Own {
 			manager.Takes = append(manager.Takes, claim.Resource)
@@ -123,12 +117,11 @@ func claimMagnumRemains(c *Claims, id string) {
 		}
 	}
 	for _, network := range slices.Concat(magnumNetworks(c.Graph, id, ""), c.Recorded(inventory.Network)) {
-		if name, ok := strings.CutPrefix(network.Name, capoPrefix); ok && strings.HasPrefix(name, magnumNamespace+"-") {
-			claimCAPONamed(c, name)
-		} else if network.Name == id || len(magnumNetworks(c.Graph, network.Name, "")) > 0 {
+		if network.Name == id || len(magnumNetworks(c.Graph, network.Name, "")) > 0 {
 			c.own("has the name that Magnum gives it", network)
 		}
 	}
+	claimMagnumsCAPIRemains(c)
 	c.rootAll(inventory.Network)
 }
 

@@ -13,6 +13,10 @@ type Prior struct {
 	// Actions is what the last plan meant to do with each resource. What was blocked counts as to be deleted.
 	Actions map[inventory.Ref]record.Action
 	Roots   []inventory.Ref
+	// Machines and OtherCAPOs come from the hub and from Git, for the provider of Cluster API: the servers that the
+	// Cluster's objects name, and the clusters that have been declared in the same project.
+	Machines   []inventory.Ref
+	OtherCAPOs []CAPOID
 
 	mark      string
 	addresses []inventory.Address

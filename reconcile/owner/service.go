@@ -94,7 +94,9 @@ func (s Service) String() string {
 
 // ownNames is the cluster's names that no other cluster has.
 func (c *Claims) ownNames() []string {
-	return lists.Where(c.Names, func(name string) bool { return name != StockName && name != "" })
+	return lists.Where(c.Names, func(name string) bool {
+		return name != StockName && name != "" && !slices.Contains(c.sharedNames, name)
+	})
 }
 
 func namedFor(c *Claims, r *inventory.Resource) bool {

@@ -30,7 +30,10 @@ type capiDeletion struct {
 }
 
 func planCAPI(d *draft, claims *owner.Claims, policy decide.Policy) capiDeletion {
-	result := capiDeletion{decisions: decide.All(claims, policy), suppliedAddresses: addressesSpared(d.removal)}
+	result := capiDeletion{decisions: decide.All(claims, policy)}
+	if len(owner.InfrastructureClusters(claims)) == 0 {
+		result.suppliedAddresses = addressesSpared(d.removal)
+	}
 	var paused, secrets []string
 	for _, r := range claims.Owned(inventory.CAPICluster, inventory.CAPIObject) {
 		if decision := result.decisions.For(r); decision.Stays() {
@@ -64,14 +67,12 @@ func planCAPI(d *draft, claims *owner.Claims, policy decide.Policy) capiDeletion
 	if len(secrets) > 0 {
 		d.hold(record.HoldProvider, fmt.Sprintf("The provider cannot delete anything without its credentials Secret %s. Restore it.", words.Some(secrets)), "secret")
 	}
-	if !hasLiveCluster(claims) {
-		if d.approved(d.token(record.HoldProvider)) {
-			d.stuck, result.steps = append(d.stuck, stuckObjects(claims)...), nil
-			return result
-		}
-		if since := lastProgress(d.removal, claims); !since.IsZero() && d.now.Sub(since) > d.patience() {
-			result.stalled = stuckObjects(claims)
-		}
+	if holdIfCAPIDown(d, claims) || !hasLiveCluster(claims) && d.approved(d.token(record.HoldProvider)) {
+		d.stuck, result.steps = append(d.stuck, stuckObjects(claims)...), nil
+		return result
+	}
+	if since := lastProgress(d.removal, claims); !hasLiveCluster(claims) && !since.IsZero() && d.now.Sub(since) > d.patience() {
+		result.stalled = stuckObjects(claims)
 	}
 	result.lead = result.steps[0]
 	if result.lead.Verb != order.Await {
@@ -146,8 +147,7 @@ func stuckObjects(c *owner.Claims) []string {
 
 // holdIfCAPIStalled asks a person, unless the controllers may only be waiting for one of the cloud's steps.
 func holdIfCAPIStalled(d *draft, deletion capiDeletion, steps []*order.Step) {
-	clearing := slices.ContainsFunc(steps, func(s *order.Step) bool { return s.Target.Object == nil && !s.Later })
-	if len(deletion.stalled) > 0 && !clearing {
+	if len(deletion.stalled) > 0 && !slices.ContainsFunc(steps, clearsTheWay) {
 		d.hold(record.HoldProvider, fmt.Sprintf("Cluster API has not finished with %s. Look at its controllers; unmoor never removes their finalizers. Approving sweeps the cloud without them.", words.Some(deletion.stalled)))
 	}
 }

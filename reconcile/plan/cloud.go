@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -20,24 +21,31 @@ func planCloud(d *draft, claims *owner.Claims, policy decide.Policy, capi *capiD
 	managers := claims.Managers
 	if capi.lead != nil {
 		supplied := decide.Policy{Keep: capi.suppliedAddresses}
-		takes := lists.Where(claims.TakenByProvisioner(), func(r *inventory.Resource) bool { return !supplied.Lists(r) })
-		managers = []owner.Manager{{Resource: capi.lead.Target, Takes: takes}}
+		m := owner.CAPIManager(claims, capi.decisions.Claims, d.spec().Hub.CAPI.Name, capi.lead.Target)
+		m.Takes = slices.DeleteFunc(m.Takes, supplied.Lists)
+		// The janitor knows nothing of what was supplied.
+		m.Besides = slices.DeleteFunc(m.Besides, func(r *inventory.Resource) bool {
+			_, forService := owner.ServiceOf(r)
+			return supplied.Lists(r) && !forService
+		})
+		managers = []owner.Manager{m}
 	}
 	decisions := decideWithManagers(d, claims, policy, managers)
 
 	var deletes []order.ManagerDelete
 	for _, m := range managers {
-		_, obstacle := decisions.Obstacles(m.Takes)
+		atRisk, spared := splitTakes(decisions, m)
+		_, obstacle := decisions.Obstacles(atRisk)
 		switch {
 		case capi.lead != nil:
 			if capi.lead.Verb != order.Await {
 				capi.blocked = cmp.Or(capi.blocked, obstacle)
 			}
-			deletes = append(deletes, order.ManagerDelete{Step: capi.lead, Takes: m.Takes, Retries: true})
+			deletes = append(deletes, order.ManagerDelete{Step: capi.lead, Takes: m.Takes, Spares: spared, Retries: true})
 		case obstacle.Stays() && m.Phase != inventory.Deleting:
 			decisions.Overrule(obstacle, append(inventory.Only(m.Takes, inventory.Stack, inventory.NodeGroup), m.Resource)...)
 		case decisions.Goes(m.Resource):
-			deletes = append(deletes, order.ManagerDelete{Step: order.NewStep(claims.Snapshot, inventory.Delete, m.Resource), Takes: m.Takes})
+			deletes = append(deletes, order.ManagerDelete{Step: order.NewStep(claims.Snapshot, inventory.Delete, m.Resource), Takes: m.Takes, Spares: spared})
 		}
 	}
 	if capi.blocked.Stays() {
@@ -55,28 +63,57 @@ func planCloud(d *draft, claims *owner.Claims, policy decide.Policy, capi *capiD
 	return steps
 }
 
+// splitTakes sorts all that goes with a manager's delete into the kept volumes, which a mark makes the janitor spare, and the rest.
+func splitTakes(decisions *decide.Decisions, m owner.Manager) (atRisk, spared []*inventory.Resource) {
+	atRisk = slices.Clone(m.Takes)
+	for _, r := range m.Besides {
+		if r.Kind == inventory.Volume && decisions.For(r).Keep == decide.Keepsake && decisions.Claims.On(r).Relation == owner.Data {
+			spared = append(spared, r)
+		} else {
+			atRisk = append(atRisk, r)
+		}
+	}
+	return atRisk, spared
+}
+
 // decideWithManagers holds the removal if a manager's delete would take a keepsake.
 func decideWithManagers(d *draft, claims *owner.Claims, policy decide.Policy, managers []owner.Manager) *decide.Decisions {
 	decisions := decide.All(claims, policy)
-	var names []string
+	var asked []*inventory.Resource
+	var advice []string
 	policy.Waived = map[inventory.Ref]bool{}
 	for _, m := range managers {
-		if decisions.For(m.Resource).Stays() || m.Phase == inventory.Deleting {
-			continue
-		}
-		keepsakes, _ := decisions.Obstacles(m.Takes)
+		atRisk, _ := splitTakes(decisions, m)
+		keepsakes, _ := decisions.Obstacles(atRisk)
 		for _, r := range keepsakes {
-			names, policy.Waived[r.Ref] = append(names, r.Describe()), true
+			switch {
+			case decisions.For(m.Resource).Stays():
+			case m.Phase != inventory.Deleting:
+				asked, advice, policy.Waived[r.Ref] = append(asked, r), append(advice, howToSpare(m, r)), true
+			case d.removal.Begun() && claims.Prior.Planned(r) && slices.Contains(m.Besides, r) && !policy.Lists(r) && !r.MarkedToKeep():
+				policy.Waived[r.Ref] = true // It was given up when the delete began.
+			}
 		}
 	}
-	if len(names) == 0 {
+	reason := fmt.Sprintf("The provisioner's own delete would take %s, which unmoor would keep.%s Approving gives them up.",
+		words.Some(lists.SortedSet(lists.Map(asked, (*inventory.Resource).Describe))), strings.Join(lists.SortedSet(advice), ""))
+	if len(policy.Waived) == 0 || len(asked) > 0 && !d.hold(record.HoldKeepsake, reason) {
 		return decisions
 	}
-	reason := fmt.Sprintf("The provisioner's own delete would take %s, which unmoor would keep. Approving gives them up.", words.Some(lists.SortedSet(names)))
-	if d.hold(record.HoldKeepsake, reason) {
-		return decide.All(claims, policy)
+	return decide.All(claims, policy)
+}
+
+// howToSpare says how to keep a Cluster's controllers from deleting a keepsake, where there is a way.
+func howToSpare(m owner.Manager, r *inventory.Resource) string {
+	_, forService := owner.ServiceOf(r)
+	switch {
+	case m.Kind != inventory.CAPICluster:
+	case r.Kind == inventory.FloatingIP && !forService:
+		return " The provider spares an address that the OpenStackCluster names as apiServerFloatingIP or as the bastion's floatingIP."
+	case r.Kind == inventory.Snapshot:
+		return " The janitor spares snapshots if the OpenStackCluster is annotated janitor.capi.stackhpc.com/volumes-policy: keep."
 	}
-	return decisions
+	return ""
 }
 
 // sweep returns the steps for some decisions, and adds their entries and obstacles to the draft.

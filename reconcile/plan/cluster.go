@@ -20,7 +20,7 @@ func planCluster(p *Planner, d *draft) {
 	}
 	var claims owner.BySide
 	var roots []*inventory.Resource
-	found, prior := false, owner.PriorOf(d.removal)
+	found, prior := false, p.priorOf(d)
 	for _, side := range owner.Sides {
 		if address, has := side.Address(d.spec()); has {
 			claims[side] = side.Claims(d.snapshots[address], d.spec(), prior)
@@ -68,6 +68,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 	if capi != nil {
 		d.entries = append(d.entries, deletion.entries()...)
 		holdIfCAPIStalled(d, deletion, machines)
+		machines = append(machines, nudges(d, deletion, machines)...)
 		if deletion.blocked.Stays() {
 			machines = nil
 		}

@@ -11,9 +11,10 @@ import (
 
 // This file lists the clusters whose claims a plan respects.
 
-func declaredClusters(history *spec.History, ledger *record.Ledger) []*owner.Cluster {
+func declaredClusters(history *spec.History, ledger *record.Ledger, snapshots owner.Snapshots) []*owner.Cluster {
 	return lists.Map(history.Declared, func(declaration spec.Declaration) *owner.Cluster {
 		cluster := &owner.Cluster{Name: declaration.Name(), Spec: declaration.Cluster.Spec}
+		cluster.Prior.Machines = serversOnHub(snapshots, cluster.Spec)
 		if seen := ledger.Clusters[cluster.Name]; sameAddresses(seen.Declaration.Cluster.Spec, cluster.Spec) {
 			cluster.Placement = seen.Placement
 		}

@@ -86,6 +86,10 @@ func settle(d *draft, entry record.Entry) record.Entry {
 		entry.Outcome = record.OutcomeUntagged
 	case live == nil:
 		entry.Action, entry.Outcome = record.ActionDelete, record.OutcomeDeleted
+	case live.Phase == inventory.Deleting && entry.Action == record.ActionDelete:
+		// What tied it to the cluster may go first, as a load balancer's members do.
+		entry.Outcome = record.OutcomePending
+		d.steps = append(d.steps, order.NewStep(in, order.Await, live))
 	case !lookedAgain:
 		// A listing takes time: it may show a volume, and then miss the stack that was just deleting it.
 		entry.Outcome, entry.Detail, entry.LookAgain = record.OutcomeUnfinished, "its tie to the cluster has gone, so it is looked for once more", true

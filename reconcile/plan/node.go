@@ -35,7 +35,7 @@ func planNode(p *Planner, d *draft) {
 	if !requireCompleteListings(d, p.groups(), owner.CloudSide, owner.CAPISide) {
 		return
 	}
-	n := &nodeRemoval{draft: d, node: *d.removal.Node, cluster: owner.InCloud(d.snapshots[address], d.spec(), owner.PriorOf(d.removal))}
+	n := &nodeRemoval{draft: d, node: *d.removal.Node, cluster: owner.InCloud(d.snapshots[address], d.spec(), p.priorOf(d))}
 	if !n.findServer() {
 		return
 	}

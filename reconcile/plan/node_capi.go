@@ -17,7 +17,7 @@ func (n *nodeRemoval) throughCAPI(own, hub *owner.Claims) managedNode {
 	d, id := n.draft, n.serverID()
 	all := lists.Where(hub.Owned(inventory.CAPIObject), isMachine)
 	machines := lists.Where(all, func(m *inventory.Resource) bool {
-		return id != "" && m.Object.CAPI != nil && m.Object.CAPI.ServerID == id
+		return id != "" && namesServer(hub, m, id)
 	})
 	if len(machines) != 1 {
 		// Nothing brings back a server that has outlived the Machine which this removal took.
@@ -40,8 +40,19 @@ func (n *nodeRemoval) throughCAPI(own, hub *owner.Claims) managedNode {
 		steps = scaleDown(hub.Snapshot, scaler, machine, len(siblings)-1)
 	}
 	result := byManager(own, steps...)
+	if n.server != nil {
+		result.besides = owner.AddressesTakenWith(n.cluster, hub, n.server)
+	}
 	result.leavesEtcd = scaler != nil && isControlPlane(scaler)
 	return result
+}
+
+// namesServer reports whether a Machine or its OpenStackServer has that server. A Machine gets its provider ID only once that is active.
+func namesServer(hub *owner.Claims, r *inventory.Resource, id string) bool {
+	names := func(r *inventory.Resource) bool { return r.Object.CAPI != nil && r.Object.CAPI.ServerID == id }
+	return names(r) || slices.ContainsFunc(hub.Objects(r, inventory.Made, inventory.CAPIObject), func(child *inventory.Resource) bool {
+		return slices.ContainsFunc(hub.Objects(child, inventory.Made, inventory.CAPIObject), names)
+	})
 }
 
 func scaleDown(hub *owner.Snapshot, scaler, machine *inventory.Resource, count int) []*order.Step {

@@ -16,6 +16,8 @@ import (
 type managedNode struct {
 	deletes []order.ManagerDelete
 	steps   []*order.Step
+	// besides is what the manager deletes with the server, whoever made it.
+	besides []*inventory.Resource
 	// settle waits for a change that is already under way.
 	settle []*order.Step
 	// leavesEtcd is set when the manager removes the etcd member itself.
@@ -24,7 +26,7 @@ type managedNode struct {
 
 func (m managedNode) managers() []owner.Manager {
 	return lists.Map(m.deletes, func(d order.ManagerDelete) owner.Manager {
-		return owner.Manager{Resource: d.Step.Target, Takes: d.Takes}
+		return owner.Manager{Resource: d.Step.Target, Takes: d.Takes, Besides: m.besides}
 	})
 }
 

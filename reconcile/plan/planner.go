@@ -55,7 +55,7 @@ type Plan struct {
 func New(in Input) *Planner {
 	p := &Planner{
 		in:       in,
-		declared: owner.NewGroup(in.Snapshots, declaredClusters(in.History, in.Ledger)),
+		declared: owner.NewGroup(in.Snapshots, declaredClusters(in.History, in.Ledger, in.Snapshots)),
 		removed:  removedGroup(in.Snapshots, in.Targets),
 		waiting:  owner.NewGroup(in.Snapshots, nil),
 	}

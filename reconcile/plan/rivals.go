@@ -21,12 +21,17 @@ func checkRename(d *draft, claims *owner.Claims, declared *owner.Group) {
 			case rival.Unsure:
 				d.problems = append(d.problems, fmt.Sprintf("%s may be cluster %s's, whose %s cannot be reached", claim.Describe(), rival.Cluster.Name, claims.Snapshot.Address.Type))
 				return
-			case claim.Root:
+			case claim.Root && !collide(d.spec(), rival.Cluster.Spec):
 				closeAsRename(d, rival.Cluster.Name)
 				return
 			}
 		}
 	}
+}
+
+// collide reports whether two clusters of Cluster API share a network only because the provider names them alike.
+func collide(a, b spec.ClusterSpec) bool {
+	return owner.IsCAPO(a) && owner.IsCAPO(b) && owner.CAPOIDOf(a).Collides(owner.CAPOIDOf(b))
 }
 
 func closeAsRename(d *draft, successor string) {

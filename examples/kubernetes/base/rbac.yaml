@@ -42,6 +42,10 @@ rules:
       - runtime.cluster.x-k8s.io
     resources: ["*"]
     verbs: [get, list, watch]
+  # An annotation wakes the provider when unmoor has cleared what it was stuck on.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [openstackclusters]
+    verbs: [patch]
   # To recognise the ManagedCluster that is this hub.
   - apiGroups: [operator.open-cluster-management.io]
     resources: [klusterlets]

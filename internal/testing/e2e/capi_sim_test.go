@@ -17,6 +17,15 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
+// expectOnlyTheClusterDeleted leaves out the nudges, since the provider may finish before it gets one.
+func (w *World) expectOnlyTheClusterDeleted() {
+	w.t.Helper()
+	writes := slices.DeleteFunc(w.hubWrites(), func(write string) bool { return write == "patch openstackclusters prod" })
+	if !slices.Equal(writes, []string{"delete clusters prod"}) {
+		w.t.Errorf("the writes to the hub are %q, want only the Cluster's deletion", writes)
+	}
+}
+
 func TestOnlyTheClusterObjectIsDeletedAndItsServicesAreClearedMeanwhile(t *testing.T) {
 	t.Parallel()
 	for _, version := range []string{"v1beta1", "v1beta2"} {
@@ -24,6 +33,7 @@ func TestOnlyTheClusterObjectIsDeletedAndItsServicesAreClearedMeanwhile(t *testi
 			w := NewSimulated(t, cloud.Options{}, hub.Options{CAPIVersion: version})
 			c := w.newCAPICluster("prod", stage.Layout{ControlPlane: 1, Workers: 2, API: true, Disk: stage.SurvivingRoot})
 			c.service = c.Service(stage.Service{Name: "web", Group: true})
+			c.tree.BastionID = c.CAPOBastion("prod").ID
 			// The provider allocates an address that the user names, and describes it as its own.
 			c.tree.APIFloatingIP = c.API.Address.Address
 			w.Expect(stage.Stays, c.API.Address.Ref)
@@ -35,7 +45,7 @@ func TestOnlyTheClusterObjectIsDeletedAndItsServicesAreClearedMeanwhile(t *testi
 			w.ExpectRemoved(before, "prod")
 			w.ExpectNoRefusals()
 			w.ExpectNoWritesTo(c.ControlPlane[0].Ref, c.Workers[0].Ref, c.Workers[1].Ref)
-			w.expectHubWrites("delete clusters prod")
+			w.expectOnlyTheClusterDeleted()
 			c.expectTreeGone()
 		})
 	}
@@ -63,7 +73,7 @@ func TestAClusterIsDetachedBeforeClusterAPIDeletesItAndItsSiblingStays(t *testin
 }
 
 // Argo CD pruned both objects when the grace period began. The provider took the
-// machines from under the agent, and has been stuck on the Service ever since.
+// machines from under the agent, and has been stuck on the Service ever since. It has backed off, and needs a nudge.
 func TestAClusterThatWasPrunedLongAgoIsFinished(t *testing.T) {
 	w := New(t)
 	c := w.newCAPICluster("prod", stage.Layout{Workers: 1})
@@ -111,15 +121,15 @@ func TestAProvidersStuckFinalizerIsNamedAndNeverRemoved(t *testing.T) {
 	c := w.newCAPICluster("prod", stage.Layout{Workers: 1})
 	c.stuck.Store(true)
 	w.declareAndRemove(c.play(false).declaration())
-	machine := hubstage.Key{Kind: hubstage.OpenStackMachine, Namespace: c.tree.Namespace, Name: c.Workers[0].Name}
+	machine := hubstage.Key{Kind: hubstage.OpenStackServer, Namespace: c.tree.Namespace, Name: c.Workers[0].Name}
 	w.check(w.Hub.Delete(t.Context(), machine))
 	w.SimHub.AgeDeletions(time.Hour)
 	before := w.State()
 
 	run := w.Start("apply")
-	w.awaitOnHub(c.tree.Namespace, "deleting Machine @/"+machine.Name)
+	w.awaitOnHub(c.tree.Namespace, "deleting OpenStackMachine @/"+machine.Name)
 	w.SimHub.AgeDeletions(time.Hour)
-	hold := run.Wait().heldFor("prod", record.HoldProvider, machine.String(), "openstackmachine.infrastructure.cluster.x-k8s.io")
+	hold := run.Wait().heldFor("prod", record.HoldProvider, machine.String(), "openstackserver.infrastructure.cluster.x-k8s.io")
 	w.ExpectState(before)
 
 	w.lift(hold)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/internal/testing/stage"
@@ -28,12 +29,18 @@ type capiCluster struct {
 	service stage.LoadBalancer
 	// While stuck is set, the provider fails to delete the first worker.
 	stuck atomic.Bool
+	// beforeDeletion, if set, runs whenever the provider sets about a server.
+	beforeDeletion func()
 }
 
 // newCAPICluster stages the cloud's side. Change the tree, then call play.
 func (w *World) newCAPICluster(name string, layout stage.Layout) *capiCluster {
-	namespace := lab.Unique("fleet")
-	c := &capiCluster{Cluster: w.CAPO(namespace, name, layout), world: w, tree: hubstage.CAPI{Namespace: namespace, Name: name}}
+	return w.capiClusterIn(name, lab.Unique("fleet"), name, layout)
+}
+
+// capiClusterIn is newCAPICluster for the Cluster namespace/name, which Git and the stage's record call owner.
+func (w *World) capiClusterIn(owner, namespace, name string, layout stage.Layout) *capiCluster {
+	c := &capiCluster{Cluster: w.As(owner).CAPO(namespace, name, layout), world: w, tree: hubstage.CAPI{Namespace: namespace, Name: name}}
 	for _, server := range c.ControlPlane {
 		c.tree.ControlPlane = append(c.tree.ControlPlane, hubstage.Machine{Name: server.Name, ServerID: server.ID})
 	}
@@ -45,7 +52,7 @@ func (w *World) newCAPICluster(name string, layout stage.Layout) *capiCluster {
 
 var errProviderWaits = errors.New("it is still there")
 
-// play stages the hub's side and plays its controllers. The provider deletes only the servers.
+// play stages the hub's side and plays its controllers. The provider deletes only the servers and the API's address.
 func (c *capiCluster) play(hasty bool) *capiCluster {
 	w := c.world
 	w.t.Helper()
@@ -61,6 +68,9 @@ func (c *capiCluster) play(hasty bool) *capiCluster {
 	w.check(w.Hub.PlayCAPI(c.tree, hubstage.Provider{
 		Hasty: hasty,
 		DeleteServer: func(ctx context.Context, m hubstage.Machine) error {
+			if c.beforeDeletion != nil {
+				c.beforeDeletion()
+			}
 			if c.stuck.Load() && m.ServerID == c.Workers[0].ID {
 				return errProviderWaits
 			}
@@ -69,8 +79,8 @@ func (c *capiCluster) play(hasty bool) *capiCluster {
 			return gone(ctx, stage.Nova, "servers", m.ServerID)
 		},
 		DeleteInfrastructure: func(ctx context.Context) error {
-			if c.service.ID == "" {
-				return nil
+			if err := c.deleteAPIAddress(ctx); err != nil || c.service.ID == "" {
+				return err
 			}
 			return gone(ctx, stage.Octavia, "lbaas", "loadbalancers", c.service.ID)
 		},
@@ -78,15 +88,29 @@ func (c *capiCluster) play(hasty bool) *capiCluster {
 	return c
 }
 
+// deleteAPIAddress spares only an address that the OpenStackCluster names, whoever allocated it.
+func (c *capiCluster) deleteAPIAddress(ctx context.Context) error {
+	infrastructure, err := c.world.Hub.Get(ctx, c.key(hubstage.OpenStackCluster, ""))
+	if infrastructure == nil || c.API.Address.ID == "" {
+		return err
+	}
+	if named, _, _ := unstructured.NestedString(infrastructure.Object, "spec", "apiServerFloatingIP"); named == c.API.Address.Address {
+		return nil
+	}
+	neutron := c.world.Client(stage.Neutron)
+	_, err = neutron.Delete(ctx, neutron.ServiceURL("floatingips", c.API.Address.ID), &gophercloud.RequestOpts{OkCodes: []int{http.StatusNoContent, http.StatusNotFound}})
+	return err
+}
+
 func (c *capiCluster) declaration() spec.Cluster {
 	d := Declaration(c.Cluster)
 	d.Spec.OpenStack.ID = ""
-	d.Spec.Hub = &spec.Hub{Context: HubContext, CAPI: &spec.CAPI{Namespace: c.tree.Namespace, Name: c.Name}}
+	d.Spec.Hub = &spec.Hub{Context: HubContext, CAPI: &spec.CAPI{Namespace: c.tree.Namespace, Name: c.tree.Name}}
 	return d
 }
 
 func (c *capiCluster) key(kind hubstage.Kind, suffix string) hubstage.Key {
-	return hubstage.Key{Kind: kind, Namespace: c.tree.Namespace, Name: c.Name + suffix}
+	return hubstage.Key{Kind: kind, Namespace: c.tree.Namespace, Name: c.tree.Name + suffix}
 }
 
 // expectTreeGone checks that the hub has only what the Cluster never owned.

@@ -37,25 +37,49 @@ func TestAMagnumClusterWhoseRecordHasGoneIsFinishedFromItsStacks(t *testing.T) {
 	}
 }
 
-func TestAMagnumClusterOfTheClusterAPIDriverGoesThroughMagnum(t *testing.T) {
-	w := NewSimulated(t, cloud.Options{MagnumClusterAPI: true}, hub.Options{})
-	create := func(name string) *stage.Cluster {
+// magnumOfClusterAPI has Magnum make a cluster with one of its drivers for Cluster API, and returns the name of its Cluster.
+func (w *World) magnumOfClusterAPI(name string) (c *stage.Cluster, stackID string) {
+	w.t.Helper()
+	c = &stage.Cluster{Builder: w.As(name), Name: name, Declared: spec.OpenStack{Provisioner: spec.Magnum}}
+	c.Builder.Observe(func() {
 		magnum := w.Client(stage.Magnum)
-		id, err := clusters.Create(t.Context(), magnum, clusters.CreateOpts{Name: name, ClusterTemplateID: "kubernetes", MasterCount: new(1), NodeCount: new(2)}).Extract()
+		id, err := clusters.Create(w.t.Context(), magnum, clusters.CreateOpts{Name: name, ClusterTemplateID: "kubernetes", MasterCount: new(1), NodeCount: new(2)}).Extract()
 		w.check(err)
 		w.Eventually("Magnum to make "+name, func() bool {
-			live, err := clusters.Get(t.Context(), magnum, id).Extract()
+			live, err := clusters.Get(w.t.Context(), magnum, id).Extract()
 			w.check(err)
+			stackID = live.StackID
 			return live.Status == "CREATE_COMPLETE"
 		})
-		return &stage.Cluster{Name: name, Declared: spec.OpenStack{Provisioner: spec.Magnum}}
-	}
-	sibling := create("prod-2")
-	withoutProd := w.State()
-	w.Declare(create("prod"), sibling)
+	})
+	return c, stackID
+}
 
-	w.Remove("prod")
-	w.Run("apply").Expect(0, record.Deleted, "prod")
-	w.ExpectState(withoutProd)
-	w.ExpectNoRefusals()
+func TestAMagnumClusterOfAClusterAPIDriverIsOneClusterAndGoesThroughMagnum(t *testing.T) {
+	t.Parallel()
+	for name, helm := range map[string]bool{"magnum-cluster-api": false, "magnum-capi-helm": true} {
+		t.Run(name, func(t *testing.T) {
+			w := NewSimulated(t, cloud.Options{MagnumClusterAPI: true, MagnumHelm: helm}, hub.Options{})
+			sibling, _ := w.magnumOfClusterAPI("prod-2")
+			prod, stackID := w.magnumOfClusterAPI("prod")
+			prod.VolumeOwner = stackID
+			data := prod.Claim("db", stage.Server{})
+			prod.Builder.SecurityGroup(stage.Label{Name: "lb-sg-1", Description: "Security Group for default/web Service LoadBalancer in cluster " + stackID})
+			w.importAll().prints(0)
+			w.expectImported(map[string]string{"prod": "magnum prod", "prod-2": "magnum prod-2"})
+			w.Checkout.Git("clean", "-fdq")
+			w.Declare(prod, sibling)
+			w.Run("plan").Expect(0, record.Declared, "prod").expectFindings()
+			before := w.State()
+
+			w.Remove("prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
+			if helm {
+				w.expectSpared(before, "prod", data)
+			} else {
+				w.ExpectRemoved(before, "prod")
+			}
+			w.ExpectNoRefusals()
+		})
+	}
 }

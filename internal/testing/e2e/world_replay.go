@@ -15,6 +15,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/recording"
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/inventory"
 )
 
 // Replay replaces the World's project with a recorded one, which can only be read, and adds the recorded objects to its hub.
@@ -62,7 +63,7 @@ func (w *World) marks(p *stage.Project, owner string, random []string) []string 
 	w.check(p.Err())
 	for _, thing := range p.Record() {
 		item, present := state[thing.Ref]
-		if !present || thing.Part || thing.Owners[0] != owner {
+		if !present || thing.Part || thing.Kind == inventory.RouterInterface || thing.Owners[0] != owner {
 			continue
 		}
 		line := fmt.Sprintf("%s %q %q %v %v", thing.Kind, item.Name, item.Description, item.Tags, item.Metadata)

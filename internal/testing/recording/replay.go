@@ -14,6 +14,9 @@ import (
 func (r *Recording) Cloud() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v3/auth/tokens", r.signIn)
+	mux.HandleFunc("GET /v3/users/{user}/application_credentials", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, map[string][]json.RawMessage{"application_credentials": {}})
+	})
 	for _, s := range services {
 		mux.HandleFunc("GET /"+s.kind+"/{$}", func(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintf(w, `{"versions": [{"id": %q, "status": "CURRENT"}]}`, s.version[:2]+".0")

@@ -40,36 +40,6 @@ func (p *Project) Tagged(name string, layout Layout, tags ...string) *Cluster {
 	}, layout)
 }
 
-// CAPO makes what Cluster API's OpenStack provider does for the Cluster namespace/name.
-func (p *Project) CAPO(namespace, name string, layout Layout) *Cluster {
-	id := namespace + "-" + name
-	c := &Cluster{
-		Builder: p.As(name), Name: name, Declared: spec.OpenStack{Provisioner: spec.CAPO, ID: id},
-		ProviderName: StockName, VolumeOwner: StockName,
-	}
-	described := func(name string) Label {
-		return Label{Name: name, Description: "Created by cluster-api-provider-openstack cluster " + id}
-	}
-	group := func(role string) Label {
-		return Label{Name: "k8s-cluster-" + id + "-secgroup-" + role, Description: "Cluster API managed group"}
-	}
-	base := "k8s-clusterapi-cluster-" + id
-	roles := [2]string{controlPlane: "control-plane", worker: "md-0"}
-	return c.build(maker{
-		network: described(base), subnet: described(base), router: described(base),
-		groups: [2]Label{controlPlane: group("controlplane"), worker: group("worker")},
-		node: func(r role, i int) nodeLabels {
-			machine := name + "-" + roles[r] + "-" + hash(fmt.Sprint(i, id, r), 5)
-			return nodeLabels{
-				server: Named(machine),
-				port:   described(machine + "-0"),
-				root:   Label{Name: machine + "-root", Description: "Root volume for " + machine},
-			}
-		},
-		api: described(base + "-kubeapi"), apiAddress: described(""),
-	}, layout)
-}
-
 // OpenShift makes a cluster as OpenShift's installer does, with its image and a trunk on each node.
 func (p *Project) OpenShift(name string, layout Layout) *Cluster {
 	id := strings.ReplaceAll(cut(name, 21), ".", "-") + "-" + hash(name, 5)

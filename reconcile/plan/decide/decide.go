@@ -124,7 +124,7 @@ func forItself(claim *owner.Claim, policy Policy) Decision {
 		}
 	}
 	switch {
-	case claim.Relation != owner.Own && claim.Relation != owner.Data:
+	case claim.Relation != owner.Own && claim.Relation != owner.Data && !policy.Waived[claim.Ref]:
 		return kept("")
 	case claim.Phase == inventory.SignedIn:
 		return kept("unmoor signs in with it")

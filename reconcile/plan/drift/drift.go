@@ -70,7 +70,7 @@ func NewFinder(history *spec.History, ledger *record.Ledger, groups owner.Groups
 				f.known[cloud.ID] = true
 			}
 			if hub := cluster.Spec.Hub; hub != nil && hub.CAPI != nil {
-				f.known[owner.CAPOName(cluster.Spec)], f.known[hub.CAPI.Name] = true, true
+				f.known[owner.CAPOIDOf(cluster.Spec).Full], f.known[hub.CAPI.Name] = true, true
 			}
 		}
 	}

@@ -27,6 +27,8 @@ type Sweep struct {
 type ManagerDelete struct {
 	Step  *Step
 	Takes []*inventory.Resource
+	// Spares is the volumes that a janitor would take too, unless they are marked first.
+	Spares []*inventory.Resource
 	// Retries is set for a controller that keeps trying, and so need not wait for its blockers.
 	Retries bool
 }
@@ -51,6 +53,13 @@ func NewSweep(decisions *decide.Decisions, deletes []ManagerDelete) *Sweep {
 	}
 	for _, claim := range s.claims.List {
 		s.order(claim)
+	}
+	for _, d := range deletes {
+		for _, volume := range d.Spares {
+			mark := s.add(inventory.Mark, volume)
+			mark.Tag = owner.JanitorKeepMark
+			s.guard(mark, d.Step.Target)
+		}
 	}
 	if len(deletes) > 0 {
 		s.yieldTo(deletes)

@@ -64,6 +64,8 @@ type Options struct {
 	// MagnumClusterAPI gives Magnum the Cluster API driver: a cluster's
 	// stack_id is then no Heat stack.
 	MagnumClusterAPI bool
+	// MagnumHelm makes that driver name things as magnum-capi-helm does.
+	MagnumHelm bool
 	// TLS makes Start serve HTTPS, under a certificate authority of its own.
 	TLS bool
 	// Timing is the first timing; see SetTiming.

@@ -124,12 +124,16 @@ func (c *Cloud) createCluster(r *call) (any, error) {
 	c.initManaged(&k.managed, r.project)
 	k.TemplateID, k.UserID = chosen.ID, r.user
 	name, file := stackPrefix(k.Name, 30)+"-"+shortID(12), "cluster.yaml"
-	if c.options.MagnumClusterAPI {
+	namespace := "magnum-system"
+	switch {
+	case c.options.MagnumClusterAPI && c.options.MagnumHelm:
+		file, namespace = "capi-cluster.yaml", "magnum-"+r.project
+	case c.options.MagnumClusterAPI:
 		name, file = "kube-"+shortID(5), "capi-cluster.yaml"
 	}
 	if err := c.launchManaged(r.actor, &k.managed, name, file, object{
 		"cluster_uuid": k.ID, "cluster_name": k.Name, "fixed_network": string(k.FixedNetwork), "fixed_subnet": string(k.FixedSubnet),
-		"number_of_masters": k.MasterCount, "number_of_minions": k.NodeCount,
+		"number_of_masters": k.MasterCount, "number_of_minions": k.NodeCount, "namespace": namespace,
 	}); err != nil {
 		return nil, err
 	}

@@ -31,23 +31,27 @@ func (s *Server) discover(c *call, administrator bool) answer {
 	list := metav1.APIGroupList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroupList"}}
 	for _, gv := range groups {
 		version := metav1.GroupVersionForDiscovery{GroupVersion: gv.String(), Version: gv.Version}
+		if i := slices.IndexFunc(list.Groups, func(g metav1.APIGroup) bool { return g.Name == gv.Group }); i >= 0 {
+			list.Groups[i].Versions = append(list.Groups[i].Versions, version)
+			continue
+		}
 		list.Groups = append(list.Groups, metav1.APIGroup{Name: gv.Group, Versions: []metav1.GroupVersionForDiscovery{version}, PreferredVersion: version})
 	}
 	return reply(http.StatusOK, encode(list))
 }
 
+// groupVersions has each group's preferred version before its others.
 func (s *Server) groupVersions() []schema.GroupVersion {
 	var all []schema.GroupVersion
-	add := func(gv schema.GroupVersion) {
-		if !slices.ContainsFunc(all, func(known schema.GroupVersion) bool { return known.Group == gv.Group }) {
-			all = append(all, gv)
+	for _, k := range s.kinds {
+		if !slices.Contains(all, k.GroupVersion()) {
+			all = append(all, k.GroupVersion())
 		}
 	}
-	for _, k := range s.kinds {
-		add(k.GroupVersion())
-	}
 	for _, group := range slices.Sorted(maps.Keys(s.broken)) {
-		add(schema.GroupVersion{Group: group, Version: "v1"})
+		if !slices.ContainsFunc(all, func(known schema.GroupVersion) bool { return known.Group == group }) {
+			all = append(all, schema.GroupVersion{Group: group, Version: "v1"})
+		}
 	}
 	return all
 }
@@ -60,7 +64,7 @@ func (s *Server) aggregated(groups []schema.GroupVersion, administrator bool) an
 			version.Freshness = discoveryv2.DiscoveryFreshnessStale
 		}
 		for _, k := range s.kinds {
-			if k.Group != gv.Group {
+			if k.GroupVersion() != gv {
 				continue
 			}
 			scope := discoveryv2.ScopeCluster
@@ -71,6 +75,10 @@ func (s *Server) aggregated(groups []schema.GroupVersion, administrator bool) an
 				Resource: k.Resource, Scope: scope, Verbs: verbs,
 				ResponseKind: &metav1.GroupVersionKind{Group: k.Group, Version: k.Version, Kind: k.name},
 			})
+		}
+		if i := slices.IndexFunc(list.Items, func(g discoveryv2.APIGroupDiscovery) bool { return g.Name == gv.Group }); i >= 0 {
+			list.Items[i].Versions = append(list.Items[i].Versions, version)
+			continue
 		}
 		list.Items = append(list.Items, discoveryv2.APIGroupDiscovery{
 			ObjectMeta: metav1.ObjectMeta{Name: gv.Group}, Versions: []discoveryv2.APIVersionDiscovery{version},

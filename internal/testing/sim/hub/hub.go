@@ -56,6 +56,7 @@ type Server struct {
 	mu         sync.Mutex
 	kinds      []*kind
 	broken     map[string]bool
+	capiDown   bool
 	denied     func(Request) bool
 	requests   []Request
 	revision   int

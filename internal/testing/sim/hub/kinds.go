@@ -65,7 +65,8 @@ func allKinds(capiVersion string) []*kind {
 	add(capi, capiVersion, true, "Cluster", "ClusterClass", "Machine", "MachineDeployment", "MachinePool", "MachineSet")
 	add(capiControlPlane, capiVersion, true, "KubeadmControlPlane")
 	add(capiBootstrap, capiVersion, true, "KubeadmConfig")
-	add(capiInfrastructure, "v1beta1", true, "OpenStackCluster", "OpenStackMachine")
+	add(capiInfrastructure, "v1beta1", true, "OpenStackCluster", "OpenStackMachine", "OpenStackMachineTemplate")
+	add(capiInfrastructure, "v1alpha1", true, "OpenStackServer")
 	return kinds
 }
 

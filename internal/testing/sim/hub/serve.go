@@ -168,6 +168,8 @@ func (s *Server) route(c *call, administrator bool) answer {
 		return s.update(c, o, c.body)
 	case c.Verb == "patch":
 		return s.patch(c, o)
+	case c.Verb == "delete" && c.Group == capi && c.Resource == "clusters" && s.capiDown:
+		return failure(webhookDown)
 	case c.Verb == "delete" && c.Subresource == "":
 		return s.delete(c, o)
 	}

@@ -13,7 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-const capiClusterLabel = capiGroup + "/cluster-name"
+const (
+	capiClusterLabel = capiGroup + "/cluster-name"
+	janitorFinalizer = "janitor.capi.stackhpc.com"
+)
 
 // capiFinalizers has the finalizer of each kind in a Cluster API tree.
 var capiFinalizers = map[Kind]string{
@@ -24,11 +27,12 @@ var capiFinalizers = map[Kind]string{
 	KubeadmControlPlane: "kubeadm.controlplane." + capiGroup,
 	OpenStackCluster:    "openstackcluster." + infrastructureGroup,
 	OpenStackMachine:    "openstackmachine." + infrastructureGroup,
+	OpenStackServer:     "openstackserver." + infrastructureGroup,
 }
 
 // CAPI is a Cluster API cluster. The Cluster and OpenStackCluster are called
-// NAME; the others NAME-control-plane, NAME-md-0 (MachineDeployment), NAME-md-0-set
-// (MachineSet) and NAME-cloud-config (a Secret that nothing owns).
+// NAME; the others NAME-control-plane, NAME-md-0 (MachineDeployment and its template),
+// NAME-md-0-set (MachineSet) and NAME-cloud-config (a Secret that nothing owns).
 type CAPI struct {
 	Namespace, Name       string
 	ControlPlane, Workers []Machine
@@ -37,24 +41,43 @@ type CAPI struct {
 	NoSecret bool
 	// APIFloatingIP is an address that the user supplied.
 	APIFloatingIP string
+	// BastionID is the server of NAME-bastion, an OpenStackServer that the OpenStackCluster owns.
+	BastionID string
+	// Janitor adds the finalizer of cluster-api-janitor-openstack.
+	Janitor bool
 }
 
-// Machine is a Machine and its OpenStackMachine.
+// Machine is a Machine with its OpenStackMachine and OpenStackServer.
 type Machine struct {
 	Name     string
 	ServerID string
+	// NotReady leaves out the provider ID, which comes only once the server is active.
+	NotReady bool
 }
 
 func (c CAPI) key(kind Kind) Key {
-	suffix := map[Kind]string{KubeadmControlPlane: "-control-plane", MachineDeployment: "-md-0", MachineSet: "-md-0-set", Secret: "-cloud-config"}[kind]
+	suffix := map[Kind]string{
+		KubeadmControlPlane: "-control-plane", MachineDeployment: "-md-0", MachineSet: "-md-0-set", Secret: "-cloud-config",
+		OpenStackTemplate: "-md-0",
+	}[kind]
 	return Key{kind, c.Namespace, c.Name + suffix}
 }
 
 func (c CAPI) object(key Key, owner *unstructured.Unstructured, spec Fields) Object {
-	return Object{
-		Key: key, Owner: owner, Fields: Fields{"spec": spec},
-		Labels: map[string]string{capiClusterLabel: c.Name}, Finalizers: []string{capiFinalizers[key.Kind]},
+	o := Object{Key: key, Owner: owner, Fields: Fields{"spec": spec}, Finalizers: []string{capiFinalizers[key.Kind]}}
+	if key.Kind != CAPICluster {
+		o.Labels = map[string]string{capiClusterLabel: c.Name}
 	}
+	if key.Kind == OpenStackCluster && c.Janitor {
+		o.Finalizers = append(o.Finalizers, janitorFinalizer)
+	}
+	return o
+}
+
+func (c CAPI) server(name, id string, owner *unstructured.Unstructured) Object {
+	o := c.object(Key{OpenStackServer, c.Namespace, name}, owner, Fields{})
+	o.Status = Fields{"instanceID": id}
+	return o
 }
 
 // reference names an object in the way of the server's version of Cluster API.
@@ -85,9 +108,13 @@ func (s *Stage) AddCAPI(ctx context.Context, c CAPI) error {
 	cluster := b.add(ctx, c.object(c.key(CAPICluster), nil, Fields{
 		"paused": c.Paused, "controlPlaneRef": s.reference(c.key(KubeadmControlPlane)), "infrastructureRef": s.reference(c.key(OpenStackCluster)),
 	}))
-	b.add(ctx, c.object(c.key(OpenStackCluster), cluster, Fields{
+	infrastructure := b.add(ctx, c.object(c.key(OpenStackCluster), cluster, Fields{
 		"identityRef": Fields{"name": c.key(Secret).Name, "cloudName": "openstack"}, "apiServerFloatingIP": c.APIFloatingIP,
 	}))
+	if c.BastionID != "" {
+		b.add(ctx, c.server(c.Name+"-bastion", c.BastionID, infrastructure))
+	}
+	b.add(ctx, Object{Key: c.key(OpenStackTemplate), Owner: cluster})
 	controlPlane := b.add(ctx, c.object(c.key(KubeadmControlPlane), cluster, Fields{
 		"replicas": len(c.ControlPlane), "version": "v1.34.0",
 		"machineTemplate": Fields{"spec": Fields{"infrastructureRef": s.reference(Key{OpenStackMachine, c.Namespace, c.Name})}},
@@ -112,7 +139,7 @@ func (b *builder) addMachine(ctx context.Context, c CAPI, owner *unstructured.Un
 		return
 	}
 	spec := b.stage.machineSpec(c, m.Name)
-	if m.ServerID != "" {
+	if m.ServerID != "" && !m.NotReady {
 		spec["providerID"] = "openstack:///" + m.ServerID
 	}
 	machine := c.object(Key{CAPIMachine, c.Namespace, m.Name}, owner, spec)
@@ -121,13 +148,14 @@ func (b *builder) addMachine(ctx context.Context, c CAPI, owner *unstructured.Un
 	} else {
 		machine.Labels[capiGroup+"/deployment-name"], machine.Labels[capiGroup+"/set-name"] = c.key(MachineDeployment).Name, owner.GetName()
 	}
-	b.add(ctx, c.object(Key{OpenStackMachine, c.Namespace, m.Name}, b.add(ctx, machine), Fields{"providerID": cmp.Or(spec["providerID"], "")}))
+	provided := b.add(ctx, c.object(Key{OpenStackMachine, c.Namespace, m.Name}, b.add(ctx, machine), Fields{"providerID": cmp.Or(spec["providerID"], "")}))
+	b.add(ctx, c.server(m.Name, m.ServerID, provided))
 }
 
 // installProvider gives a server that lacks them schemaless CRDs for OpenStack's provider.
 func (s *Stage) installProvider(ctx context.Context) error {
 	definitions := s.client.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
-	for _, kind := range []Kind{OpenStackCluster, OpenStackMachine} {
+	for _, kind := range []Kind{OpenStackCluster, OpenStackMachine, OpenStackTemplate, OpenStackServer} {
 		served := func(ctx context.Context) (bool, error) {
 			_, err := s.api(kind, metav1.NamespaceDefault).List(ctx, metav1.ListOptions{Limit: 1})
 			return err == nil, nil

@@ -3,18 +3,18 @@ package hubstage
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Provider is what the played Cluster API does to the cloud. A callback that
-// fails is called again shortly, and its object lingers until it succeeds. They
-// may be nil, and may be called side by side or twice for one object.
+// Provider is what the played Cluster API does to the cloud. An object lingers until its callback
+// succeeds. They may be nil, and may be called side by side or twice for one object.
 type Provider struct {
+	// DeleteServer is called again shortly if it fails.
 	DeleteServer func(ctx context.Context, m Machine) error
-	// DeleteInfrastructure is called once the Machines and the control plane have gone.
+	// DeleteInfrastructure is called once the Machines, the control plane and the bastion have gone. The real
+	// provider backs off for minutes, so after a failure it is called again only when the OpenStackCluster changes.
 	DeleteInfrastructure func(ctx context.Context) error
 	// Hasty makes nothing wait for worker Machines, which can then outlive their Cluster.
 	Hasty bool
@@ -23,6 +23,8 @@ type Provider struct {
 type capiControllers struct {
 	cluster  CAPI
 	provider Provider
+	// failedAt is the version of the OpenStackCluster at which DeleteInfrastructure last failed.
+	failedAt *string
 }
 
 // PlayCAPI plays the controllers of a cluster that AddCAPI built. They delete
@@ -31,12 +33,14 @@ type capiControllers struct {
 func (s *Stage) PlayCAPI(c CAPI, provider Provider) error {
 	selections := []selection{only(c.key(Secret))}
 	// Machines are read after their managers, so that an annotation is seen whenever the count that followed it is.
-	for _, kind := range []Kind{OpenStackMachine, OpenStackCluster, KubeadmControlPlane, MachineSet, MachineDeployment, CAPIMachine, CAPICluster} {
+	for _, kind := range []Kind{OpenStackServer, OpenStackMachine, OpenStackCluster, KubeadmControlPlane, MachineSet, MachineDeployment, CAPIMachine} {
 		selections = append(selections, selection{kind: kind, namespace: c.Namespace, labels: capiClusterLabel + "=" + c.Name})
 	}
-	p := capiControllers{c, provider}
+	selections = append(selections, only(c.key(CAPICluster)))
+	p := capiControllers{c, provider, new("")}
 	_, err := s.play("Cluster API for "+c.key(CAPICluster).String(), selections,
-		p.unlessPaused(p.deleteCluster), p.unlessPaused(p.cascade), p.unlessPaused(p.scale), p.unlessPaused(p.provide))
+		p.unlessPaused(p.deleteCluster), p.unlessPaused(p.cascade), p.unlessPaused(p.scale),
+		p.unlessPaused(p.deleteServers), p.unlessPaused(p.deleteInfrastructure))
 	return err
 }
 
@@ -98,7 +102,7 @@ func (t *turn) announce(cluster *unstructured.Unstructured, reason string) {
 
 // cascade has each owner below the Cluster delete what it owns, and wait for it.
 func (p capiControllers) cascade(t *turn) {
-	for _, kind := range []Kind{MachineDeployment, MachineSet, KubeadmControlPlane, CAPIMachine} {
+	for _, kind := range []Kind{MachineDeployment, MachineSet, KubeadmControlPlane, CAPIMachine, OpenStackMachine} {
 		for _, owner := range t.all.of(kind).where(deleting) {
 			owned := t.all.ownedBy(owner)
 			t.remove(owned...)
@@ -145,23 +149,45 @@ func (p capiControllers) scale(t *turn) {
 	}
 }
 
-func (p capiControllers) provide(t *turn) {
+func (p capiControllers) deleteServers(t *turn) {
 	if t.all.get(p.cluster.key(Secret)) == nil {
 		return
 	}
-	for _, machine := range t.all.of(OpenStackMachine) {
-		providerID, _, _ := unstructured.NestedString(machine.Object, "spec", "providerID")
-		t.release(machine, capiFinalizers[OpenStackMachine], func(ctx context.Context) error {
-			if p.provider.DeleteServer == nil || providerID == "" {
+	for _, server := range t.all.of(OpenStackServer) {
+		id, _, _ := unstructured.NestedString(server.Object, "status", "instanceID")
+		t.release(server, capiFinalizers[OpenStackServer], func(ctx context.Context) error {
+			if p.provider.DeleteServer == nil || id == "" {
 				return nil
 			}
-			return p.provider.DeleteServer(ctx, Machine{machine.GetName(), strings.TrimPrefix(providerID, "openstack:///")})
+			return p.provider.DeleteServer(ctx, Machine{Name: server.GetName(), ServerID: id})
 		})
 	}
-	t.release(t.all.get(p.cluster.key(OpenStackCluster)), capiFinalizers[OpenStackCluster], func(ctx context.Context) error {
+}
+
+func (p capiControllers) deleteInfrastructure(t *turn) {
+	infrastructure := t.all.get(p.cluster.key(OpenStackCluster))
+	if infrastructure == nil || !deleting(infrastructure) || t.all.get(p.cluster.key(Secret)) == nil {
+		return
+	}
+	if bastions := t.all.ownedBy(infrastructure); len(bastions) > 0 {
+		t.remove(bastions...)
+		return
+	}
+	if !held(infrastructure, capiFinalizers[OpenStackCluster]) {
+		t.release(infrastructure, janitorFinalizer)
+		return
+	}
+	if *p.failedAt == infrastructure.GetResourceVersion() {
+		return
+	}
+	t.release(infrastructure, capiFinalizers[OpenStackCluster], func(ctx context.Context) error {
 		if p.provider.DeleteInfrastructure == nil {
 			return nil
 		}
-		return p.provider.DeleteInfrastructure(ctx)
+		err := p.provider.DeleteInfrastructure(ctx)
+		if err != nil {
+			*p.failedAt = infrastructure.GetResourceVersion()
+		}
+		return err
 	})
 }

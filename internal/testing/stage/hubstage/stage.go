@@ -45,6 +45,8 @@ const (
 	KubeadmControlPlane Kind = "KubeadmControlPlane"
 	OpenStackCluster    Kind = "OpenStackCluster"
 	OpenStackMachine    Kind = "OpenStackMachine"
+	OpenStackServer     Kind = "OpenStackServer"
+	OpenStackTemplate   Kind = "OpenStackMachineTemplate"
 	KubeNode            Kind = "Node"
 	KubePod             Kind = "Pod"
 	ReplicaSet          Kind = "ReplicaSet"
@@ -70,6 +72,7 @@ var apiVersions = map[Kind]string{
 	CAPICluster: capiGroup + "/", MachineDeployment: capiGroup + "/", MachineSet: capiGroup + "/", CAPIMachine: capiGroup + "/",
 	KubeadmControlPlane: "controlplane." + capiGroup + "/",
 	OpenStackCluster:    infrastructureGroup + "/v1beta1", OpenStackMachine: infrastructureGroup + "/v1beta1",
+	OpenStackTemplate: infrastructureGroup + "/v1beta1", OpenStackServer: infrastructureGroup + "/v1alpha1",
 }
 
 // Fields is a piece of an object's JSON.

@@ -4,9 +4,9 @@ resources:
   network:
     type: network.yaml
     properties:
-      name: &name {list_join: ["-", [k8s-clusterapi-cluster-magnum-system, &id {get_param: OS::stack_name}]]}
+      name: &name {list_join: ["-", [k8s-clusterapi-cluster, &namespace {get_param: namespace}, &id {get_param: OS::stack_name}]]}
       other_names: *name
-      marker: &marker {list_join: ["-", [Created by cluster-api-provider-openstack cluster magnum-system, *id]]}
+      marker: &marker {list_join: ["-", [{list_join: [" ", [&created Created by cluster-api-provider-openstack cluster, *namespace]]}, *id]]}
       existing_network: {get_param: fixed_network}
       existing_subnet: {get_param: fixed_subnet}
   api_lb:
@@ -19,10 +19,10 @@ resources:
       public: true
   control_plane_group:
     type: OS::Neutron::SecurityGroup
-    properties: {name: {list_join: ["-", [k8s-cluster-magnum-system, *id, secgroup-controlplane]]}}
+    properties: {name: {list_join: ["-", [k8s-cluster, *namespace, *id, secgroup-controlplane]]}}
   worker_group:
     type: OS::Neutron::SecurityGroup
-    properties: {name: {list_join: ["-", [k8s-cluster-magnum-system, *id, secgroup-worker]]}}
+    properties: {name: {list_join: ["-", [k8s-cluster, *namespace, *id, secgroup-worker]]}}
   control_plane_servers:
     type: OS::Nova::ServerGroup
     properties: {name: *id, policies: [soft-anti-affinity]}
@@ -37,7 +37,7 @@ resources:
         type: capi-machine.yaml
         properties:
           name: {list_join: ["-", [*id, control-plane, "%index%"]]}
-          marker: *marker
+          marker: &port_marker {list_join: [" ", [*created, *id]]}
           network: &network {get_attr: [network, network]}
           subnet: *subnet
           security_group: {get_resource: control_plane_group}
@@ -51,7 +51,7 @@ resources:
         type: capi-machine.yaml
         properties:
           name: {list_join: ["-", [*id, default-worker, "%index%"]]}
-          marker: *marker
+          marker: *port_marker
           network: *network
           subnet: *subnet
           security_group: {get_resource: worker_group}
