@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"net/http"
 	"slices"
 
 	"unmoor.dev/unmoor/inventory"
@@ -57,5 +58,8 @@ func listForgottenAttachments(r *reading) ([]*inventory.Resource, error) {
 		return nil, nil
 	}
 	all, err := listOptional[attachmentRecord](r.ctx, r.Project, attachments, "attachments")
+	if hasStatus(err, http.StatusNotAcceptable) { // It is too old to have them.
+		return nil, nil
+	}
 	return resources(slices.DeleteFunc(all, func(a attachmentRecord) bool { return !held[a.VolumeID] || known[pair{a.ServerID, a.VolumeID}] }), err)
 }

@@ -2,12 +2,13 @@ package openstack
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 
 	"unmoor.dev/unmoor/inventory"
 )
 
-var backups = at(cinder, "backups").version("3.43") // which shows their metadata
+var backups = at(cinder, "backups")
 
 func init() {
 	kinds[inventory.Backup] = kind{
@@ -47,7 +48,10 @@ func (b backup) placeInChain() int {
 
 // listBackups chains the incremental ones. Cinder does not name their parents: each is the volume's latest good backup before it.
 func listBackups(r *reading) ([]*inventory.Resource, error) {
-	all, err := listOptional[backup](r.ctx, r.Project, backups.below("detail"), "backups")
+	all, err := listOptional[backup](r.ctx, r.Project, backups.below("detail").version("3.43"), "backups") // which shows their metadata
+	if hasStatus(err, http.StatusNotAcceptable) {
+		all, err = listOptional[backup](r.ctx, r.Project, backups.below("detail"), "backups")
+	}
 	all = slices.DeleteFunc(all, func(b backup) bool { return !r.scopedTo(b.ProjectID) })
 	slices.SortStableFunc(all, func(a, b backup) int { return cmp.Or(a.Taken.Compare(b.Taken.Time), a.placeInChain()-b.placeInChain()) })
 	latest := map[string]string{}

@@ -29,7 +29,7 @@ func requireCompleteListings(d *draft, neighbours owner.Groups, sides ...owner.S
 			return false
 		}
 		d.problems = append(d.problems, s.Gaps(requiredKinds(s, side, d.spec(), neighbours))...)
-		if side == owner.CloudSide && s.Listed() {
+		if side == owner.CloudSide && s.Listed() && d.removal.Kind() != record.OfNode {
 			noteNotLookedAt(d, s)
 		}
 		if move := describeMove(d, side, address); move != "" {

@@ -104,22 +104,17 @@ func (p *Planner) Unread(s *owner.Snapshot) []*inventory.Resource {
 			}
 		}
 	}
-	return slices.Concat(unread, p.unreadContainers(s, here), p.unreadBalancers(s, here))
+	return slices.Concat(unread, p.unreadContainers(s), lists.Where(p.drift.ApprovedRemnants(s), inventory.IsShallow), p.unreadBalancers(s, here))
 }
 
 // unreadContainers returns those whose marks a removal must know.
-func (p *Planner) unreadContainers(s *owner.Snapshot, here []*Target) []*inventory.Resource {
+func (p *Planner) unreadContainers(s *owner.Snapshot) []*inventory.Resource {
 	if len(s.OfKind(inventory.Container)) == 0 {
 		return nil
 	}
 	var unread []*inventory.Resource
 	for claims := range p.removed.On(s).All() {
 		unread = append(unread, inventory.Only(claims.Unread, inventory.Container)...)
-	}
-	for _, f := range findingsOf(here) {
-		if r := s.Get(f.Ref); r != nil && r.Kind == inventory.Container && r.Shallow {
-			unread = append(unread, r)
-		}
 	}
 	return unread
 }

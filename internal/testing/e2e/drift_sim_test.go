@@ -16,10 +16,6 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-func (w *World) approveDrift(tokens ...string) {
-	w.Commit("Approve", Fleet("{gracePeriod: 0s, approve: ["+strings.Join(tokens, ", ")+"]}"))
-}
-
 func TestWhatPeopleMadeOrKeptIsNoDrift(t *testing.T) {
 	w := New(t)
 	clusters := []*stage.Cluster{
@@ -113,7 +109,7 @@ func TestATokenDeletesAnUndeclaredClusterAndHubLeftovers(t *testing.T) {
 	if len(tokens) != 7 {
 		t.Errorf("%d findings, want a cluster, an add-on, two works, two bindings and a signing request", len(tokens))
 	}
-	w.approveDrift(tokens...)
+	w.Approve(tokens...)
 	w.Run("apply").Expect(0, "").expectFindings()
 	w.ExpectRemoved(before, "stray")
 	w.ExpectNoRefusals()
@@ -123,7 +119,7 @@ func TestATokenDeletesAnUndeclaredClusterAndHubLeftovers(t *testing.T) {
 	}
 	// Only now can the namespace go without hanging on their finalizers.
 	for _, f := range w.Run("apply").Expect(0, "").Report.Findings {
-		w.approveDrift(f.Token)
+		w.Approve(f.Token)
 	}
 	w.Run("apply").Expect(0, "")
 	w.expectOnHub("lost")
@@ -162,10 +158,10 @@ func TestLeftoversThatDependOnEachOtherGoInOnePass(t *testing.T) {
 		t.Errorf("findings alone made a commit, or the requests %v", w.Writes())
 	}
 
-	w.approveDrift(tokens...)
+	w.Approve(tokens...)
 	w.Run("apply").Expect(0, "").expectFindings(data)
 	w.ExpectRemoved(before, "dead.example")
-	w.approveDrift(dataToken)
+	w.Approve(dataToken)
 	w.Run("apply").Expect(0, "").expectFindings()
 	w.ExpectRemoval(before, stage.Removal{Owners: []string{"dead.example"}, Volumes: true})
 	w.ExpectNoRefusals()
@@ -190,7 +186,7 @@ func TestNoTokenOrPolicyTakesWhatAStrangerNeeds(t *testing.T) {
 			tokens = append(tokens, f.Token)
 		}
 	}
-	w.approveDrift(tokens...)
+	w.Approve(tokens...)
 	if cleanups := w.Run("apply").Expect(3, "").Report.Cleanups; len(cleanups) != 2 || len(w.Writes()) > 0 {
 		t.Errorf("want two blocked cleanups and no write; got %+v and %v", cleanups, w.Writes())
 	}

@@ -198,7 +198,7 @@ func TestDriftFindsWhatAPlainDeleteLeaves(t *testing.T) {
 	if diff := cmp.Diff([]string{"namespace prod", "signing-request prod-agent", "signing-request used-agent"}, found); diff != "" {
 		t.Errorf("findings (-want +got):\n%s", diff)
 	}
-	w.approveDrift(tokens...)
+	w.Approve(tokens...)
 	cleanups := w.Run("apply").Expect(0, "").Report.Cleanups
 	w.expectOnHub("prod")
 	w.expectOnHub("used", "Lease used/managed-cluster-lease", "Namespace used", "Secret used/key")

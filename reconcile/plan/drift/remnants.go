@@ -91,20 +91,34 @@ func (f *Finder) Remains(s *owner.Snapshot) []record.Remains {
 	return all
 }
 
-// findApprovedRemnants makes a finding of each remnant whose token is approved, unless somebody has come to claim or keep it.
-func (s *search) findApprovedRemnants() {
-	for _, remains := range s.finder.remains[s.snapshot.Identity] {
+// ApprovedRemnants returns the live resources whose tokens are approved.
+func (f *Finder) ApprovedRemnants(s *owner.Snapshot) []*inventory.Resource {
+	var approved []*inventory.Resource
+	f.eachApproved(s, func(r *inventory.Resource, _ record.Remnant, _ string) { approved = append(approved, r) })
+	return approved
+}
+
+func (f *Finder) eachApproved(s *owner.Snapshot, visit func(r *inventory.Resource, remnant record.Remnant, cluster string)) {
+	for _, remains := range f.remains[s.Identity] {
 		for _, remnant := range slices.Concat(remains.PossibleLeftovers, remains.KeptData) {
-			r := s.Get(remnant.Ref)
-			if r == nil || !slices.Contains(s.finder.approved, remnant.Token) || s.found[r.Ref] || s.wanted(r) || !s.unchanged(r, remnant) {
-				continue
+			if r := s.Get(remnant.Ref); r != nil && slices.Contains(f.approved, remnant.Token) {
+				visit(r, remnant, remains.Cluster)
 			}
-			s.found[r.Ref] = true
-			f := newFinding(record.Leftover, s.snapshot, r, "The removal of "+remains.Cluster+" left it: it "+remnant.Why+".")
-			f.Token = remnant.Token
-			s.findings = append(s.findings, f)
 		}
 	}
+}
+
+// findApprovedRemnants makes a finding of each remnant whose token is approved, unless somebody has come to claim or keep it.
+func (s *search) findApprovedRemnants() {
+	s.finder.eachApproved(s.snapshot, func(r *inventory.Resource, remnant record.Remnant, cluster string) {
+		if s.found[r.Ref] || s.wanted(r) || !s.unchanged(r, remnant) {
+			return
+		}
+		s.found[r.Ref] = true
+		f := newFinding(record.Leftover, s.snapshot, r, "The removal of "+cluster+" left it: it "+remnant.Why+".")
+		f.Token = remnant.Token
+		s.findings = append(s.findings, f)
+	})
 }
 
 // unchanged tells a remnant from a later thing of its name, and from one that has been put to use in a way that no link forbids.

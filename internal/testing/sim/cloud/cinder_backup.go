@@ -10,6 +10,7 @@ type backup struct {
 	VolumeID    string `json:"volume_id"`
 	Incremental bool   `json:"is_incremental"`
 	Taken       string `json:"data_timestamp"`
+	HasChildren bool   `json:"has_dependent_backups"`
 	parent      *backup
 	children    int
 }
@@ -18,6 +19,7 @@ func (c *Cloud) installBackups(a api) {
 	c.backups = newTable[*backup]("Backup", "backup", "backups")
 	c.backups.render = func(r *call, b *backup) any {
 		seen := *b
+		seen.HasChildren = b.children > 0
 		if r.minor < 43 {
 			seen.Metadata = nil
 		}
