@@ -63,6 +63,9 @@ func (s *session) result(planned *planned, removals []record.Removal) *Result {
 	for name, removals := range byCluster {
 		report.Clusters = append(report.Clusters, removedReport(name, removals))
 	}
+	for i, c := range report.Clusters {
+		report.Clusters[i].Synced = owner.Synced(planned.planner.Input().Snapshots, specOf(c, declared))
+	}
 	slices.SortFunc(report.Clusters, func(a, b record.ClusterReport) int { return strings.Compare(a.Name, b.Name) })
 	for _, project := range planned.projects {
 		report.Findings = append(report.Findings, project.Findings...)
@@ -70,6 +73,17 @@ func (s *session) result(planned *planned, removals []record.Removal) *Result {
 	drift.Sort(report.Findings)
 	report.Problems = append([]string{}, lists.SortedSet(report.Problems)...)
 	return result
+}
+
+// specOf returns a cluster's declaration or, if it was removed, its last one.
+func specOf(c record.ClusterReport, declared *owner.Group) spec.ClusterSpec {
+	if cluster := declared.Named(c.Name); cluster != nil {
+		return cluster.Spec
+	}
+	if c.State == record.Deleted {
+		return spec.ClusterSpec{}
+	}
+	return c.Removals[0].Declaration.Cluster.Spec
 }
 
 // withEarlier adds the removals that have closed since an earlier reading of the same pass, by its hand or another run's.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -16,6 +17,7 @@ func (t text) report(report *record.Report) {
 	if report.Suspended {
 		t.line(t.paint(yellow, suspendedNotice))
 	}
+	t.list(t.paint(yellow, "FLUX AND ARGO CD"), pruningNotes(report))
 	t.list(t.paint(red, "PROBLEMS"), report.Problems)
 	for _, r := range o.removals {
 		t.removal(r, report.Applied)
@@ -26,6 +28,17 @@ func (t text) report(report *record.Report) {
 	for _, total := range o.totals(report) {
 		t.line(t.paint(bold, Plain(total)))
 	}
+}
+
+// pruningNotes says what those tools do to the clusters whose removal is open.
+func pruningNotes(report *record.Report) []string {
+	var notes []string
+	for _, c := range report.Clusters {
+		if slices.ContainsFunc(c.Removals, func(r record.Removal) bool { return r.Kind() == record.OfCluster && !r.State.Closed() }) {
+			notes = append(notes, lists.Map(c.Synced, record.Synced.Note)...)
+		}
+	}
+	return notes
 }
 
 func (t text) list(title string, items []string) {

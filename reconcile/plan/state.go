@@ -18,6 +18,7 @@ import (
 func conclude(d *draft, capped map[string]record.Hold) *Plan {
 	r := &d.removal
 	if d.complete {
+		markAtRisk(d)
 		mergeEntries(d)
 	} else if len(d.moved) > 0 {
 		r.Placement = d.target.Removal.Placement // A move counts only once the entries have been settled by it.

@@ -51,6 +51,8 @@ type Entry struct {
 	Size      inventory.Size `json:"size,omitzero"`
 	// LookAgain is set when its tie to the cluster has gone while it is still listed, until one more listing settles it.
 	LookAgain bool `json:"lookAgain,omitempty"`
+	// AtRisk marks what Cluster API would delete if anything but unmoor deleted the Cluster.
+	AtRisk bool `json:"atRisk,omitempty"`
 	// After is the resources that must go first, and With the one whose cascade takes it.
 	After []inventory.Ref `json:"after,omitempty"`
 	With  inventory.Ref   `json:"with,omitzero"`

@@ -37,6 +37,8 @@ type ClusterReport struct {
 	PossibleLeftovers []Remnant        `json:"possibleLeftovers,omitempty"`
 	KeptData          []Remnant        `json:"keptData,omitempty"`
 	NotLookedAt       []inventory.Kind `json:"notLookedAt,omitempty"`
+	// Synced is its hub objects that Flux or Argo CD manages.
+	Synced []Synced `json:"synced,omitempty"`
 	// Notes is news in words, such as a node that has come up.
 	Notes []string `json:"notes,omitempty"`
 	// Removals is its own removal, one that was cancelled, or those of its nodes.

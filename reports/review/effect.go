@@ -17,6 +17,7 @@ type effect struct {
 	cancelled []record.Removal
 	pending   []record.Removal
 	edits     []edit
+	prunings  []pruning
 	// problems is what could be planned without the request and cannot with it. The rest are standing.
 	problems, standing []string
 }
@@ -45,6 +46,7 @@ func (p Preview) effect() effect {
 			e.cancelled = append(e.cancelled, r)
 		}
 	}
+	e.prunings = p.prunings(e.own)
 	e.problems, e.standing = splitProblems(problems(p.Base), problems(p.Merged))
 	return e
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
@@ -25,7 +26,7 @@ type Preview struct {
 
 // Verdict is a preview in one line.
 type Verdict struct {
-	// Failed is set when the request causes a hold, a block or a plan that fails.
+	// Failed is set when the request causes a hold, a block or a plan that fails, or has Flux or Argo CD undo a promise.
 	Failed bool
 	Text   string // holds no outside text
 }
@@ -69,6 +70,10 @@ func (p Preview) verdict(e effect) Verdict {
 			parts = append(parts, fmt.Sprintf(format, words.Count(n, noun)))
 		}
 	}
+	pruned := len(lists.Where(e.prunings, func(one pruning) bool { return len(one.pruned) > 0 }))
+	faults := len(lists.Where(e.prunings, func(one pruning) bool { return one.fault != "" }))
+	add(pruned, "Flux or Argo CD deletes %s at the merge", "cluster")
+	add(faults, "%s at odds with the manifests", "declaration")
 	add(t.failing, "%s will fail", "removal")
 	add(t.blocked, "%s blocked", "removal")
 	add(t.unplanned, "%s in planning", "failure")
@@ -82,14 +87,14 @@ func (p Preview) verdict(e effect) Verdict {
 	add(nodes, "removes %s", "node")
 	add(leftovers, "deletes %s", "finding")
 	add(altered, "changes %s", "pending removal")
-	if len(parts) == 0 && t.unplanned == 0 {
+	if len(parts) == 0 && t.unplanned+pruned == 0 {
 		parts = append(parts, "deletes nothing")
 	}
 	add(released, "releases %s", "cluster")
 	add(len(e.cancelled), "cancels %s", "pending removal")
 	add(t.held, "%s held for approval", "removal")
 	sentences := slices.DeleteFunc([]string{warning, words.Capitalise(strings.Join(parts, ", "))}, func(s string) bool { return s == "" })
-	return Verdict{Failed: worse || t.any(), Text: strings.Join(sentences, ". ")}
+	return Verdict{Failed: worse || faults > 0 || t.any(), Text: strings.Join(sentences, ". ")}
 }
 
 func (p Preview) landings() []spec.Difference {
@@ -109,6 +114,7 @@ func (p Preview) document(e effect) document {
 		return d
 	}
 
+	d.list("Flux and Argo CD act first", rowsOf(e.prunings, pruning.row))
 	worstFirst := slices.SortedStableFunc(slices.Values(e.own), func(a, b record.Removal) int { return severity(b) - severity(a) })
 	fates := rowsOf(worstFirst, func(r record.Removal) string { return item("%s %s", subject(r), p.fate(e, r)) })
 	fates = append(fates, rowsOf(e.cancelled, cancellation)...)
@@ -193,6 +199,10 @@ func (p Preview) timing(e effect, r record.Removal) string {
 	grace := reports.Span(fleetOf(p.MergedHistory).Spec.GracePeriod.Duration)
 	var text string
 	switch {
+	case r.State == record.Held && e.prunes(r.Cluster):
+		return "is **held**: unmoor leaves the rest of it until a person acts."
+	case r.State == record.Released && e.prunes(r.Cluster):
+		return "is released, and unmoor leaves the rest of it."
 	case r.State == record.Held:
 		return "is **held**: nothing of it is deleted until a person acts."
 	case r.State == record.Released:
