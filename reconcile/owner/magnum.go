@@ -22,7 +22,7 @@ func init() {
 	makers[spec.Magnum] = maker{
 		claim:    claimMagnum,
 		discover: discoverMagnum,
-		needs:    []inventory.Kind{inventory.MagnumCluster, inventory.NodeGroup, inventory.Stack},
+		needs:    []inventory.Kind{inventory.MagnumCluster, inventory.NodeGroup, inventory.Stack, inventory.ApplicationCredential},
 	}
 }
 
@@ -34,6 +34,9 @@ func claimMagnum(c *Claims, cluster spec.ClusterSpec) {
 	}
 	if len(found) == 0 {
 		claimMagnumRemains(c, id)
+		for _, uuid := range c.Names {
+			claimMagnumCredentials(c, uuid, nil)
+		}
 	}
 	claimSubnets(c)
 }
@@ -61,6 +64,7 @@ func claimMagnumCluster(c *Claims, cluster *inventory.Resource) {
 	if len(stacks) == 0 {
 		manager.Besides = claimMagnumsCAPI(c, cluster, groups)
 	}
+	claimMagnumCredentials(c, cluster.ID, cluster)
 	for _, claim := range c.List[first:] {
 		if claim.Relation == Own {
 			manager.Takes = append(manager.Takes, claim.Resource)
@@ -73,6 +77,17 @@ func claimMagnumCluster(c *Claims, cluster *inventory.Resource) {
 		}
 	}
 	c.Managers = append(c.Managers, manager)
+}
+
+// claimMagnumCredentials claims what the Cluster API drivers sign in with. They need it until the cluster has gone.
+func claimMagnumCredentials(c *Claims, uuid string, cluster *inventory.Resource) {
+	for _, name := range []string{uuid, "magnum-" + uuid} {
+		for _, credential := range c.Named(inventory.ApplicationCredential, name) {
+			if uuidPattern.MatchString(uuid) {
+				c.Add(credential, Claim{Why: "has the name that Magnum gives it", StaysWith: cluster})
+			}
+		}
+	}
 }
 
 // magnumNetworks tells the network that a stack made from a borrowed namesake,

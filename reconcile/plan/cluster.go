@@ -63,6 +63,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 		rememberPortAddresses(d, cloud)
 		spareKeptAddresses(d, cloud)
 		machines = append(machines, planCloud(d, cloud, p.policy(d.target, cloud.Snapshot), &deletion)...)
+		listRemnants(p, d, cloud)
 		machinesRemain = machinesRemain || hasServers(cloud)
 	}
 	if capi != nil {
