@@ -45,12 +45,12 @@ type inManila struct {
 
 func (m inManila) project() string { return m.ProjectID }
 
-// listInManila pages by offset: Manila ignores the marker in its own links.
+// listInManila pages by offset: Manila ignores the marker in its own links, and an offset without a limit.
 func listInManila[T interface {
 	owned
 	identified
 }](r *reading, collection request, key string) ([]T, error) {
-	all, err := listByOffset(collection.below("detail"), func(query request) ([]T, error) {
+	all, err := listByOffset(collection.below("detail").where("limit", "1000"), func(query request) ([]T, error) {
 		return listPage[T](r.ctx, r.Project, query, key)
 	})
 	return own(r.Project, all), err

@@ -174,7 +174,7 @@ func TestRule3NobodyElseNeedsIt(t *testing.T) {
 			bastion, key := prod.Builder.SecurityGroup(stage.Named("bastion.prod")), w.made(prod, inventory.KeyPair)[0]
 			w.Allow(w.operator.SecurityGroup(stage.Named("db")), bastion, 22)
 			w.operator.Server(stage.ServerSpec{Label: stage.Named("db"), Subnet: w.office, KeyPair: key})
-			w.operator.DependOn(bastion, key)
+			w.operator.DependOn(key) // The rule only goes with the group.
 			w.retire(record.Blocked, prod)
 		},
 	})

@@ -49,9 +49,9 @@ func (c *census) shares() {
 		inventory.ShareSnapshot: {"snapshots", "snapshots"},
 		inventory.ShareNetwork:  {"share-networks", "share_networks"},
 	} {
-		// Manila gives no link to the next page.
+		// Manila gives no link to the next page, and ignores an offset without a limit.
 		for offset, more := 0, true; more; {
-			page := list[stored](c.Project, Manila, fmt.Sprint(at.path, "/detail?offset=", offset), at.key)
+			page := list[stored](c.Project, Manila, fmt.Sprint(at.path, "/detail?limit=1000&offset=", offset), at.key)
 			for _, s := range page {
 				c.add(kind, s.ID, s.item())
 			}
