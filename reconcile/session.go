@@ -53,7 +53,7 @@ func (p *Pass) open(ctx context.Context, history *spec.History) (*session, error
 		s.systems.Close()
 		return nil, err
 	}
-	var addresses []record.Address
+	addresses := lists.Map(history.Fleet.Spec.Drift.Expire, drift.ExpiryAddress)
 	for _, project := range s.ledger.Projects {
 		addresses = append(addresses, project.Address)
 	}

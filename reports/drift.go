@@ -108,6 +108,8 @@ func (d Drift) Advice() []Advice {
 	switch {
 	case d.Type == record.Missing:
 		return []Advice{{Lead: "There is nothing to delete. Build it, or correct or remove its declaration."}}
+	case d.Type.InGit():
+		return []Advice{{Lead: "To keep it, move its expires. To remove it, delete its YAML, or run apply with --propose to get a request that does."}}
 	case d.Adopt == nil:
 		return []Advice{{Lead: "To delete it", Command: ApproveCommand(d.Tokens()...)}}
 	case len(d.Parts) == 1:

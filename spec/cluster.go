@@ -11,6 +11,7 @@ type Cluster struct {
 // ClusterSpec is the body of a Cluster.
 type ClusterSpec struct {
 	OnRemove  OnRemove   `json:"onRemove,omitempty"`
+	Expires   *Expires   `json:"expires,omitempty"`
 	OpenStack *OpenStack `json:"openstack,omitempty"`
 	Hub       *Hub       `json:"hub,omitempty"`
 	// Nodes is nil where the field is absent, which is not the same as empty.

@@ -52,6 +52,7 @@ type FleetSpec struct {
 type Drift struct {
 	Delete []LeftoverKind `json:"delete,omitempty"`
 	MinAge Duration       `json:"minAge"`
+	Expire []ExpireRule   `json:"expire,omitempty"`
 	Ignore []string       `json:"ignore,omitempty"`
 }
 

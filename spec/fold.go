@@ -297,7 +297,7 @@ func (f *Fold) History() (*History, error) {
 // LastValid is the History as the last valid commit left it. It is for
 // comparison only, since an invalid commit may have been meant to undo a removal.
 func (f *Fold) LastValid() (*History, error) {
-	h := &History{Tip: f.Tip, Fleet: f.Fleet, Beginnings: maps.Clone(f.Beginnings), Beside: f.tree.beside(), Neighbours: f.neighbours()}
+	h := &History{Tip: f.Tip, Fleet: f.Fleet, Beginnings: maps.Clone(f.Beginnings), Beside: f.tree.beside(), Expiries: f.expiries(), Neighbours: f.neighbours()}
 	f.approvals(h)
 	var nodes []nodeEnding
 	for _, name := range slices.Sorted(maps.Keys(f.Declared)) {
@@ -349,9 +349,6 @@ func (f *Fold) removals() ([]Removal, error) {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(r))
 		} else {
 			r.StillIn, r.LeftOver = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace)), found.left[e.Trace.Folder]
-		}
-		if r.Doubt != "" {
-			r.StillIn = cmp.Or(r.StillIn, f.tree.fleetPath())
 		}
 		all = append(all, r)
 	}

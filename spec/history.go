@@ -37,6 +37,8 @@ type History struct {
 	Neighbours []Declaration
 	// Beside counts, for each cluster of a source that has a folder named for it, the files there that do not declare it.
 	Beside map[string]int
+	// Expiries is for the declared clusters that have expires, by name.
+	Expiries []Expiry
 	// Removed has the last removal of each name that is not declared at the tip, oldest first.
 	Removed []Removal
 	// RemovedNodes has the last removal of each node that its cluster, still

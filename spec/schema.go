@@ -41,11 +41,16 @@ var descriptions = map[string]string{
 	"FleetSpec.Reports":     "Where reports are kept and published.",
 	"Drift.Delete":          "Kinds of finding to delete without a token.",
 	"Drift.MinAge":          "How old a finding must be before it is deleted.",
+	"Drift.Expire":          "Undeclared clusters that go without a token, as a removal does.",
+	"ExpireRule.Cloud":      "An entry of clouds.yaml.",
+	"ExpireRule.Name":       "A pattern with * and ?, for the provisioner's name for the cluster.",
+	"ExpireRule.After":      "How old the cluster's root must be.",
 	"Drift.Ignore":          "Tokens of findings to leave alone.",
 	"Reports.Branch":        "The branch that holds the ledger and the site.",
 	"Reports.URL":           "Where the site is published, for links.",
 
 	"ClusterSpec.OnRemove":  "What removing this document means. delete: tear down. hold: wait for approval. release: forget it. purge: no grace period, no cap, and volumes go too.",
+	"ClusterSpec.Expires":   "A date, or a length of time from its declaration. It is then a finding, and --propose opens a request that removes it.",
 	"ClusterSpec.OpenStack": "Where the cluster is in a cloud.",
 	"ClusterSpec.Hub":       "The cluster's objects on a hub.",
 	"ClusterSpec.Nodes":     "Removing an entry retires that machine. Dropping the whole field removes none.",
@@ -118,6 +123,8 @@ func schemaOfType(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{
 			{Type: "string", Pattern: `^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h|d|w))+)$`}, {Type: "integer", Minimum: "0", Maximum: "0"},
 		}}
+	case reflect.TypeFor[Expires]():
+		return &jsonschema.Schema{Type: "string", Pattern: `^([0-9]{4}-[0-9]{2}-[0-9]{2}(T.+)?|([0-9]*\.?[0-9]+(s|m|h|d|w))+)$`}
 	case reflect.TypeFor[Cap]():
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{count, {Type: "string", Pattern: `^([0-9]+|(100|[0-9]{1,2})%)$`}}}
 	case reflect.TypeFor[map[Role]int]():

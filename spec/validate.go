@@ -60,6 +60,7 @@ func decodeFleet(root *yaml.Node) (Fleet, *document) {
 	s := &f.Spec
 	s.Paths, s.Exclude = d.checkFolders("spec.paths", s.Paths), d.checkGlobs("spec.exclude", s.Exclude)
 	d.checkSources(s)
+	d.checkExpireRules(s.Drift.Expire)
 	if _, err := ParseSchedule(s.Schedule); err != nil {
 		d.fault("spec.schedule", "%v", err)
 	}

@@ -94,6 +94,7 @@ func (a *app) apply(ctx context.Context) (*reconcile.Result, error) {
 	}
 	if a.propose {
 		w.submitProposal(ctx, f, result)
+		w.proposeExpired(ctx, f, result)
 	}
 	return result, nil
 }

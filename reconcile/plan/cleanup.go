@@ -24,14 +24,17 @@ const (
 	notPermitted permission = iota
 	byToken
 	byPolicy
+	byExpiry
 )
 
 func permissionFor(fleet spec.FleetSpec, f record.Finding, now time.Time) permission {
 	oldEnough := now.Sub(f.FirstSeen) >= fleet.Drift.MinAge.Duration
 	switch {
-	case f.Type == record.Missing || slices.Contains(fleet.Drift.Ignore, f.Token):
+	case f.Type.InGit() || slices.Contains(fleet.Drift.Ignore, f.Token):
 	case slices.Contains(fleet.Approve, f.Token):
 		return byToken
+	case f.Outlived:
+		return byExpiry
 	case f.Proposable && f.Sighted && oldEnough && slices.Contains(fleet.Drift.Delete, spec.LeftoverKind(f.Kind)):
 		return byPolicy
 	}
@@ -62,7 +65,7 @@ func (p *Planner) dueFindings(project record.ProjectRecord) []record.Finding {
 		aged = lists.Where(aged, func(f record.Finding) bool { return decisions.Goes(s.Get(f.Ref)) })
 		slices.SortStableFunc(aged, func(a, b record.Finding) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
 	}
-	return append(approved, aged[:min(len(aged), policyCap)]...)
+	return slices.Concat(approved, by[byExpiry], aged[:min(len(aged), policyCap)])
 }
 
 // WithCleanups returns the planner's targets with one for each finding that may go now.
@@ -156,6 +159,8 @@ func planCleanup(p *Planner, d *draft) {
 func planUndeclared(p *Planner, d *draft, s *owner.Snapshot, permitted permission) {
 	f := d.removal.Finding
 	switch {
+	case permitted == byExpiry:
+		planOutlived(p, d, s)
 	case permitted != byToken:
 		d.setState(record.Cancelled, noLongerApproved)
 	case s.Identity != "" && f.Token != drift.UndeclaredToken(s.Identity, f.Ref, d.spec()):

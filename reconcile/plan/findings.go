@@ -25,6 +25,7 @@ func (p *Planner) Findings(address record.Address) (project record.ProjectRecord
 	}
 	project.Remains = p.drift.Remains(s)
 	project.Findings = drift.Dated(findings, earlier, p.fleet().Drift.Ignore, p.in.Now)
+	p.markOutlived(s.Identity, project.Findings)
 	return project, gaps
 }
 
@@ -44,6 +45,9 @@ func (p *Planner) findingsOnDeclared(s *owner.Snapshot, earlier []record.Finding
 		}
 		add(record.Missing, drift.Missing)
 		add(record.StaleMember, drift.StaleMembers)
+		if i, expires := slices.BinarySearchFunc(p.in.History.Expiries, at.Cluster.Name, byCluster); expires {
+			findings = append(findings, drift.Expiry(s, p.in.History.Expiries[i], p.in.Now)...)
+		}
 	}
 	return findings
 }

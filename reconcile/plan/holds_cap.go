@@ -20,6 +20,7 @@ func capHolds(in Input, plans []*Plan) map[string]record.Hold {
 	counted := countedRemovals(in, plans)
 	fleet, declared := in.History.Fleet.Spec, len(in.History.Declared)
 	holds := map[string]record.Hold{}
+	holdExpired(holds, counted[record.OfFinding], fleet, declared)
 	if declared == 0 {
 		shareHold(holds, counted[record.OfCluster], fleet.Approve, "No cluster is left in the fleet.")
 		return holds
@@ -29,6 +30,13 @@ func capHolds(in Input, plans []*Plan) map[string]record.Hold {
 		shareHold(holds, over, fleet.Approve, fmt.Sprintf("%d clusters %s within 24 hours, and maxRemovals allows %d.", peak, what, limit))
 	}
 	return holds
+}
+
+// holdExpired caps the clusters that go by drift.expire, apart from those that Git removed.
+func holdExpired(holds map[string]record.Hold, cleanups []record.Removal, fleet spec.FleetSpec, declared int) {
+	expired := lists.Where(cleanups, func(r record.Removal) bool { return outlives(r, fleet.Approve) })
+	over, peak, limit := tooMany(expired, fleet.MaxRemovals, declared)
+	shareHold(holds, over, fleet.Approve, fmt.Sprintf("%d undeclared clusters expired within 24 hours, and maxRemovals allows %d.", peak, limit))
 }
 
 // countedRemovals returns the removals that deleted something or are about to.

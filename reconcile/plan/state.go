@@ -50,7 +50,7 @@ func runClock(d *draft) {
 		r.FirstReported = d.now
 	}
 	r.Due = r.FirstReported
-	if r.Kind() != record.OfFinding && d.spec().OnRemove != spec.OnRemovePurge {
+	if (r.Kind() != record.OfFinding || outlives(*r, d.fleet.Approve)) && d.spec().OnRemove != spec.OnRemovePurge {
 		r.Due = r.Due.Add(d.fleet.GracePeriod.Duration)
 	}
 }

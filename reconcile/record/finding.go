@@ -15,8 +15,13 @@ const (
 	Leftover    FindingType = "leftover"
 	Undeclared  FindingType = "undeclared-cluster"
 	Missing     FindingType = "missing"
+	Expiring    FindingType = "expiring"
+	Expired     FindingType = "expired"
 	StaleMember FindingType = "stale-etcd-member"
 )
+
+// InGit reports whether only a change to the declaration or its cluster answers such a finding. No token deletes one.
+func (t FindingType) InGit() bool { return t == Missing || t == Expiring || t == Expired }
 
 // Finding is something that Git does not explain.
 type Finding struct {
@@ -36,8 +41,12 @@ type Finding struct {
 	FirstSeen  time.Time      `json:"firstSeen"`
 	// Adopt is the declaration that would adopt an undeclared cluster.
 	Adopt *spec.Cluster `json:"adopt,omitempty"`
-	// Cluster is the declared cluster that lacks something, or has a stale member.
+	// Outlived marks an undeclared cluster that drift.expire covers.
+	Outlived bool `json:"outlived,omitempty"`
+	// Cluster is the declared cluster that expires, lacks something, or has a stale member.
 	Cluster string `json:"cluster,omitempty"`
+	// Labels are those of a cluster that expires.
+	Labels spec.Labels `json:"labels,omitempty"`
 
 	// Sighted is set when this pass saw the evidence itself. The ledger's word is not enough for a policy.
 	Sighted bool `json:"-"`

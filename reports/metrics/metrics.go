@@ -21,7 +21,7 @@ import (
 var (
 	// No cluster is ever cancelled: only a removal is.
 	states       = slices.DeleteFunc(record.States(), func(s record.State) bool { return s == record.Cancelled })
-	findingTypes = []record.FindingType{record.Leftover, record.Undeclared, record.Missing, record.StaleMember}
+	findingTypes = []record.FindingType{record.Leftover, record.Undeclared, record.Missing, record.StaleMember, record.Expiring, record.Expired}
 )
 
 const lastSuccessName = "unmoor_last_success_timestamp_seconds"

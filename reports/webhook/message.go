@@ -83,13 +83,20 @@ func (n News) aboutRemoval(r record.Removal) Queued {
 	return m
 }
 
-func (n News) aboutFindings() Queued {
-	drift := reports.GroupFindings(n.Findings)
+func (n News) aboutExpiry(f record.Finding) Queued {
+	m := n.message(f.Token, string(f.Type), site.DriftPage, []string{fmt.Sprintf("Fleet %s, cluster %s: %s", name(n.Fleet), name(f.Cluster), prose(f.Reason))})
+	m.Cluster = f.Cluster
+	maps.Copy(m.Labels, f.Labels)
+	return m
+}
+
+func (n News) aboutFindings(findings []record.Finding) Queued {
+	drift := reports.GroupFindings(findings)
 	lines := []string{fmt.Sprintf("Fleet %s has %s that Git does not explain.", name(n.Fleet), words.Count(len(drift), "new finding"))}
 	for _, d := range drift {
 		lines = append(lines, "• "+name(d.Title())+": "+prose(d.Parts[0].Reason))
 	}
-	return n.message(n.Findings[0].Token, stateOfFindings, site.DriftPage, lines)
+	return n.message(findings[0].Token, stateOfFindings, site.DriftPage, lines)
 }
 
 // inert replaces what a chat server acts on even inside code: Slack's <!channel> and

@@ -54,8 +54,16 @@ func (o Outbox) With(n News) Outbox {
 			delete(next.Told, r.ID)
 		}
 	}
-	if len(n.Findings) > 0 {
-		next.Queue = append(next.Queue, n.aboutFindings())
+	var drift []record.Finding
+	for _, f := range n.Findings {
+		if f.Type == record.Expiring || f.Type == record.Expired {
+			next.Queue = append(next.Queue, n.aboutExpiry(f))
+		} else {
+			drift = append(drift, f)
+		}
+	}
+	if len(drift) > 0 {
+		next.Queue = append(next.Queue, n.aboutFindings(drift))
 	}
 	if extra := len(next.Queue) - mostQueued; extra > 0 {
 		slog.Warn("the webhook's oldest messages are dropped, since too many wait", "dropped", extra)
