@@ -35,63 +35,62 @@ func (w *World) madeBy(owner string, kind inventory.Kind, prefix string) invento
 	return found[0]
 }
 
-// Each of the two clusters has the other's name in its own, and the staged one begins with both.
-func TestRealKopsClustersLeaveNothingButTheirData(t *testing.T) {
-	const own, lodger = "prod.example", "eu.prod.example"
-	w := New(t)
-	prod := w.realKops(own, "-private", "-bastion", "-boot-volumes", "-empty-group", "spare")
-	worker := w.NodeOf(w.State(), w.madeBy(own, inventory.Server, "nodes-"))
-	worker.PodCIDR = "100.96.1.0/24"
-	w.Provide(own, Workload{
-		Cluster: own, Subnet: w.madeBy(own, inventory.Subnet, "nova.").ID, Router: w.madeBy(own, inventory.Router, "").ID, Groups: true,
-		Nodes: []WorkloadNode{worker}, Services: []WorkloadService{{Name: "web"}},
-		Claims: []WorkloadClaim{{Name: "orders", Server: worker.Server}, {Name: "archive"}},
-	})
-
-	operator := w.As("operator")
-	lent := operator.LAN("office", "10.9.0.0/24")
-	eu := w.realKops(lodger, "-network", lent.Network.ID, "-boot-volumes",
-		"-subnet-name", "rack.7", "-public-name", "k8s.shop.example", "-former-group", "batch")
-	eu.Builder.Tag(lent.Network, lodger) // kops has done so; this puts the loan on record
-	w.SaveRecording(Scene{
-		Name:     "kops",
-		Makers:   []string{"k8s.io/kops v1.37.0", w.MakerModule("cloudprovider", "k8s.io/cloud-provider-openstack").String()},
-		Clusters: []spec.Cluster{Declaration(prod), Declaration(eu)},
-	})
-
-	neighbour := w.Kops(own+"-2", stage.Layout{})
-	neighbour.Builder.ServerGroup(neighbour.Name + "-spare")
-	w.Declare(prod, eu, neighbour)
+// expectRealKopsGoes checks that a healthy cluster is no drift, and that its removal takes nothing of its neighbours.
+func (w *World) expectRealKopsGoes(c *stage.Cluster, neighbours ...*stage.Cluster) {
+	w.t.Helper()
+	w.Declare(append(neighbours, c)...)
 	before := w.State()
-	w.Run("apply").Expect(0, "").expectFindings()
-	w.ExpectState(before)
+	w.Run("plan").Expect(0, "").expectFindings()
 
-	w.Remove(own)
-	w.Run("apply").Expect(0, record.Deleted, own).expectFindings()
-	w.ExpectRemoved(before, own)
-
-	w.Remove(lodger)
-	w.Run("apply").Expect(0, record.Deleted, lodger).expectFindings()
-	w.ExpectRemoved(before, own, lodger)
+	w.Remove(c.Name)
+	w.Run("apply").Expect(0, record.Deleted, c.Name).expectFindings()
+	w.ExpectRemoved(before, c.Name)
 	w.ExpectNoRefusals()
+}
+
+const realKopsVersion = "k8s.io/kops v1.37.0"
+
+func TestRealKopsOnItsOwnNetworkLeavesNothingButItsData(t *testing.T) {
+	const name = "prod.example"
+	w := New(t)
+	prod := w.realKops(name, "-private", "-bastion", "-boot-volumes", "-empty-group", "spare")
+	worker := w.NodeOf(w.State(), w.madeBy(name, inventory.Server, "nodes-"))
+	worker.PodCIDR = "100.96.1.0/24"
+	w.Provide(name, Workload{
+		Cluster: name, Subnet: w.madeBy(name, inventory.Subnet, "nova.").ID, Router: w.madeBy(name, inventory.Router, "").ID, Groups: true,
+		Nodes: []WorkloadNode{worker}, Services: []WorkloadService{{Name: "web"}},
+		Claims: []WorkloadClaim{{Name: "orders", Server: worker.Server}},
+	})
+	provider := w.MakerModule("cloudprovider", "k8s.io/cloud-provider-openstack")
+	w.SaveRecording(Scene{Name: "kops", Makers: []string{realKopsVersion, provider.String()}, Clusters: []spec.Cluster{Declaration(prod)}})
+
+	neighbour := w.Kops(name+"-2", stage.Layout{})
+	neighbour.Builder.ServerGroup(neighbour.Name + "-spare")
+	w.expectRealKopsGoes(prod, neighbour)
+}
+
+func TestRealKopsInABorrowedNetworkLeavesOnlyThatNetwork(t *testing.T) {
+	const name = "prod.example"
+	w := New(t)
+	lent := w.As("operator").LAN("office", "10.9.0.0/24")
+	prod := w.realKops(name, "-network", lent.Network.ID, "-cidr", "10.1.0.0/16", "-boot-volumes",
+		"-subnet-name", "rack.7", "-public-name", "k8s.shop.example", "-former-group", "batch")
+	prod.Builder.Tag(lent.Network, name) // kops has done so; this puts the loan on record
+	w.SaveRecording(Scene{Name: "kops-borrowed", Makers: []string{realKopsVersion}, Clusters: []spec.Cluster{Declaration(prod)}})
+
+	neighbour := w.Kops("eu."+name, stage.Layout{Network: lent.Network, CIDR: "10.2.0.0/24"})
+	neighbour.Builder.FloatingIP(stage.Label{Description: "fip-batch-1-eu-prod-example"}, stage.Port{})
+	w.expectRealKopsGoes(prod, neighbour)
 }
 
 func TestRealKopsInABorrowedSubnetTakesOnlyItsOwn(t *testing.T) {
 	const name = "a-cluster-whose-name-does-not-fit-into-a-tag.example"
 	w := New(t)
 	_, subnet, _ := office(w)
-	long := w.realKops(name, "-network", subnet.Network.ID, "-subnet", subnet.ID, "-boot-volumes")
+	long := w.realKops(name, "-network", subnet.Network.ID, "-subnet", subnet.ID, "-cidr", "10.9.0.0/16", "-boot-volumes")
 	long.Builder.Tag(subnet.Network, name) // kops has done so; this puts the loans on record
 	long.Builder.Tag(subnet.Ref, name)
-	neighbour := w.Kops(name+"-2", stage.Layout{Workers: 1, Subnet: subnet})
-	w.Declare(long, neighbour)
-	before := w.State()
-	w.Run("plan").Expect(0, "").expectFindings()
-
-	w.Remove(name)
-	w.Run("apply").Expect(0, record.Deleted, name).expectFindings()
-	w.ExpectRemoved(before, name)
-	w.ExpectNoRefusals()
+	w.expectRealKopsGoes(long, withPorts(w.Kops(name[:40], stage.Layout{Subnet: subnet}), subnet))
 }
 
 func TestRealServicesOnOtherSubnetsSharedOrWithKeptAddresses(t *testing.T) {

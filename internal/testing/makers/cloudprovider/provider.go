@@ -37,16 +37,20 @@ func runProvider(ctx context.Context, r Request, result Result) error {
 	}
 	cluster := fake.NewSimpleClientset()
 	provider.Initialize(clients{cluster: cluster}, ctx.Done())
-	factory := informers.NewSharedInformerFactory(cluster, 0)
-	provider.SetInformers(factory)
-
 	var nodes []*core.Node
 	for _, n := range r.Nodes {
-		node := n.object()
-		nodes = append(nodes, node)
-		if err := factory.Core().V1().Nodes().Informer().GetStore().Add(node); err != nil {
+		node, err := cluster.CoreV1().Nodes().Create(ctx, n.object(), meta.CreateOptions{})
+		if err != nil {
 			return err
 		}
+		nodes = append(nodes, node)
+	}
+	factory := informers.NewSharedInformerFactory(cluster, 0)
+	provider.SetInformers(factory)
+	factory.Start(ctx.Done())
+	factory.WaitForCacheSync(ctx.Done())
+
+	for _, n := range r.Nodes {
 		if err := addRoute(ctx, provider, r.Cluster, n); err != nil {
 			return fmt.Errorf("route to %s: %w", n.Name, err)
 		}
@@ -80,6 +84,10 @@ func addRoute(ctx context.Context, provider *openstack.OpenStack, cluster string
 	routes, ok := provider.Routes()
 	if !ok {
 		return fmt.Errorf("cluster %s has no router that takes routes", cluster)
+	}
+	// Listing is how it learns the router's networks.
+	if _, err := routes.ListRoutes(ctx, cluster); err != nil {
+		return err
 	}
 	return routes.CreateRoute(ctx, cluster, n.Name, &cloudprovider.Route{TargetNode: types.NodeName(n.Name), DestinationCIDR: n.PodCIDR})
 }

@@ -26,9 +26,7 @@ func (l layout) manifests(store simple.Clientset, files string) (*kops.Cluster, 
 	cluster, groups := made.Cluster, made.InstanceGroups
 	cluster.Spec.Assets = &kops.AssetsSpec{FileRepository: &files}
 	cluster.Spec.API.PublicName = l.publicName
-	if l.network == "" {
-		cluster.Spec.Networking.NetworkCIDR = l.cidr
-	}
+	cluster.Spec.Networking.NetworkCIDR = l.cidr
 	for _, etcd := range cluster.Spec.EtcdClusters {
 		for i := range etcd.Members {
 			etcd.Members[i].VolumeSize = new(int32(1))
