@@ -233,6 +233,9 @@ func TestWhatPeopleTagOrListIsDataUnlessAServerBootsFromIt(t *testing.T) {
 	asBootDisk := maps.Clone(want)
 	asBootDisk["loose"] = owner.Own
 	expectClaims(t, owner.InCloud(s, f.ByTags("a"), begun), asBootDisk)
+
+	want["prod"] = owner.Own
+	expectClaims(t, owner.InCloud(s, f.Made(spec.Heat, "prod"), owner.Prior{}), want)
 }
 
 func TestListedIDsAddToAnyProvisioner(t *testing.T) {

@@ -62,6 +62,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 	if cloud != nil {
 		rememberPortAddresses(d, cloud)
 		spareKeptAddresses(d, cloud)
+		holdIfBroad(d, cloud)
 		machines = append(machines, planCloud(d, cloud, p.policy(d.target, cloud.Snapshot), &deletion)...)
 		listRemnants(p, d, cloud)
 		machinesRemain = machinesRemain || hasServers(cloud)

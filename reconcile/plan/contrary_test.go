@@ -13,6 +13,25 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
+func TestTagsThatCoverServersWithNoNetworkInCommonAreHeld(t *testing.T) {
+	apart := func(more ...*inventory.Resource) *fleet {
+		fl := newFleet(t, slices.Concat(small("a", f.Tagged("prod")), small("b", f.Tagged("prod")), more)...)
+		fl.declare("prod", f.ByTags("prod"))
+		fl.pass()
+		fl.remove("prod")
+		return fl
+	}
+	fl := apart()
+	fl.approve(tokenOf(fl.expect(fl.pass()["prod"], record.Held, record.HoldBroad)))
+	fl.expect(fl.pass()["prod"], record.Deleting)
+
+	// A gateway joins the two, and the teardown takes it first.
+	fl = apart(f.New(inventory.Server, "gateway", f.Tagged("prod")),
+		f.Port("in-a", "a-net", "a-sub", f.OnServer("gateway")), f.Port("in-b", "b-net", "b-sub", f.OnServer("gateway")))
+	fl.begin(fl.expect(fl.pass()["prod"], record.Deleting), "gateway", "in-a", "in-b")
+	fl.expect(fl.pass()["prod"], record.Deleting)
+}
+
 func TestARoutersInterfaceOnASubnetThatCannotBeSeenStays(t *testing.T) {
 	fl := newFleet(t, f.New(inventory.Router, "router", f.Tagged("prod")),
 		f.New(inventory.RouterInterface, "theirs", f.Link(inventory.Uses, inventory.Router, "router"), f.Link(inventory.Uses, inventory.Subnet, "hidden")))

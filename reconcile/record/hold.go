@@ -19,6 +19,7 @@ const (
 	HoldSibling     HoldKind = "sibling"
 	HoldRewritten   HoldKind = "rewritten"
 	HoldRoot        HoldKind = "root"
+	HoldBroad       HoldKind = "broad"
 	HoldMoved       HoldKind = "moved"
 	HoldKeepsake    HoldKind = "keepsake"
 	HoldHost        HoldKind = "host"

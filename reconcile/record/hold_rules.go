@@ -40,6 +40,7 @@ var HoldRules = map[HoldKind]HoldRule{
 	HoldSibling:     {ToRemoval, ByEdit},
 	HoldRewritten:   {ToRemoval, ByEdit},
 	HoldRoot:        {ToRemoval, ByRepair},
+	HoldBroad:       {ToRemoval, ByRepair},
 	HoldMoved:       {ToRemoval, ByRepair},
 	HoldKeepsake:    {ToRemoval, ByRepair},
 	HoldHost:        {ToRemoval, ByOtherRemoval},

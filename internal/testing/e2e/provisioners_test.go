@@ -52,7 +52,15 @@ func TestAStackGoesWithItsNestedStacksAndLeavesWhatItRetainsOrRefersTo(t *testin
 	w.Declare(prod, sibling)
 	before := w.State()
 
+	// No server boots from the stack's volume, so it is data, and the stack's delete would take it.
 	w.Remove("prod")
+	holds := w.Run("apply").Expect(3, record.Held, "prod").Cluster("prod").Holds
+	if len(holds) != 1 || holds[0].Kind != record.HoldKeepsake {
+		t.Fatalf("the holds are %v, want one for the volume", holds)
+	}
+	w.ExpectState(before)
+
+	w.Commit("Give up the volume", Fleet("{gracePeriod: 0s, timeout: 10m, approve: ["+holds[0].Token+"]}"))
 	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectListed("prod")
 	w.ExpectRemoved(before, "prod")
 	w.ExpectNoWritesTo(external)

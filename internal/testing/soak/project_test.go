@@ -192,6 +192,11 @@ func (c *cluster) deletesData() bool {
 func (w *world) choosePolicies(c *cluster) {
 	c.onRemove = pick(w.dice, "", "", "", "", "", spec.OnRemovePurge, spec.OnRemoveHold, spec.OnRemoveRelease)
 	c.Declared.Volumes = pick(w.dice, "", spec.Delete)
+	if c.Declared.Provisioner == spec.Heat && slices.ContainsFunc(w.Record(), func(t stage.Thing) bool {
+		return t.Owners[0] == c.Builder.Owner && t.Kind == inventory.Volume && t.Fate == stage.Goes
+	}) {
+		c.Declared.Volumes = spec.Delete // or the stack's delete is held for its volume
+	}
 	if !c.managed() && w.oneIn(8) {
 		c.Declared.FloatingIPs = spec.Keep
 	}
