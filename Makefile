@@ -121,8 +121,8 @@ labs-down:
 
 # A browser and a feed reader, for the site's tests.
 chromium:
-	command -v chromium >/dev/null && /usr/bin/python3 -c 'import feedparser' 2>/dev/null || { apt-get -qq update && \
-		DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o DPkg::Lock::Timeout=600 chromium python3-feedparser; }
+	command -v chromium >/dev/null && command -v gpg >/dev/null && command -v ssh-keygen >/dev/null && /usr/bin/python3 -c 'import feedparser' 2>/dev/null || { apt-get -qq update && \
+		DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o DPkg::Lock::Timeout=600 chromium python3-feedparser gnupg openssh-client; }
 
 tools: $(LAB_TOOLS_DIR)/bin/act $(LAB_TOOLS_DIR)/bin/promtool
 

@@ -33,7 +33,9 @@ type Source interface {
 
 // Pass compares the watched branch with what exists.
 type Pass struct {
-	Source    Source
+	Source Source
+	// ReadWhole is needed with a Source that recalls removals, and makes it prove them from then on.
+	ReadWhole func()
 	Connector live.Connector
 	// Journal opens the reports branch that the fleet names.
 	Journal func(spec.Fleet) (execute.Journal, error)
@@ -126,6 +128,11 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 	}
 	if errors.Is(context.Cause(ctx), context.Canceled) {
 		return nil, false, errors.New("stopped before anything was changed")
+	}
+
+	if planned.planner.Recalled(planned.plans) {
+		p.ReadWhole()
+		return nil, true, nil
 	}
 
 	recorder := execute.NewRecorder(s.journal, s.ledger, history, p.now)

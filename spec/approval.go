@@ -2,6 +2,7 @@ package spec
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 )
 
@@ -65,4 +66,9 @@ func (f *Fold) approvals(h *History) {
 	if commit := f.unsigned(f.Grants[key].Commits); commit != "" && key != policyKey(harmless) {
 		h.Unsigned[DriftPolicy], fleet.Drift = commit, harmless.Spec.Drift
 	}
+}
+
+// WhyUnsigned says why one of Unsigned does not count.
+func (h *History) WhyUnsigned(what string) string {
+	return fmt.Sprintf("%s does not count, since no allowed key signed commit %.12s. Take it out of %s, and put it back in a signed commit.", what, h.Unsigned[what], FleetFile)
 }

@@ -139,7 +139,7 @@ func (r *Removal) heed(word lastWord, a aside) {
 	elsewhere := false
 	for _, d := range word.declarations {
 		r.protect(d, a)
-		elsewhere = elsewhere || !slices.Equal(targets(d.Cluster), targets(r.Last.Cluster))
+		elsewhere = elsewhere || reachesFurther(r.Last.Cluster, d.Cluster)
 	}
 	switch {
 	case r.Doubt != "":
@@ -148,4 +148,13 @@ func (r *Removal) heed(word lastWord, a aside) {
 	case elsewhere:
 		r.Doubt = "a merged or invalid commit last declared it with other infrastructure"
 	}
+}
+
+// reachesFurther reports whether c points at anything that other does not.
+func reachesFurther(c, other Cluster) bool {
+	if !slices.Equal(targets(c), targets(other)) {
+		return true
+	}
+	cloud := c.Spec.OpenStack
+	return cloud != nil && slices.ContainsFunc(cloud.IDs, func(id string) bool { return !slices.Contains(other.Spec.OpenStack.IDs, id) })
 }

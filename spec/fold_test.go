@@ -290,6 +290,7 @@ func TestAMergedCommitOnlyProtects(t *testing.T) {
 		"after the removal":       {commits{removeA, merging(nil, holdA)}, "b, -a@2 hold wasProtected"},
 		"beside a broken file":    {commits{breakB, merging(removeA, releaseA, removeA), plainB}, "b, -a@4 release"},
 		"another id":              {commits{merging(removeA, repointA, removeA)}, "b, -a@2 doubt"},
+		"an ID taken out":         {commits{edit{fileA: declaresAt("a", "ids: [0b0e7c1e-5f0a-4c57-9a55-3d1f6f0f7a11]")}, merging(removeA, plainA, removeA)}, "b, -a@3 doubt"},
 		"renamed on the way":      {commits{merging(removeA, edit{fileA: declaresAt("z", "id: a", "onRemove: hold")}, removeA)}, "b, -a@2 hold wasProtected"},
 		"came and went":           {commits{merging(nil, addC, removeC)}, "a, b"},
 		"came and was released":   {commits{merging(nil, releaseC, removeC)}, "a, b, -c@2 release"},

@@ -95,7 +95,7 @@ func (r *Removal) outcome() Outcome {
 
 // deletesMore reports whether removing c takes something that removing other leaves.
 func deletesMore(c, other Cluster) bool {
-	return !slices.Equal(targets(c), targets(other)) || !reflect.DeepEqual(c.Spec, narrow(c.Spec, other.Spec))
+	return reachesFurther(c, other) || !reflect.DeepEqual(c.Spec, narrow(c.Spec, other.Spec))
 }
 
 func (h *History) removalsByName() map[string]*Removal {

@@ -83,6 +83,7 @@ func (a *app) apply(ctx context.Context) (*reconcile.Result, error) {
 	if result == nil || ctx.Err() != nil {
 		return result, err
 	}
+	w.bookmark(ctx, result)
 	if receiver != nil {
 		w.sendMessages(ctx, receiver, f, result.History.Fleet)
 	}

@@ -15,6 +15,7 @@ import (
 // settings is the flags.
 type settings struct {
 	repo, branch, dir, reportsRepo, cacheDir string
+	allowedSigners, gitAuthor                string
 	forge, forgeURL                          string
 	output, logFormat                        string
 	clients                                  connect.Options
@@ -30,6 +31,8 @@ func (s *settings) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&s.dir, "dir", "", "folder of the fleet in the repository")
 	flags.StringVar(&s.reportsRepo, "reports-repo", "", "another repository for the reports and the lease")
 	flags.StringVar(&s.cacheDir, "cache-dir", "", "folder for fetched Git objects (default: the user's cache folder)")
+	flags.StringVar(&s.allowedSigners, "allowed-signers", "", "file of SSH and OpenPGP public keys: removals and tokens count only from commits that they signed")
+	flags.StringVar(&s.gitAuthor, "git-author", "", "author of unmoor's own commits (default: unmoor <unmoor@localhost>)")
 	flags.StringVar(&s.forge, "forge", "", "github, gitlab or gitea (default: what CI's variables or the repository's host say)")
 	flags.StringVar(&s.forgeURL, "forge-url", "", "address of a self-hosted forge")
 	flags.StringVar(&s.clients.Etcd.CAFile, "etcd-ca", "", "PEM file of the CA that signed etcd's certificates")

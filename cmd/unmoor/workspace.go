@@ -52,7 +52,14 @@ func (a *app) open(ctx context.Context) (*workspace, error) {
 			return nil, usageError{err}
 		}
 	}
-	options := git.Options{URL: w.url, Token: token(), CacheDir: a.cacheDir, Checkout: "."}
+	options, err := a.gitOptions(w.url)
+	if err != nil {
+		return nil, err
+	}
+	signers, err := a.readSigners()
+	if err != nil {
+		return nil, err
+	}
 	if w.watched, err = git.Open(ctx, options); err != nil {
 		return nil, err
 	}
@@ -63,6 +70,7 @@ func (a *app) open(ctx context.Context) (*workspace, error) {
 			return nil, err
 		}
 	}
+	w.source.Signers, w.source.Bookmarks, w.source.Release = signers, w.reports, buildVersion()
 	return w, nil
 }
 
@@ -87,7 +95,8 @@ func (w *workspace) openJournal(fleet spec.Fleet) (execute.Journal, error) {
 
 func (w *workspace) pass() *reconcile.Pass {
 	return &reconcile.Pass{
-		Source: w.source, Connector: connect.New(w.clients), Journal: w.openJournal, Leases: lease.New(w.reports), Log: w.log,
+		Source: warningSource{w.source, w.app}, ReadWhole: w.source.ReadWhole,
+		Connector: connect.New(w.clients), Journal: w.openJournal, Leases: lease.New(w.reports), Log: w.log,
 		Dir: w.dir, Cluster: w.cluster, Shard: w.shard.Shard, Progress: w.progress,
 	}
 }

@@ -22,7 +22,7 @@ func (r *Repo) Branch(ctx context.Context, ref string, from *Snapshot, c Change)
 }
 
 func (r *Repo) branch(ctx context.Context, ref string, from *Snapshot, c Change) error {
-	d, err := newDraft(from, c)
+	d, err := newDraft(from, c, r.author)
 	if err != nil {
 		return err
 	}

@@ -37,14 +37,20 @@ type differ struct {
 	objects *Objects
 	changes Changes
 	visited int
+	// known has the trees that the comparison before ended on, and reached those that this one does.
+	known, reached trees
 }
 
 // Diff compares two trees. The zero hash is the empty one.
 func (o *Objects) Diff(from, to Hash) (Changes, error) {
-	d := differ{objects: o, changes: Changes{}}
+	d := differ{objects: o, changes: Changes{}, reached: trees{}}
+	if known := o.compared.Swap(nil); known != nil {
+		d.known = *known
+	}
 	if err := d.trees("", 0, from, to); err != nil {
 		return nil, err
 	}
+	o.compared.Store(&d.reached)
 	if o.absent != nil {
 		o.absent.note(d.changes)
 	}
@@ -63,6 +69,7 @@ func (d *differ) trees(prefix string, depth int, from, to plumbing.Hash) error {
 	if err != nil {
 		return err
 	}
+	d.reached[to] = after
 	for len(before) > 0 || len(after) > 0 {
 		old := before.first()
 		if len(old) > 0 && bytes.HasPrefix(after, old) {
@@ -81,6 +88,9 @@ func (d *differ) trees(prefix string, depth int, from, to plumbing.Hash) error {
 		before, after = before[len(old):], after[len(next):]
 		if err := d.entries(prefix, depth, old, next); err != nil {
 			return err
+		}
+		if bytes.Equal(before, after) {
+			break
 		}
 	}
 	return nil
@@ -132,6 +142,9 @@ func (d *differ) open(h plumbing.Hash) (rawTree, error) {
 	if h.IsZero() {
 		return nil, nil
 	}
+	if tree, found := d.known[h]; found {
+		return tree, nil
+	}
 	return d.objects.read(plumbing.TreeObject, h, math.MaxInt64)
 }
 
@@ -139,6 +152,7 @@ func (d *differ) open(h plumbing.Hash) (rawTree, error) {
 type (
 	rawTree  []byte
 	rawEntry []byte
+	trees    map[plumbing.Hash]rawTree
 )
 
 const hashSize = len(plumbing.ZeroHash)

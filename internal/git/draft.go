@@ -2,6 +2,8 @@ package git
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -9,6 +11,7 @@ import (
 	"sort"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -81,7 +84,18 @@ func arrange(c Change) (*edits, error) {
 	return root, nil
 }
 
-func newDraft(base *Snapshot, c Change) (*draft, error) {
+// Author is who commits are made as. The zero value is unmoor itself.
+type Author struct{ name, email string }
+
+// NewAuthor refuses what a commit cannot hold. An empty name is unmoor.
+func NewAuthor(name, email string) (Author, error) {
+	if strings.ContainsFunc(name+email, func(r rune) bool { return r == '<' || r == '>' || unicode.IsControl(r) }) {
+		return Author{}, errors.New("an author has no angle brackets or control characters")
+	}
+	return Author{name, email}, nil
+}
+
+func newDraft(base *Snapshot, c Change, by Author) (*draft, error) {
 	root, err := arrange(c)
 	if err != nil {
 		return nil, err
@@ -99,11 +113,12 @@ func newDraft(base *Snapshot, c Change) (*draft, error) {
 		return d, err
 	}
 	if tree.IsZero() {
-		if tree, err = d.add(&object.Tree{}); err != nil || tree == base.tree {
+		tree, err = d.add(&object.Tree{})
+		if err != nil || tree == base.tree {
 			return d, err
 		}
 	}
-	author := object.Signature{Name: "unmoor", Email: "unmoor@localhost", When: time.Now().UTC()}
+	author := object.Signature{Name: cmp.Or(by.name, "unmoor"), Email: cmp.Or(by.email, "unmoor@localhost"), When: time.Now().UTC()}
 	d.commit, err = d.add(&object.Commit{
 		Author: author, Committer: author, TreeHash: tree, ParentHashes: parents,
 		Message: strings.TrimRight(c.Message, "\n") + "\n",

@@ -21,6 +21,8 @@ type Objects struct {
 	layers []*Objects
 	// absent is set where files may have been left out.
 	absent *absent
+	// compared spares each comparison along a history half of its reading.
+	compared atomic.Pointer[trees]
 	// damaged is set once an object that should be there could not be read.
 	damaged atomic.Bool
 }

@@ -38,12 +38,14 @@ type Options struct {
 	// Expected has the beginnings of refs that are fetched soon after a watched branch.
 	// They are listed along with it, and the first Fetch of each may answer from that.
 	Expected []string
+	Author   Author
 }
 
 // Repo is one repository. It is safe for concurrent use.
 type Repo struct {
 	name     string
 	checkout string
+	author   Author
 	cache    *cache
 	backend  backend
 	// watched has the full name of each branch that has been read as Watched.
@@ -91,7 +93,7 @@ func Open(_ context.Context, o Options) (*Repo, error) {
 	if strings.HasPrefix(endpoint.Protocol, "http") && strings.ContainsAny(endpoint.Path, "?#") {
 		return nil, errors.New("the repository's URL has a query or a fragment, which Git does not take: remove it, and give a token as UNMOOR_TOKEN")
 	}
-	r := &Repo{checkout: o.Checkout}
+	r := &Repo{checkout: o.Checkout, author: o.Author}
 	switch endpoint.Protocol {
 	case "file":
 		r.name = filepath.Clean(endpoint.Path) // absolute by now
@@ -163,7 +165,7 @@ func (r *Repo) push(ctx context.Context, ref string, base *Snapshot, c Change) (
 	if _, watched := r.watched.Load(ref); watched {
 		return nil, errors.New("that is the watched branch, which unmoor never writes to: set reports.branch to another")
 	}
-	d, err := newDraft(base, c)
+	d, err := newDraft(base, c, r.author)
 	if err != nil {
 		return nil, err
 	}

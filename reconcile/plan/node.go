@@ -46,6 +46,7 @@ func planNode(p *Planner, d *draft) {
 	n.rememberAddresses(p.in.Ledger.Clusters[d.removal.Cluster].Nodes)
 	own := n.claims()
 	holdIfProtected(d)
+	holdIfUnsigned(d)
 	if n.server != nil {
 		n.holdIfBelowMinimum()
 		holdIfMistyped(d, d.target.gitNode.Added, func(name string) bool { return len(n.serversNamed(name)) > 0 }, "node %s, which has no server")

@@ -18,6 +18,7 @@ const (
 	HoldSlip        HoldKind = "slip"
 	HoldSibling     HoldKind = "sibling"
 	HoldRewritten   HoldKind = "rewritten"
+	HoldUnsigned    HoldKind = "unsigned"
 	HoldRoot        HoldKind = "root"
 	HoldBroad       HoldKind = "broad"
 	HoldMoved       HoldKind = "moved"

@@ -39,6 +39,7 @@ var HoldRules = map[HoldKind]HoldRule{
 	HoldSlip:        {ToRemoval, ByEdit},
 	HoldSibling:     {ToRemoval, ByEdit},
 	HoldRewritten:   {ToRemoval, ByEdit},
+	HoldUnsigned:    {ToRemoval, ByEdit},
 	HoldRoot:        {ToRemoval, ByRepair},
 	HoldBroad:       {ToRemoval, ByRepair},
 	HoldMoved:       {ToRemoval, ByRepair},

@@ -96,7 +96,8 @@ func (r *rig) host(clusters []*declared, commits int) {
 	r.checkout.Import(r.history(clusters, commits)...)
 	r.checkout.Git("reset", "--quiet", "--hard")
 	r.push("main")
-	r.env["UNMOOR_REPO"] = r.remote.Serve("").URL
+	r.server = r.remote.Serve("")
+	r.env["UNMOOR_REPO"] = r.server.URL
 }
 
 func (r *rig) push(branch string) {

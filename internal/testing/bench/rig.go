@@ -55,6 +55,7 @@ type rig struct {
 	requests func() []request
 
 	remote, checkout *gittest.Repo
+	server           *gittest.Server
 }
 
 type request struct {

@@ -111,7 +111,7 @@ type Step struct {
 	Files   Files
 }
 
-// Import gives an empty repository a whole history on main in one call, which
+// Import adds a whole history to main in one call, which
 // is far quicker than Commit. It leaves the working folder alone.
 func (r *Repo) Import(steps ...Step) {
 	r.t.Helper()
@@ -119,6 +119,9 @@ func (r *Repo) Import(steps ...Step) {
 	for i, step := range steps {
 		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter Platform team <platform@example.com> %d +0000\ndata %d\n%s\n",
 			1_700_000_000+60*i, len(step.Subject), step.Subject)
+		if i == 0 && r.Git("branch", "--list", "main") != "" {
+			stream.WriteString("from refs/heads/main^0\n")
+		}
 		for name, content := range step.Files {
 			if content == Gone {
 				fmt.Fprintf(&stream, "D %s\n", name)
