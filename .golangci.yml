@@ -12,6 +12,7 @@ linters:
     - depguard # the import order, below
     - durationcheck # a duration multiplied by a duration
     - errorlint # errors compared or formatted so that wrapping is lost
+    - forbidigo # the clock, in the pure packages
     - gocheckcompilerdirectives # a mistyped build tag would hide a test
     - intrange
     - makezero
@@ -31,6 +32,9 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    forbidigo:
+      forbid:
+        - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer)$', msg: take the time as a value}
     staticcheck:
       # The defaults, but for QF1008: naming an embedded field often says whose method it is.
       checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
@@ -66,9 +70,39 @@ linters:
             - {pkg: github.com/gophercloud, desc: *ports}
             - {pkg: k8s.io, desc: *ports}
             - {pkg: go.etcd.io, desc: *ports}
+        pure:
+          files: ["**/reconcile/{record,owner,plan}/**", "!$test"]
+          deny:
+            - {pkg: context, desc: &values these packages take values and return values}
+            - {pkg: os, desc: *values}
+            - {pkg: io$, desc: *values}
+            - {pkg: net$, desc: *values}
+            - {pkg: log, desc: *values}
+            - {pkg: unmoor.dev/unmoor/reconcile/live, desc: *values}
+            - {pkg: unmoor.dev/unmoor/reconcile/execute, desc: *values}
+            - {pkg: unmoor.dev/unmoor/reconcile/adopt, desc: *values}
+            - {pkg: unmoor.dev/unmoor/internal/parallel, desc: *values}
+        record:
+          files: ["**/reconcile/record/**", "!$test"]
+          deny:
+            - {pkg: unmoor.dev/unmoor/reconcile/owner, desc: &layers "inside reconcile, imports go one way: see ARCHITECTURE.md"}
+            - {pkg: unmoor.dev/unmoor/reconcile/plan, desc: *layers}
+        owner:
+          files: ["**/reconcile/{owner,live}/**", "!$test"]
+          deny:
+            - {pkg: unmoor.dev/unmoor/reconcile/plan, desc: *layers}
+            - {pkg: unmoor.dev/unmoor/reconcile/execute, desc: *layers}
+            - {pkg: unmoor.dev/unmoor/reconcile/adopt, desc: *layers}
+        verify:
+          files: ["**/reconcile/plan/verify/**", "!$test"]
+          deny:
+            - {pkg: unmoor.dev/unmoor/reconcile/plan/decide, desc: the last check shares no logic with what it checks}
+            - {pkg: unmoor.dev/unmoor/reconcile/plan/drift, desc: *apart}
         reports:
           files: ["**/reports/*.go", "**/reports/**/*.go", "!$test"]
           deny:
+            - {pkg: unmoor.dev/unmoor/reconcile/plan, desc: &shown reports shows records and decides nothing}
+            - {pkg: unmoor.dev/unmoor/reconcile/owner, desc: *shown}
             - {pkg: unmoor.dev/unmoor/inventory/openstack, desc: &clouds reports knows nothing of clouds}
             - {pkg: unmoor.dev/unmoor/inventory/hub, desc: *clouds}
             - {pkg: github.com/gophercloud, desc: *clouds}
@@ -94,6 +128,8 @@ linters:
   exclusions:
     presets: [std-error-handling] # Close and the like
     rules:
+      - {path-except: '^(spec|reconcile/(record|owner|plan))/', linters: [forbidigo]}
+      - {path: '_test\.go', linters: [forbidigo]}
       - {text: comment on exported const .* should be of the form, linters: [revive]} # "Name: meaning" reads well in a list
       - {path: '_test\.go|internal/testing/gittest/', linters: [noctx]} # go test has a deadline of its own
 

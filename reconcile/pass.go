@@ -12,6 +12,7 @@ import (
 	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reconcile/live"
+	"unmoor.dev/unmoor/reconcile/plan"
 	"unmoor.dev/unmoor/reconcile/plan/drift"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -42,6 +43,8 @@ type Pass struct {
 	Leases  execute.Leases
 	Log     *slog.Logger
 
+	// Repository is the watched repository's path on its forge. It is needed only if the ledger is in another.
+	Repository string
 	// Dir is the fleet's folder in the repository.
 	Dir string
 	// Cluster, if set, narrows the pass to one cluster. So does Shard, to some projects.
@@ -122,6 +125,14 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 		return nil, false, err
 	}
 	defer s.systems.Close()
+	watched := record.Watched{Repository: p.Repository, Branch: history.Branch, FirstCommit: s.ledger.Watched.FirstCommit}
+	if s.ledger.LastPass.IsZero() {
+		watched.FirstCommit = history.Tip.Hash
+	}
+	if hold, held := plan.OtherBranch(s.ledger, watched, history.Fleet.Spec); held {
+		result, err := s.holdAll(ctx, history, hold)
+		return result, false, err
+	}
 	planned, err := s.plan(ctx, history)
 	if err != nil {
 		return nil, false, err
@@ -135,10 +146,10 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 		return nil, true, nil
 	}
 
-	recorder := execute.NewRecorder(s.journal, s.ledger, history, p.now)
+	recorder := execute.NewRecorder(s.journal, s.ledger, history, watched, s.systems.Now)
 	noteClusters(recorder, planned)
 	ran := execute.Execute(ctx, execute.Run{
-		Planner: planned.planner, Systems: s.systems, Gate: gate, Recorder: recorder, NextDue: planned.nextDue(), Progress: p.Progress, Now: p.now,
+		Planner: planned.planner, Systems: s.systems, Gate: gate, Recorder: recorder, NextDue: planned.nextDue(), Progress: p.Progress, Now: s.systems.Now,
 	}, planned.plans)
 	stale = ran.Stale && time.Now().Before(deadline)
 	planned.projects = withoutDeleted(planned.projects, ran.Removals)
@@ -158,6 +169,28 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 		stale = false
 	}
 	return result, stale, nil
+}
+
+// holdAll reports every open removal as held, and writes nothing, not even to the ledger.
+func (s *session) holdAll(ctx context.Context, history *spec.History, hold record.Hold) (*Result, error) {
+	planned, err := s.plan(ctx, history)
+	if err != nil {
+		return nil, err
+	}
+	var removals []record.Removal
+	for _, one := range planned.plans {
+		if r := one.Target.Removal; !one.Target.Cancelled() {
+			r.State, r.Summary, r.Holds, r.Finished = record.Held, "Held, since the ledger is another branch's.", append([]record.Hold{hold}, r.Holds...), time.Time{}
+			removals = append(removals, r)
+		}
+	}
+	result := s.result(planned, removals)
+	// None of it is this run's to tell or to wait for.
+	result.Removals, result.NextDue, result.Elsewhere = nil, time.Time{}, true
+	if len(removals) == 0 {
+		result.Report.Problems = append(result.Report.Problems, "nothing was recorded. "+hold.Reason+" The token is "+hold.Token+".")
+	}
+	return result, nil
 }
 
 // noteClusters queues what the pass saw of the declared clusters, and the end of the records of the removed ones.

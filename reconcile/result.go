@@ -23,18 +23,23 @@ type Result struct {
 	History *spec.History
 	// Removals is this pass's removals, and the closed ones that fall to this run, by ID.
 	Removals map[string]record.Removal
-	// NextDue is when the next grace period ends, or zero.
+	// NextDue is when the next waiting removal comes due, by the runner's clock, or zero.
 	NextDue time.Time
+	// Elsewhere is set when the ledger belongs to another branch, so that the pass wrote nothing.
+	Elsewhere bool
 }
 
 // result reports on some plans, whose removals now stand as given.
 func (s *session) result(planned *planned, removals []record.Removal) *Result {
 	history, declared := planned.planner.Input().History, planned.planner.Declared()
 	report := &record.Report{
-		Fleet: history.Fleet.Metadata.Name, Commit: history.Tip, Time: s.pass.now(), Suspended: history.Fleet.Spec.Suspend,
+		Fleet: history.Fleet.Metadata.Name, Commit: history.Tip, Time: s.systems.Now(), Suspended: history.Fleet.Spec.Suspend,
 		Clusters: []record.ClusterReport{}, Findings: []record.Finding{}, Cleanups: []record.Removal{},
 	}
-	result := &Result{Report: report, History: history, NextDue: planned.nextDue(), Removals: map[string]record.Removal{}}
+	result := &Result{Report: report, History: history, Removals: map[string]record.Removal{}}
+	if due := planned.nextDue(); !due.IsZero() {
+		result.NextDue = due.Add(-s.systems.Offset())
+	}
 	for id, r := range s.ledger.Removals {
 		if r.State.Closed() && s.pass.covers(r.Cluster, cmp.Or(r.Placement.Project, r.Placement.Hub, r.Placement.CAPI)) {
 			result.Removals[id] = r
@@ -112,6 +117,7 @@ func clusterReport(name string, removals []record.Removal) record.ClusterReport 
 	})
 	report := record.ClusterReport{Name: name, Holds: []record.Hold{}, Resources: []record.Entry{}, Removals: removals}
 	for _, r := range removals {
+		report.Now = cmp.Or(report.Now, r.NowToken)
 		report.Holds, report.Resources = append(report.Holds, r.Holds...), append(report.Resources, r.Resources...)
 	}
 	return report

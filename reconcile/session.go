@@ -26,6 +26,8 @@ type session struct {
 	systems *live.Systems
 	journal execute.Journal
 	ledger  *record.Ledger
+	// neighbours is the addresses that only other fleets name. They are told apart, but not watched.
+	neighbours []record.Address
 }
 
 // planned is the plans for one history.
@@ -66,6 +68,8 @@ func (p *Pass) open(ctx context.Context, history *spec.History) (*session, error
 		addresses = append(addresses, t.Addresses()...)
 	}
 	s.systems.Connect(ctx, addresses)
+	s.neighbours = lists.Where(owner.DeclaredAddresses(history.Neighbours), func(a record.Address) bool { return s.systems.At(a) == nil })
+	s.systems.Connect(ctx, s.neighbours)
 	return s, nil
 }
 
@@ -75,7 +79,7 @@ func (s *session) targets(history *spec.History) []*plan.Target {
 
 // planner returns one that works from the latest snapshots.
 func (s *session) planner(history *spec.History, targets []*plan.Target, began time.Time) *plan.Planner {
-	return plan.New(plan.Input{History: history, Ledger: s.ledger, Targets: targets, Snapshots: s.systems.Snapshots(), Began: began, Now: s.pass.now()})
+	return plan.New(plan.Input{History: history, Ledger: s.ledger, Targets: targets, Snapshots: s.systems.Snapshots(), Began: began, Now: s.systems.Now()})
 }
 
 func (s *session) planOnly(ctx context.Context, history *spec.History) (*Result, error) {
@@ -83,12 +87,15 @@ func (s *session) planOnly(ctx context.Context, history *spec.History) (*Result,
 	if err != nil {
 		return nil, err
 	}
-	return s.result(planned, lists.Map(planned.plans, func(one *plan.Plan) record.Removal { return one.Target.Removal })), nil
+	return s.result(planned, lists.Map(planned.plans, func(one *plan.Plan) record.Removal {
+		removal, _ := one.Verify()
+		return removal
+	})), nil
 }
 
 // plan lists what this run needs to see, looks for drift, and plans.
 func (s *session) plan(ctx context.Context, history *spec.History) (*planned, error) {
-	targets, began := s.targets(history), s.pass.now()
+	targets, began := s.targets(history), s.systems.Now()
 	if err := checkCluster(s.pass.Cluster, history, targets); err != nil {
 		return nil, err
 	}
@@ -139,10 +146,10 @@ func (s *session) list(ctx context.Context, planner *plan.Planner, declared []sp
 	s.systems.Connect(ctx, addresses)
 	s.systems.Share(slices.Collect(maps.Keys(toRemove)))
 	s.systems.Require(needs)
-	s.systems.List(ctx, addresses, planner.At(s.systems.Snapshots(), s.pass.now()).Unread)
+	s.systems.List(ctx, addresses, planner.At(s.systems.Snapshots(), s.systems.Now()).Unread)
 	// Later listings serve only the removals.
 	s.systems.Require(toRemove)
-	return planner.At(s.systems.Snapshots(), s.pass.now())
+	return planner.At(s.systems.Snapshots(), s.systems.Now())
 }
 
 // findDrift returns each watched system with its findings. What cannot be seen now stays as it was.
@@ -171,7 +178,7 @@ func (s *session) findDrift(planner *plan.Planner) []record.ProjectRecord {
 	return projects
 }
 
-// nextDue is when the first grace period that is still running ends, or zero.
+// nextDue is when the first waiting removal comes due, or zero.
 func (p *planned) nextDue() time.Time {
 	var next time.Time
 	for _, one := range p.plans {

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"hash/fnv"
+	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/reconcile/plan"
@@ -42,6 +43,7 @@ func (s *session) watched() []record.Address {
 	snapshots := s.systems.Snapshots()
 	return snapshots.Distinct(lists.Where(snapshots.Addresses(), func(address record.Address) bool {
 		system := s.systems.At(address)
-		return (address.Type == record.CloudSystem || address.Type == record.HubSystem) && system.Reached() && s.pass.Shard.has(system.Identity())
+		return (address.Type == record.CloudSystem || address.Type == record.HubSystem) && system.Reached() &&
+			!slices.Contains(s.neighbours, address) && s.pass.Shard.has(system.Identity())
 	}))
 }

@@ -10,10 +10,12 @@ type Cluster struct {
 
 // ClusterSpec is the body of a Cluster.
 type ClusterSpec struct {
-	OnRemove  OnRemove   `json:"onRemove,omitempty"`
-	Expires   *Expires   `json:"expires,omitempty"`
-	OpenStack *OpenStack `json:"openstack,omitempty"`
-	Hub       *Hub       `json:"hub,omitempty"`
+	OnRemove OnRemove `json:"onRemove,omitempty"`
+	Expires  *Expires `json:"expires,omitempty"`
+	// GracePeriod, if set, replaces the fleet's.
+	GracePeriod *Duration  `json:"gracePeriod,omitempty"`
+	OpenStack   *OpenStack `json:"openstack,omitempty"`
+	Hub         *Hub       `json:"hub,omitempty"`
 	// Nodes is nil where the field is absent, which is not the same as empty.
 	Nodes   []Node       `json:"nodes,omitzero"`
 	Minimum map[Role]int `json:"minimum,omitempty"`

@@ -42,6 +42,8 @@ type FleetSpec struct {
 	Suspend     bool     `json:"suspend,omitempty"`
 	GracePeriod Duration `json:"gracePeriod"`
 	MaxRemovals Cap      `json:"maxRemovals"`
+	AllowEmpty  bool     `json:"allowEmpty,omitempty"`
+	Windows     Windows  `json:"windows,omitempty"`
 	Timeout     Duration `json:"timeout"`
 	Approve     []string `json:"approve,omitempty"`
 	Drift       Drift    `json:"drift"`

@@ -77,9 +77,15 @@ func (p property) leaves(path string, into map[string]property) {
 func TestTheManualHasEveryFieldDefaultAndLimit(t *testing.T) {
 	var root property
 	same(t, nil, json.Unmarshal(spec.Schema(), &root))
-	fields := map[string]property{}
-	for _, kind := range root.OneOf {
-		kind.Properties["spec"].leaves("", fields)
+	// Both kinds have a gracePeriod. The manual has the Fleet's fields first, as the schema does.
+	fields, again := map[string]property{}, map[string]property{}
+	root.OneOf[0].Properties["spec"].leaves("", fields)
+	root.OneOf[1].Properties["spec"].leaves("", again)
+	for name, p := range again {
+		if _, both := fields[name]; !both {
+			fields[name] = p
+			delete(again, name)
+		}
 	}
 	text := manual(t)
 	for _, row := range regexp.MustCompile("(?m)^\\| `spec\\.(.*?)` \\|(.*?)\\|(.*)").FindAllStringSubmatch(text, -1) {
@@ -87,6 +93,10 @@ func TestTheManualHasEveryFieldDefaultAndLimit(t *testing.T) {
 		p, exists := fields[name]
 		if delete(fields, name); !exists || p.Description == "" {
 			t.Errorf("%s is not in the schema, or has no description there", name)
+		}
+		if next, both := again[name]; both {
+			fields[name] = next
+			delete(again, name)
 		}
 		if want := "`" + regexp.MustCompile(`^"|"$|"|\n\s*`).ReplaceAllString(string(p.Default), "") + "`"; p.Default != nil && fallback != want {
 			t.Errorf("%s: the manual gives the default %s, want %s", name, fallback, want)

@@ -64,6 +64,7 @@ func decodeFleet(root *yaml.Node) (Fleet, *document) {
 	if _, err := ParseSchedule(s.Schedule); err != nil {
 		d.fault("spec.schedule", "%v", err)
 	}
+	d.checkWindows(s)
 	if s.Timeout.Duration == 0 {
 		d.fault("spec.timeout", "a pass needs more than no time: write one such as 30m")
 	}

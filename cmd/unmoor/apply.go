@@ -80,7 +80,7 @@ func (a *app) apply(ctx context.Context) (*reconcile.Result, error) {
 		return nil, err
 	}
 	result, err := w.pass().Apply(ctx)
-	if result == nil || ctx.Err() != nil {
+	if result == nil || result.Elsewhere || ctx.Err() != nil {
 		return result, err
 	}
 	w.bookmark(ctx, result)

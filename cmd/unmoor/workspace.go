@@ -94,10 +94,14 @@ func (w *workspace) openJournal(fleet spec.Fleet) (execute.Journal, error) {
 }
 
 func (w *workspace) pass() *reconcile.Pass {
+	repository := ""
+	if w.reports != w.watched {
+		repository = w.watched.Path()
+	}
 	return &reconcile.Pass{
 		Source: warningSource{w.source, w.app}, ReadWhole: w.source.ReadWhole,
 		Connector: connect.New(w.clients), Journal: w.openJournal, Leases: lease.New(w.reports), Log: w.log,
-		Dir: w.dir, Cluster: w.cluster, Shard: w.shard.Shard, Progress: w.progress,
+		Repository: repository, Dir: w.dir, Cluster: w.cluster, Shard: w.shard.Shard, Progress: w.progress,
 	}
 }
 

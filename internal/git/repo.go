@@ -43,6 +43,7 @@ type Options struct {
 
 // Repo is one repository. It is safe for concurrent use.
 type Repo struct {
+	path     string
 	name     string
 	checkout string
 	author   Author
@@ -93,7 +94,7 @@ func Open(_ context.Context, o Options) (*Repo, error) {
 	if strings.HasPrefix(endpoint.Protocol, "http") && strings.ContainsAny(endpoint.Path, "?#") {
 		return nil, errors.New("the repository's URL has a query or a fragment, which Git does not take: remove it, and give a token as UNMOOR_TOKEN")
 	}
-	r := &Repo{checkout: o.Checkout, author: o.Author}
+	r := &Repo{checkout: o.Checkout, author: o.Author, path: strings.ToLower(strings.TrimSuffix(strings.Trim(endpoint.Path, "/"), ".git"))}
 	switch endpoint.Protocol {
 	case "file":
 		r.name = filepath.Clean(endpoint.Path) // absolute by now
@@ -110,6 +111,9 @@ func Open(_ context.Context, o Options) (*Repo, error) {
 	}
 	return r, nil
 }
+
+// Path is the repository's on its host, such as team/fleet. It is the same over HTTPS and SSH.
+func (r *Repo) Path() string { return r.path }
 
 var passwordInPath = regexp.MustCompile(`:[^/]*@`)
 

@@ -21,14 +21,12 @@ func All[T any](items []T, do func(T)) { run(items, -1, do) }
 
 // run raises a panic again in the caller, where it ends one pass and not the process.
 func run[T any](items []T, limit int, do func(T)) {
-	var group errgroup.Group
-	group.SetLimit(limit)
+	var g Group
+	g.group.SetLimit(limit)
 	for _, item := range items {
-		group.Go(func() error { return Recover(func() { do(item) }) })
+		g.Go(func() { do(item) })
 	}
-	if err := group.Wait(); err != nil {
-		panic(err)
-	}
+	g.Wait()
 }
 
 // Recover runs do, and returns its panic as an error with the stack.
@@ -57,4 +55,17 @@ func Outlast(parent context.Context, by time.Duration) (context.Context, context
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() { time.AfterFunc(by, cancel) })
 	return ctx, func() { stop(); cancel() }
+}
+
+// Group is a sync.WaitGroup whose Wait raises again the first panic of its goroutines. Its zero value is ready for use.
+type Group struct{ group errgroup.Group }
+
+// Go runs do in a goroutine of its own.
+func (g *Group) Go(do func()) { g.group.Go(func() error { return Recover(do) }) }
+
+// Wait returns when all have ended.
+func (g *Group) Wait() {
+	if err := g.group.Wait(); err != nil {
+		panic(err)
+	}
 }

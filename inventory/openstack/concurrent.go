@@ -1,24 +1,24 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"unmoor.dev/unmoor/internal/parallel"
 )
 
 // inBackground starts f and returns a function that waits for its result.
 func inBackground[T any](f func() (T, error)) func() (T, error) {
 	var result T
 	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		result, err = f()
-	}()
+	var group parallel.Group
+	group.Go(func() { result, err = f() })
 	return func() (T, error) {
-		<-done
+		group.Wait()
 		return result, err
 	}
 }
@@ -30,8 +30,8 @@ func gather[In, Out any](ctx context.Context, items []In, f func(context.Context
 	group.SetLimit(concurrency)
 	for i, item := range items {
 		group.Go(func() (err error) {
-			results[i], err = f(ctx, item)
-			return err
+			panicked := parallel.Recover(func() { results[i], err = f(ctx, item) })
+			return cmp.Or(panicked, err)
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -61,8 +61,20 @@ func (r *round) call(ctx context.Context, system *live.Connection, step *order.S
 	case <-ctx.Done():
 		return false, false, errNotNow
 	}
-	if tooOld(r.plan, step.System, x.now()) || x.mayWrite(ctx, r.lease) != nil {
+	changed, err := r.dataHasChanged(ctx, step)
+	if err != nil && ctx.Err() == nil {
+		return false, false, err
+	}
+	if changed || tooOld(r.plan, step.System, x.now()) || x.mayWrite(ctx, r.lease) != nil {
 		return false, false, errNotNow
+	}
+	// A retry may come minutes after the first attempt, so each asks again.
+	op := step.Operation
+	op.Check = func(context.Context) error {
+		if x.mayWrite(ctx, r.lease) != nil {
+			return errNotNow
+		}
+		return nil
 	}
 	callCtx := ctx
 	if step.Verb != inventory.Drain {
@@ -70,7 +82,7 @@ func (r *round) call(ctx context.Context, system *live.Connection, step *order.S
 		callCtx, cancel = parallel.Outlast(ctx, callGrace)
 		defer cancel()
 	}
-	done, err = system.Do(callCtx, step.Operation)
+	done, err = system.Do(callCtx, op)
 	if err == nil && asked != nil {
 		asked.by, asked.accepted = id, x.now()
 	}

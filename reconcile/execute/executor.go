@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -63,6 +64,8 @@ type executor struct {
 
 	stop    context.CancelCauseFunc
 	running atomic.Int32 // jobs
+
+	toDelete sync.Map // by Ref: what any plan on record deletes
 
 	slots     registry.Map[slotKey, chan struct{}]
 	deletions registry.Map[deletionKey, *deletion]

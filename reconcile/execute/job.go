@@ -9,6 +9,7 @@ import (
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/plan"
 	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/plan/verify"
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
@@ -20,12 +21,16 @@ type job struct {
 	plan *plan.Plan
 	// removal is the plan's record, with what has been done since.
 	removal record.Removal
-	lease   Lease
+	// steps is the plan's, if it has passed the last check. Nothing else is ever run.
+	steps verify.Steps
+	lease Lease
 
 	calls map[stepKey]int
 	last  map[stepKey]result
 	gone  map[inventory.Ref]bool
 	acted bool
+	// lost is what was to be kept, and has gone.
+	lost []record.Entry
 	// stopped is why it could not go on, if that is no step's fault.
 	stopped error
 	// yielded is set when another run has the newer word on it, which this one must not write over.
@@ -48,7 +53,10 @@ func newJob(first *plan.Plan) *job {
 }
 
 // follow takes a new plan, whose record the next one builds on.
-func (j *job) follow(p *plan.Plan) { j.plan, j.removal = p, p.Target.Removal }
+func (j *job) follow(p *plan.Plan) {
+	j.plan = p
+	j.removal, j.steps = p.Verify()
+}
 
 func (j *job) target() *plan.Target { return j.plan.Target.With(j.removal) }
 
@@ -70,8 +78,8 @@ func (j *job) givenUp(step *order.Step) bool {
 
 // runnable returns the steps that can start, or can once others of them are done.
 func (j *job) runnable() []*order.Step {
-	can := make(map[*order.Step]bool, len(j.plan.Steps))
-	for _, step := range j.plan.Steps {
+	can := make(map[*order.Step]bool, len(j.steps.All()))
+	for _, step := range j.steps.All() {
 		can[step] = false
 	}
 	visited := map[*order.Step]bool{}
@@ -83,7 +91,7 @@ func (j *job) runnable() []*order.Step {
 		}
 		return can[step]
 	}
-	return lists.Where(j.plan.Steps, canRun)
+	return lists.Where(j.steps.All(), canRun)
 }
 
 // addResults notes a round's results, and reports whether any step finished and any was refused.

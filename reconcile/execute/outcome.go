@@ -14,7 +14,10 @@ import (
 // outcome is the job's record as it stands when the pass ends.
 func (j *job) outcome() record.Removal {
 	r := j.removal
-	if r.State.Closed() || len(j.plan.Steps) == 0 && len(j.gone) == 0 {
+	if len(j.lost) > 0 {
+		return withLosses(r, j.lost)
+	}
+	if r.State.Closed() || len(j.steps.All()) == 0 && len(j.gone) == 0 {
 		return r
 	}
 	details, failures, unfinished := j.explainSteps()
@@ -30,12 +33,12 @@ func (j *job) outcome() record.Removal {
 			entry.Outcome = record.OutcomeDeleted
 		case detail.failed:
 			entry.Outcome, entry.Detail = record.OutcomeFailed, detail.text
-		case r.Begun() && len(j.plan.Steps) > 0:
+		case r.Begun() && len(j.steps.All()) > 0:
 			entry.Outcome, entry.Detail = record.OutcomeUnfinished, detail.text
 		}
 	}
 	switch {
-	case len(j.plan.Steps) == 0:
+	case len(j.steps.All()) == 0:
 	case len(failures) > 0:
 		r.State, r.Problems, r.Summary = record.Failed, failures, "Failed: "+failures[0]+". The next pass tries again."
 	case j.stopped != nil || len(j.runnable()) > 0 || r.State != record.Blocked:
@@ -59,7 +62,7 @@ type detail struct {
 // explainSteps says of each remaining step why it is not done.
 func (j *job) explainSteps() (details map[inventory.Ref]detail, failures, unfinished []string) {
 	details = map[inventory.Ref]detail{}
-	for _, step := range j.plan.Steps {
+	for _, step := range j.steps.All() {
 		res, ran := j.last[keyOf(step)]
 		name := step.Target.DescribeStuck()
 		d := detail{text: "waits for earlier steps"}

@@ -45,11 +45,11 @@ type Recorder struct {
 	replaces map[string]string
 }
 
-// NewRecorder starts from the ledger as it was loaded.
-func NewRecorder(journal Journal, ledger *record.Ledger, history *spec.History, now func() time.Time) *Recorder {
+// NewRecorder starts from the ledger as it was loaded, which is to belong to that branch.
+func NewRecorder(journal Journal, ledger *record.Ledger, history *spec.History, watched record.Watched, now func() time.Time) *Recorder {
 	r := &Recorder{
 		journal: journal, now: now, turn: make(chan struct{}, 1), ledger: *ledger,
-		pending: record.Update{Fleet: history.Fleet, Commit: history.Tip}, removals: map[string]record.Removal{}, replaces: map[string]string{},
+		pending: record.Update{Fleet: history.Fleet, Commit: history.Tip, Watched: watched}, removals: map[string]record.Removal{}, replaces: map[string]string{},
 	}
 	r.ledger.Removals = map[string]record.Removal{}
 	maps.Copy(r.ledger.Removals, ledger.Removals)
@@ -144,7 +144,7 @@ func (r *Recorder) flushEvery(ctx context.Context, interval time.Duration) error
 func (r *Recorder) push(ctx context.Context) error {
 	update := r.queued()
 	if update.Summary == "" {
-		if update.Time.Sub(r.ledger.LastPass) < heartbeat {
+		if update.Time.Sub(r.ledger.LastPass).Abs() < heartbeat && update.Watched == r.ledger.Watched {
 			return nil
 		}
 		update.Summary = "No news"
@@ -154,7 +154,8 @@ func (r *Recorder) push(ctx context.Context) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ledger.LastPass, r.pending = update.Time, record.Update{Fleet: update.Fleet, Commit: update.Commit}
+	r.ledger.LastPass, r.ledger.Watched = update.Time, update.Watched
+	r.pending = record.Update{Fleet: update.Fleet, Commit: update.Commit, Watched: update.Watched}
 	for _, saved := range update.Removals {
 		r.ledger.Removals[saved.ID] = saved
 		delete(r.replaces, saved.ID)

@@ -12,6 +12,7 @@ import (
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/plan"
 	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/plan/verify"
 )
 
 // errorLag is how long a service may still show the error of an earlier attempt.
@@ -34,6 +35,7 @@ func (r result) failed() bool { return r.err != nil && !errors.Is(r.err, errNotN
 type round struct {
 	executor *executor
 	plan     *plan.Plan
+	steps    verify.Steps
 	lease    Lease
 	progress *progress
 	// silence is how long nothing may happen before the steps that only wait are ended.
@@ -44,7 +46,7 @@ type round struct {
 }
 
 func newRound(x *executor, j *job, silence time.Duration) *round {
-	return &round{executor: x, plan: j.plan, lease: j.lease, progress: newProgress(j.removal), silence: silence, callEnded: make(chan struct{}, 1)}
+	return &round{executor: x, plan: j.plan, steps: j.steps, lease: j.lease, progress: newProgress(j.removal), silence: silence, callEnded: make(chan struct{}, 1)}
 }
 
 // run returns the result of each step that began. One begins only if all before it succeeded.

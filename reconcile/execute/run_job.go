@@ -30,7 +30,7 @@ var errToldToStop = errors.New("the run was told to stop")
 
 // runJob runs rounds, each on a fresh plan, until the job has no step that can start.
 func (x *executor) runJob(ctx context.Context, j *job) {
-	if len(j.runnable()) == 0 || j.stopped != nil {
+	if len(j.runnable()) == 0 || j.stopped != nil || len(j.lost) > 0 {
 		return
 	}
 	x.running.Add(1)
@@ -66,7 +66,12 @@ func (x *executor) runJob(ctx context.Context, j *job) {
 			refusals = min(refusals+1, attempts)
 		}
 		if ctx.Err() == nil {
+			earlier := j.plan
 			x.planAgain(ctx, j, steps)
+			x.checkKept(ctx, j, earlier)
+		}
+		if len(j.lost) > 0 {
+			return
 		}
 	}
 	x.interrupted(ctx, j)
@@ -146,6 +151,7 @@ func (x *executor) putOnRecord(ctx context.Context, j *job) bool {
 	if !j.removal.Begun() {
 		j.removal.Started = x.now()
 	}
+	x.noteDeletes(j.removal)
 	if x.recorder.covers(j.removal) {
 		return true
 	}

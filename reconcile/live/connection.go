@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -66,6 +67,15 @@ func (c *Connection) busy() bool {
 // Do carries out one operation, as System.Do does.
 func (c *Connection) Do(ctx context.Context, op inventory.Operation) (done bool, err error) {
 	return c.system.Do(ctx, op)
+}
+
+// Read returns a resource as it is now, or nil if it has gone.
+func (c *Connection) Read(ctx context.Context, r *inventory.Resource) (*inventory.Resource, error) {
+	found, err := c.system.Poll(ctx, []*inventory.Resource{r})
+	if i := slices.IndexFunc(found, func(now *inventory.Resource) bool { return now.Ref == r.Ref }); i >= 0 {
+		return found[i], err
+	}
+	return nil, err
 }
 
 // WaitUntil polls r until over accepts a reading, which is nil once r has gone. Over is not called after

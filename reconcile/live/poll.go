@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -26,6 +27,8 @@ type waiter struct {
 	// over is shown each reading, nil once the resource has gone, and ends the wait.
 	over func(live *inventory.Resource) bool
 	done chan struct{}
+	// panicked is raised again in the waiter's goroutine, where it ends one pass and not the process.
+	panicked error
 }
 
 func newPoller(system System) *poller {
@@ -45,6 +48,9 @@ func (p *poller) until(ctx context.Context, r *inventory.Resource, since time.Ti
 
 	select {
 	case <-w.done:
+		if w.panicked != nil {
+			panic(w.panicked)
+		}
 		return nil
 	case <-ctx.Done():
 		p.mu.Lock()
@@ -67,12 +73,26 @@ func (p *poller) loop(ctx context.Context, kind inventory.Kind, pause time.Durat
 		for i, w := range waiters {
 			resources[i], waited = w.resource, min(waited, time.Since(w.since))
 		}
-		live, err := p.system.Poll(ctx, resources)
-		pause = pollPause(waited, time.Since(began))
-		if err == nil {
-			p.deliver(kind, waiters, live)
+		panicked := parallel.Recover(func() {
+			if live, err := p.system.Poll(ctx, resources); err == nil {
+				p.deliver(kind, waiters, live)
+			}
+		})
+		if panicked != nil {
+			p.abandon(kind, panicked)
 		}
+		pause = pollPause(waited, time.Since(began))
 	}
+}
+
+func (p *poller) abandon(kind inventory.Kind, panicked error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for w := range p.waiters[kind] {
+		w.panicked = panicked
+		close(w.done)
+	}
+	clear(p.waiters[kind])
 }
 
 // pollPause is short while an answer may be near and cheap, and grows with the

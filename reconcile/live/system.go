@@ -26,7 +26,7 @@ type System interface {
 	// background. Deleting what has already gone is no error.
 	Do(ctx context.Context, op inventory.Operation) (done bool, err error)
 	// Poll reads resources of one kind afresh, in as few requests as it can, and
-	// returns those that still exist. Of each, only Ref, Phase and Status need be set.
+	// returns those that still exist. Of each, only Ref, Phase and Status need be set; of data, also its marks and its links to servers.
 	Poll(ctx context.Context, resources []*inventory.Resource) ([]*inventory.Resource, error)
 }
 

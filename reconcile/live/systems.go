@@ -24,7 +24,7 @@ type Systems struct {
 	ListOnce bool
 
 	connector   Connector
-	now         func() time.Time
+	clock       clock
 	connections map[record.Address]*Connection
 	// opened also has those whose address went on to share another's connection.
 	opened []System
@@ -32,7 +32,7 @@ type Systems struct {
 
 // NewSystems makes no request.
 func NewSystems(connector Connector, now func() time.Time) *Systems {
-	return &Systems{connector: connector, now: now, connections: map[record.Address]*Connection{}}
+	return &Systems{connector: connector, clock: clock{local: now}, connections: map[record.Address]*Connection{}}
 }
 
 // Connect opens each address that is not open yet. A failure shows in the address's snapshot.
@@ -50,6 +50,7 @@ func (s *Systems) Connect(ctx context.Context, addresses []record.Address) {
 			s.opened = append(s.opened, c.system)
 		}
 	}
+	s.clock.set(s.opened)
 }
 
 // Decline records addresses as not to be dialled.
@@ -112,7 +113,7 @@ func (s *Systems) List(ctx context.Context, addresses []record.Address, unread U
 	for _, address := range addresses {
 		distinct[s.connections[address]] = true
 	}
-	since := s.now()
+	since := s.Now()
 	parallel.Each(slices.Collect(maps.Keys(distinct)), func(c *Connection) { s.refresh(ctx, c, since, unread) })
 }
 
@@ -132,9 +133,9 @@ func (s *Systems) refresh(ctx context.Context, c *Connection, since time.Time, u
 		return
 	}
 	if snapshot.Listed() && c.busy() {
-		parallel.Sleep(ctx, min(busySpacing, busySpacing-s.now().Sub(snapshot.Taken)))
+		parallel.Sleep(ctx, min(busySpacing, busySpacing-s.Now().Sub(snapshot.Taken)))
 	}
-	began := s.now()
+	began := s.Now()
 	if !s.ListOnce || !snapshot.Listed() || !lists.Every(c.wanted, func(kind inventory.Kind) bool { return slices.Contains(c.listed, kind) }) {
 		snapshot, c.listed = owner.NewSnapshot(c.address, c.Identity(), inventory.NewGraph(c.system.List(ctx, c.wanted...)), began), c.wanted
 	}

@@ -176,11 +176,11 @@ func (groups Groups) KeepLists(s *Snapshot) []string {
 	return keep
 }
 
-// Needs is the kinds, beyond those always listed, without which a cluster in that system would seem to have nothing.
+// Needs is the kinds, beyond those always listed, without which a cluster that may be in that system would seem to have nothing.
 func (groups Groups) Needs(s *Snapshot) []inventory.Kind {
 	var kinds []inventory.Kind
 	for _, g := range groups {
-		for _, at := range g.In(s.Identity) {
+		for _, at := range g.MaybeIn(s) {
 			if at.Side != CloudSide {
 				continue
 			}

@@ -34,7 +34,7 @@ func (c cancellation) String() string {
 
 // planCancellation closes a removal that Git took back, once what it did to
 // things that live on is undone.
-func planCancellation(d *draft, capped map[string]record.Hold) *Plan {
+func planCancellation(d *draft, capped map[string]capHold) *Plan {
 	cause := d.target.cancelled.String()
 	if !d.removal.Begun() {
 		d.removal.Resources = nil

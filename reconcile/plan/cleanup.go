@@ -145,7 +145,7 @@ func planCleanup(p *Planner, d *draft) {
 		d.steps, d.exclusive = []*order.Step{order.NewStep(s, inventory.Delete, r)}, true
 		holdIfQuorumLost(d, s, r, r)
 	case r.Kind == inventory.Namespace:
-		d.steps = planNamespace(d, p.policy(d.target, s), owner.InOCM(s, r.Name, owner.Prior{}), nil)
+		d.steps = planNamespace(d, p.policy(d, s), owner.InOCM(s, r.Name, owner.Prior{}), nil)
 	case r.Kind == inventory.Container && r.Shallow:
 		d.problems = append(d.problems, "the marks of "+r.Describe()+" could not be read")
 	case r.Object != nil:
@@ -217,7 +217,7 @@ func planLeftover(p *Planner, d *draft, s *owner.Snapshot, r *inventory.Resource
 	for _, other := range others {
 		drift.ClaimLeftover(claims, other, "")
 	}
-	decisions := decide.All(claims, p.policy(d.target, s))
+	decisions := decide.All(claims, p.policy(d, s))
 	all := order.NewSweep(decisions, nil)
 	d.entries = all.Entries()[from:to]
 	for _, claim := range claims.List[from:to] {

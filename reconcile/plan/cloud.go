@@ -97,7 +97,7 @@ func decideWithManagers(d *draft, claims *owner.Claims, policy decide.Policy, ma
 	}
 	reason := fmt.Sprintf("The provisioner's own delete would take %s, which unmoor would keep.%s Approving gives them up.",
 		words.Some(lists.SortedSet(lists.Map(asked, (*inventory.Resource).Describe))), strings.Join(lists.SortedSet(advice), ""))
-	if len(policy.Waived) == 0 || len(asked) > 0 && !d.hold(record.HoldKeepsake, reason) {
+	if len(policy.Waived) == 0 || len(asked) > 0 && !holdForKeepsakes(d, asked, reason) {
 		return decisions
 	}
 	return decide.All(claims, policy)
@@ -140,4 +140,15 @@ func rememberPortAddresses(d *draft, claims *owner.Claims) {
 	}
 	slices.SortFunc(addresses, func(a, b inventory.Address) int { return cmp.Or(a.IP.Compare(b.IP), cmp.Compare(a.Subnet, b.Subnet)) })
 	d.removal.Memory.Addresses = slices.Compact(addresses)
+}
+
+// holdForKeepsakes binds the token to their IDs, so that it gives up nothing that is marked later. It reports whether
+// that is approved. The IDs are remembered, since some of them go before the others.
+func holdForKeepsakes(d *draft, keepsakes []*inventory.Resource, reason string) bool {
+	ids, givenUp := lists.SortedSet(lists.Map(keepsakes, func(r *inventory.Resource) string { return r.ID })), &d.removal.Memory.GivenUp
+	covered := lists.Every(ids, func(id string) bool { return slices.Contains(*givenUp, id) })
+	if !covered || !d.approved(d.token(record.HoldKeepsake, *givenUp...)) {
+		*givenUp = ids
+	}
+	return d.hold(record.HoldKeepsake, reason, *givenUp...)
 }

@@ -19,15 +19,18 @@ func planCluster(p *Planner, d *draft) {
 		return
 	}
 	var claims owner.BySide
-	var roots []*inventory.Resource
+	var roots, own []*inventory.Resource
 	found, prior := false, p.priorOf(d)
 	for _, side := range owner.Sides {
 		if address, has := side.Address(d.spec()); has {
 			claims[side] = side.Claims(d.snapshots[address], d.spec(), prior)
 			roots, found = append(roots, claims[side].Roots()...), found || len(claims[side].List) > 0
+			own = append(own, claims[side].Where(func(claim *owner.Claim) bool { return claim.Relation == owner.Own || claim.Relation == owner.Data })...)
 			checkRename(d, claims[side], p.declared)
+			checkReleased(d, claims[side], p.released)
 		}
 	}
+	d.missedRoots = missedRoots(d.removal, claims)
 	switch {
 	case d.removal.State.Closed() || len(d.problems) > 0:
 		d.complete = false
@@ -36,7 +39,8 @@ func planCluster(p *Planner, d *draft) {
 		d.setState(record.Deleted, "It was removed before unmoor kept a record, and nothing of it is left.")
 		return
 	}
-	checkRoots(d, roots)
+	checkRoots(d, roots, own)
+	holdIfShared(d)
 	if d.removal.Kind() == record.OfCluster {
 		holdForGit(p, d)
 	}
@@ -55,7 +59,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 	cloud, ocm, capi := claims[owner.CloudSide], claims[owner.OCMSide], claims[owner.CAPISide]
 	var deletion capiDeletion
 	if capi != nil {
-		deletion = planCAPI(d, capi, p.policy(d.target, capi.Snapshot))
+		deletion = planCAPI(d, capi, p.policy(d, capi.Snapshot))
 	}
 	machines := deletion.steps
 	machinesRemain := capi != nil && capi.Alive()
@@ -63,7 +67,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 		rememberPortAddresses(d, cloud)
 		spareKeptAddresses(d, cloud)
 		holdIfBroad(d, cloud)
-		machines = append(machines, planCloud(d, cloud, p.policy(d.target, cloud.Snapshot), &deletion)...)
+		machines = append(machines, planCloud(d, cloud, p.policy(d, cloud.Snapshot), &deletion)...)
 		listRemnants(p, d, cloud)
 		machinesRemain = machinesRemain || hasServers(cloud)
 	}
@@ -91,5 +95,5 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 	} else {
 		d.steps = order.Staged(detach.steps, machines)
 	}
-	d.steps = order.Staged(d.steps, planNamespace(d, p.policy(d.target, ocm.Snapshot), ocm, capi))
+	d.steps = order.Staged(d.steps, planNamespace(d, p.policy(d, ocm.Snapshot), ocm, capi))
 }

@@ -34,6 +34,14 @@ type draft struct {
 	complete bool
 	// moved has each type of system that is not the one on record, and whether a token accepts that.
 	moved map[record.SystemType]bool
+	// missedRoots names the roots on record that may live on, and that the declaration does not match.
+	missedRoots []string
+	// unreachable names the released clusters that share a root with it, and whose system cannot be reached.
+	unreachable []string
+	// lifted is the kinds of hold that a token lifted.
+	lifted []record.HoldKind
+	// planned is worked out by wasPlanned.
+	planned map[inventory.Ref]bool
 }
 
 func newDraft(t *Target, in Input) *draft {
@@ -81,13 +89,8 @@ func (d *draft) overdue(r *inventory.Resource, patience time.Duration) bool {
 	return !r.Object.DeletedAt.IsZero() && d.now.Sub(r.Object.DeletedAt) > patience
 }
 
-// token is bound to the kind of hold, the removal, its roots and anything else given.
 func (d *draft) token(kind record.HoldKind, bound ...string) string {
-	parts := []string{string(kind), d.removal.ID}
-	for _, root := range d.removal.Placement.Roots {
-		parts = append(parts, root.ID)
-	}
-	return string(kind) + "-" + record.Digest(append(parts, bound...)...)
+	return d.removal.Token(kind, bound...)
 }
 
 func (d *draft) approved(token string) bool { return slices.Contains(d.fleet.Approve, token) }
@@ -99,6 +102,7 @@ func (d *draft) accept(lifted record.Hold) bool {
 		return false
 	}
 	d.removal.Approvals = record.WithApproval(d.removal.Approvals, record.Approval{Hold: lifted, Commit: d.approvedIn[lifted.Token]})
+	d.lifted = append(d.lifted, lifted.Kind)
 	return true
 }
 

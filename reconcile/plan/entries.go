@@ -74,7 +74,7 @@ func settle(d *draft, entry record.Entry) record.Entry {
 		return entry
 	}
 	live, in, known := lookup(d, entry.Ref)
-	if !known || entry.Outcome == record.OutcomeKept || entry.Outcome == record.OutcomeUnverified || entry.Outcome == record.OutcomeDeleted && live == nil {
+	if !known || entry.Outcome == record.OutcomeKept || entry.Outcome == record.OutcomeLost || entry.Outcome == record.OutcomeUnverified || entry.Outcome == record.OutcomeDeleted && live == nil {
 		return entry
 	}
 	lookedAgain := entry.LookAgain

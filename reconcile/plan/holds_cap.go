@@ -13,30 +13,35 @@ import (
 
 const capWindow = 24 * time.Hour
 
+// capHold is a hold that several removals share.
+type capHold struct {
+	reason, token string
+	emptied       bool
+}
+
 // capHolds returns the shared hold of each removal that is one of too many, by its ID. It
 // counts the whole fleet, whatever part of it has been planned. Clusters that
 // lose nodes are counted apart from clusters that go.
-func capHolds(in Input, plans []*Plan) map[string]record.Hold {
+func capHolds(in Input, plans []*Plan) map[string]capHold {
 	counted := countedRemovals(in, plans)
 	fleet, declared := in.History.Fleet.Spec, len(in.History.Declared)
-	holds := map[string]record.Hold{}
+	holds := map[string]capHold{}
 	holdExpired(holds, counted[record.OfFinding], fleet, declared)
-	if declared == 0 {
-		shareHold(holds, counted[record.OfCluster], fleet.Approve, "No cluster is left in the fleet.")
-		return holds
-	}
+	last := emptied(in, counted[record.OfCluster])
+	shareHold(holds, last, fleet.Approve, capHold{reason: "No cluster was left in the fleet. If that is usual here, set allowEmpty.", emptied: true})
+	counted[record.OfCluster] = lists.Where(counted[record.OfCluster], func(r record.Removal) bool { return !holds[r.ID].emptied })
 	for kind, what := range map[record.RemovalKind]string{record.OfCluster: "were removed", record.OfNode: "lost nodes"} {
 		over, peak, limit := tooMany(counted[kind], fleet.MaxRemovals, declared)
-		shareHold(holds, over, fleet.Approve, fmt.Sprintf("%d clusters %s within 24 hours, and maxRemovals allows %d.", peak, what, limit))
+		shareHold(holds, over, fleet.Approve, capHold{reason: fmt.Sprintf("%d clusters %s within 24 hours, and maxRemovals allows %d.", peak, what, limit)})
 	}
 	return holds
 }
 
 // holdExpired caps the clusters that go by drift.expire, apart from those that Git removed.
-func holdExpired(holds map[string]record.Hold, cleanups []record.Removal, fleet spec.FleetSpec, declared int) {
+func holdExpired(holds map[string]capHold, cleanups []record.Removal, fleet spec.FleetSpec, declared int) {
 	expired := lists.Where(cleanups, func(r record.Removal) bool { return outlives(r, fleet.Approve) })
 	over, peak, limit := tooMany(expired, fleet.MaxRemovals, declared)
-	shareHold(holds, over, fleet.Approve, fmt.Sprintf("%d undeclared clusters expired within 24 hours, and maxRemovals allows %d.", peak, limit))
+	shareHold(holds, over, fleet.Approve, capHold{reason: fmt.Sprintf("%d undeclared clusters expired within 24 hours, and maxRemovals allows %d.", peak, limit)})
 }
 
 // countedRemovals returns the removals that deleted something or are about to.
@@ -67,7 +72,7 @@ func countedRemovals(in Input, plans []*Plan) map[record.RemovalKind][]record.Re
 
 // tooMany returns the removals that share a window with more than the cap allows.
 func tooMany(removals []record.Removal, maxRemovals spec.Cap, declared int) (over []record.Removal, peak, limit int) {
-	removals = lists.Where(removals, func(r record.Removal) bool { return r.Declaration.Cluster.Spec.OnRemove != spec.OnRemovePurge })
+	removals = lists.Where(removals, func(r record.Removal) bool { return !r.Purges() })
 	slices.SortFunc(removals, func(a, b record.Removal) int { return a.Memory.Noticed.Compare(b.Memory.Noticed) })
 	// All the nodes of one cluster count as one.
 	unit := func(r record.Removal) string {
@@ -101,13 +106,14 @@ func tooMany(removals []record.Removal, maxRemovals spec.Cap, declared int) (ove
 }
 
 // shareHold gives one token to those of the removals that no approved token covers yet.
-func shareHold(holds map[string]record.Hold, removals []record.Removal, approved []string, reason string) {
+func shareHold(holds map[string]capHold, removals []record.Removal, approved []string, hold capHold) {
 	var uncovered []string
 	covered := map[string][]string{}
 	for _, r := range removals {
 		tokens := lists.Where(r.Memory.CapTokens, func(token string) bool { return slices.Contains(approved, token) })
 		for _, token := range tokens {
 			covered[token] = append(covered[token], r.ID)
+			holds[r.ID] = capHold{hold.reason, token, hold.emptied}
 		}
 		if len(tokens) == 0 && !r.State.Closed() {
 			uncovered = append(uncovered, r.ID)
@@ -124,17 +130,19 @@ func shareHold(holds map[string]record.Hold, removals []record.Removal, approved
 		}
 	}
 	for _, id := range uncovered {
-		holds[id] = record.Hold{Kind: record.HoldCap, Reason: reason, Token: token}
+		holds[id] = capHold{hold.reason, token, hold.emptied}
 	}
 }
 
-func holdIfCapped(d *draft, capped map[string]record.Hold) {
+func holdIfCapped(d *draft, capped map[string]capHold) {
 	hold, over := capped[d.removal.ID]
+	memory := &d.removal.Memory
+	memory.Emptied = hold.emptied
 	if !over {
 		return
 	}
-	if memory := &d.removal.Memory; !slices.Contains(memory.CapTokens, hold.Token) {
-		memory.CapTokens = append(slices.Clone(memory.CapTokens), hold.Token)
+	if !slices.Contains(memory.CapTokens, hold.token) {
+		memory.CapTokens = append(slices.Clone(memory.CapTokens), hold.token)
 	}
-	d.raise(hold)
+	d.raise(record.Hold{Kind: record.HoldCap, Reason: hold.reason, Token: hold.token})
 }

@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -10,45 +12,108 @@ import (
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
-// checkRoots holds a removal whose roots may be a namesake's, and puts the roots on record if none are.
-func checkRoots(d *draft, roots []*inventory.Resource) {
+// clockSkew is how far two clocks that are both right may differ.
+const clockSkew = 5 * time.Minute
+
+// suspect is a resource that may be a namesake's, and why.
+type suspect struct {
+	resource *inventory.Resource
+	doubt    string
+}
+
+// checkRoots holds a removal whose roots, or other resources of its own, may be a namesake's. It puts the roots on record if none are.
+func checkRoots(d *draft, roots, own []*inventory.Resource) {
 	earlier := d.target.Removal
-	var reasons, ids []string
+	var suspects []suspect
 	for _, root := range roots {
 		if doubt := doubtAbout(d, root, roots); doubt != "" {
-			reasons, ids = append(reasons, fmt.Sprintf("%s (%s) %s", root.Describe(), root.ID, doubt)), append(ids, root.ID)
+			suspects = append(suspects, suspect{root, doubt})
 		}
 	}
-	if len(reasons) > 0 {
-		d.removal.Memory.Doubted = lists.Where(earlier.Memory.Doubted, func(id string) bool { return !slices.Contains(ids, id) })
-		if !d.hold(record.HoldRoot, "It may be another of the same name: "+words.Some(reasons)+". Approving deletes all that the plan shows.", ids...) {
-			d.removal.Memory.Doubted = lists.SortedSet(append(d.removal.Memory.Doubted, ids...))
+	if len(suspects) == 0 {
+		if len(earlier.Placement.Roots) == 0 && len(earlier.Resources) == 0 {
+			d.removal.Placement.Roots = inventory.Refs(roots)
 		}
-	} else if len(earlier.Placement.Roots) == 0 && len(earlier.Resources) == 0 {
-		d.removal.Placement.Roots = inventory.Refs(roots)
+		for _, r := range builtSince(d, len(roots) > 0, own) {
+			suspects = append(suspects, suspect{r, "is newer than the removal"})
+		}
+	}
+	if len(suspects) == 0 {
+		return
+	}
+	ids := lists.Map(suspects, func(s suspect) string { return s.resource.ID })
+	reasons := lists.Map(suspects, func(s suspect) string {
+		return fmt.Sprintf("%s (%s) %s", s.resource.Describe(), s.resource.ID, s.doubt)
+	})
+	d.removal.Memory.Doubted = lists.Where(earlier.Memory.Doubted, func(id string) bool { return !slices.Contains(ids, id) })
+	if !d.hold(record.HoldRoot, "It may be another of the same name: "+words.Some(reasons)+". Approving deletes all that the plan shows.", ids...) {
+		d.removal.Memory.Doubted = lists.SortedSet(append(d.removal.Memory.Doubted, ids...))
 	}
 }
 
 // doubtAbout says why a root may not be the removed cluster's, or nothing.
 func doubtAbout(d *draft, root *inventory.Resource, roots []*inventory.Resource) string {
-	earlier := d.target.Removal
-	removedAt := d.removal.Commit.Date
-	if removedAt.IsZero() {
-		removedAt = d.now
-	}
-	planned := !slices.Contains(earlier.Memory.Doubted, root.ID) && hasEntry(earlier.Resources, root.Ref)
+	recorded, newer := d.target.Removal.Placement.Roots, root.Created.After(removedAt(d))
 	switch {
-	case planned && d.removal.Begun():
+	case wasPlanned(d, root) && d.removal.Begun():
 	case slices.ContainsFunc(roots, func(o *inventory.Resource) bool {
 		return o != root && o.Kind == root.Kind && o.Label() == root.Label() && o.Name != ""
 	}):
 		return "has a double"
-	case slices.Contains(earlier.Placement.Roots, root.Ref):
-	case planned && !root.Created.After(removedAt):
-	case slices.ContainsFunc(earlier.Placement.Roots, func(ref inventory.Ref) bool { return ref.Kind == root.Kind }):
+	case slices.Contains(recorded, root.Ref):
+	case wasPlanned(d, root) && !newer:
+	case slices.ContainsFunc(recorded, func(ref inventory.Ref) bool { return ref.Kind == root.Kind }):
 		return "is not the one on record"
-	case root.Created.After(removedAt):
+	case newer:
 		return "is newer than the removal"
 	}
 	return ""
+}
+
+// builtSince returns what suggests that the cluster was built again under its old name, although no root is in doubt:
+// servers of which none is from before the removal or, where no root vouches for them, any things that are newer.
+func builtSince(d *draft, hasRoot bool, own []*inventory.Resource) []*inventory.Resource {
+	// What a controller makes again while this pass deletes is for the hold recreated.
+	if slices.ContainsFunc(d.removal.Steps, func(step record.StepTime) bool { return !step.Finished.Before(d.began) }) {
+		return nil
+	}
+	since := removedAt(d)
+	isNew := func(r *inventory.Resource) bool { return r.Created.After(since) && !wasPlanned(d, r) }
+	if !hasRoot && !d.removal.Begun() {
+		return lists.Where(own, isNew)
+	}
+	if servers := inventory.Only(own, inventory.Server); lists.Every(servers, isNew) {
+		return servers
+	}
+	return nil
+}
+
+// wasPlanned reports whether an earlier plan had the resource, with no doubt about it.
+func wasPlanned(d *draft, r *inventory.Resource) bool {
+	if d.planned == nil {
+		d.planned = map[inventory.Ref]bool{}
+		for _, entry := range d.target.Removal.Resources {
+			d.planned[entry.Ref] = !slices.Contains(d.target.Removal.Memory.Doubted, entry.ID)
+		}
+	}
+	return d.planned[r.Ref]
+}
+
+// removedAt is a time at which the removed cluster still existed. A commit's date is its committer's word,
+// and one that lay in the future when a pass first saw it says nothing.
+func removedAt(d *draft) time.Time {
+	noticed := cmp.Or(d.removal.Memory.Noticed, d.now)
+	if d.removal.Commit.Date.IsZero() {
+		return noticed
+	}
+	dates := []time.Time{d.removal.Commit.Date}
+	if git := d.target.git; git != nil {
+		dates = append(dates, git.Declared)
+	}
+	for _, date := range dates {
+		if !date.After(noticed.Add(clockSkew)) {
+			return date
+		}
+	}
+	return time.Time{}
 }

@@ -10,7 +10,6 @@ import (
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
-	"unmoor.dev/unmoor/spec"
 )
 
 // requireCompleteListings is rule 5. It reports whether the removal's systems on those sides were
@@ -28,7 +27,7 @@ func requireCompleteListings(d *draft, neighbours owner.Groups, sides ...owner.S
 			}
 			return false
 		}
-		d.problems = append(d.problems, s.Gaps(requiredKinds(s, side, d.spec(), neighbours))...)
+		d.problems = append(d.problems, s.Gaps(requiredKinds(s, side, d.removal, neighbours))...)
 		if side == owner.CloudSide && s.Listed() && d.removal.Kind() != record.OfNode {
 			noteNotLookedAt(d, s)
 		}
@@ -61,9 +60,23 @@ func describeMove(d *draft, side owner.Side, address record.Address) string {
 	return fmt.Sprintf("%s now leads to %s, but the cluster was seen in %s", address, now, recorded)
 }
 
+// kindsToRemove is what a side needs by each of a removal's declarations, and to find its roots on record.
+func kindsToRemove(side owner.Side, removal record.Removal) []inventory.Kind {
+	var kinds []inventory.Kind
+	for _, cluster := range lists.Where(removal.Declarations(), side.In) {
+		kinds = append(kinds, side.Needs(cluster)...)
+	}
+	for _, root := range removal.Placement.Roots {
+		if owner.SideOfRoot(root.Kind) == side {
+			kinds = append(kinds, root.Kind)
+		}
+	}
+	return kinds
+}
+
 // requiredKinds is a side's needs, with what it takes to know the neighbours' claims.
-func requiredKinds(s *owner.Snapshot, side owner.Side, cluster spec.ClusterSpec, neighbours owner.Groups) []inventory.Kind {
-	kinds := side.Needs(cluster)
+func requiredKinds(s *owner.Snapshot, side owner.Side, removal record.Removal, neighbours owner.Groups) []inventory.Kind {
+	kinds := kindsToRemove(side, removal)
 	if side != owner.CloudSide || !s.Listed() {
 		return kinds
 	}

@@ -48,7 +48,7 @@ func (p *Planner) kindsAt(t *Target, address record.Address) []inventory.Kind {
 	case record.CloudSystem:
 		kinds = append(owner.AlwaysListed(), p.groups().Needs(p.in.Snapshots[address])...)
 		if owner.CloudSide.In(t.spec()) {
-			kinds = append(kinds, owner.CloudSide.Needs(t.spec())...)
+			kinds = append(kinds, kindsToRemove(owner.CloudSide, t.Removal)...)
 		}
 	}
 	if f := t.Removal.Finding; t.Removal.Kind() == record.OfFinding && f.Type == record.Leftover {

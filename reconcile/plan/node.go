@@ -53,7 +53,7 @@ func planNode(p *Planner, d *draft) {
 	}
 
 	managed := n.planManaged(own)
-	decisions := decideWithManagers(d, own, p.policy(d.target, own.Snapshot), managed.managers())
+	decisions := decideWithManagers(d, own, p.policy(d, own.Snapshot), managed.managers())
 	for _, m := range managed.managers() {
 		if _, obstacle := decisions.Obstacles(m.Takes); obstacle.Stays() && n.server != nil {
 			decisions.Overrule(obstacle, n.server)
@@ -107,7 +107,7 @@ func (n *nodeRemoval) findServer() bool {
 		return false
 	}
 	// Tokens are bound to the roots, so those are settled before any is made.
-	checkRoots(d, ours)
+	checkRoots(d, ours, nil)
 	if len(servers) > 1 {
 		d.hold(record.HoldAmbiguous, fmt.Sprintf("%d servers are named %s. Approving deletes only %s, which is the cluster's.", len(servers), name, ours[0].ID), ours[0].ID)
 	}

@@ -45,7 +45,7 @@ func planDetach(p *Planner, d *draft, claims *owner.Claims, machines machineStat
 	}
 	guests := t.guests()
 
-	decisions := decide.All(claims, p.policy(d.target, claims.Snapshot))
+	decisions := decide.All(claims, p.policy(d, claims.Snapshot))
 	objects := claims.Where(func(claim *owner.Claim) bool { return claim.Kind != inventory.Namespace })
 	blocked := detachObstacle(decisions, objects, guests, p.declared.On(claims.Snapshot))
 	if blocked.Stays() {

@@ -9,6 +9,7 @@ import (
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/drift"
 	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/plan/verify"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -34,7 +35,7 @@ type Planner struct {
 	// waiting is the removed clusters that do not go ahead now.
 	waiting *owner.Group
 	// capped is the shared hold of each removal that is one of too many, by its ID.
-	capped map[string]record.Hold
+	capped map[string]capHold
 	// leftovers is the findings that may be deleted in this pass.
 	leftovers []record.Finding
 }
@@ -49,6 +50,21 @@ type Plan struct {
 	// Snapshots and Made are what it was made on, and when.
 	Snapshots owner.Snapshots
 	Made      time.Time
+
+	// The last check needs these too.
+	fleet  spec.FleetSpec
+	others owner.Groups
+}
+
+// Verify returns the plan's record and, if it passes the last check, its steps. Otherwise the removal fails.
+func (p *Plan) Verify() (record.Removal, verify.Steps) {
+	removal := p.Target.Removal
+	steps, err := verify.Verify(verify.Input{Removal: removal, Steps: p.Steps, Snapshots: p.Snapshots, Fleet: p.fleet, Others: p.others, Now: p.Made})
+	if err != nil {
+		removal.State, removal.Problems = record.Failed, []string{err.Error()}
+		removal.Summary = "Nothing more is deleted, since the plan was not safe. That is a fault in unmoor."
+	}
+	return removal, steps
 }
 
 // New returns the planner for an input.
@@ -133,10 +149,22 @@ func (p *Planner) aroundWaiting(selected []*Target, plans, others []*Plan) ([]*P
 
 // Plan makes one target's plan.
 func (p *Planner) Plan(t *Target) *Plan {
+	var plan *Plan
+	if t.Cancelled() {
+		plan = planCancellation(newDraft(t, p.in), p.capped)
+	} else {
+		d := p.draft(t)
+		checkWitnesses(p, d)
+		plan = conclude(d, p.capped)
+	}
+	plan.fleet, plan.others = p.fleet(), owner.Groups{p.declared, p.released, p.waiting}
+	return plan
+}
+
+// draft works out what a target's declaration would delete, and what holds that.
+func (p *Planner) draft(t *Target) *draft {
 	d := newDraft(t, p.in)
 	switch kind := t.Removal.Kind(); {
-	case t.Cancelled():
-		return planCancellation(d, p.capped)
 	case kind == record.OfFinding:
 		planCleanup(p, d)
 	case t.spec().OnRemove == spec.OnRemoveRelease:
@@ -146,5 +174,5 @@ func (p *Planner) Plan(t *Target) *Plan {
 	default:
 		planCluster(p, d)
 	}
-	return conclude(d, p.capped)
+	return d
 }

@@ -15,7 +15,7 @@ import (
 // listRemnants notes the possible leftovers and the kept data of a teardown, whose entries the draft has.
 // Deleting destroys what tied them to the cluster, so those that a begun teardown has listed are carried on.
 func listRemnants(p *Planner, d *draft, claims *owner.Claims) {
-	s, policy := claims.Snapshot, p.policy(d.target, claims.Snapshot)
+	s, policy := claims.Snapshot, p.policy(d, claims.Snapshot)
 	var earlier record.Removal
 	if d.removal.Begun() {
 		earlier = d.target.Removal

@@ -40,10 +40,11 @@ func closeAsRename(d *draft, successor string) {
 }
 
 // policy is what a removal must leave in one system.
-func (p *Planner) policy(t *Target, s *owner.Snapshot) decide.Policy {
+func (p *Planner) policy(d *draft, s *owner.Snapshot) decide.Policy {
+	t := d.target
 	policy := decide.Policy{
 		Keep:  p.groups().KeepLists(s),
-		Rival: func(own *owner.Claim) decide.Decision { return p.rival(t, s, own) },
+		Rival: func(own *owner.Claim) decide.Decision { return p.rival(d, s, own) },
 	}
 	if cloud := t.spec().OpenStack; cloud != nil {
 		policy.Keep = append(policy.Keep, cloud.Keep...)
@@ -54,7 +55,8 @@ func (p *Planner) policy(t *Target, s *owner.Snapshot) decide.Policy {
 }
 
 // rival keeps what a declared, released or waiting cluster claims with no more doubt than the removed one.
-func (p *Planner) rival(t *Target, s *owner.Snapshot, own *owner.Claim) decide.Decision {
+func (p *Planner) rival(d *draft, s *owner.Snapshot, own *owner.Claim) decide.Decision {
+	t := d.target
 	self := cmp.Or(t.Removal.Cluster, t.Removal.Subject())
 	for _, group := range []*owner.Group{p.declared, p.released, p.waiting} {
 		for _, other := range group.On(s).Of(own.Resource) {
@@ -63,6 +65,7 @@ func (p *Planner) rival(t *Target, s *owner.Snapshot, own *owner.Claim) decide.D
 			switch {
 			case other.Cluster.Name == self || own.Relation == owner.Borrowed && !sameTags:
 			case other.Claim.Doubt > own.Doubt:
+			case other.Unsure && slices.Contains(d.unreachable, other.Cluster.Name): // The hold shared asks about it.
 			case own.Relation == owner.Own && (other.Claim.Relation == owner.Borrowed || group == p.waiting):
 				return decide.Decision{Keep: decide.UsedByOther, Why: by + " still needs it", By: by}
 			default:

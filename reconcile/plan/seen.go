@@ -10,8 +10,8 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-// Seen returns the record of a declared cluster as it is now. What cannot be seen, or has
-// vanished while the declaration stayed the same, is remembered as it was.
+// Seen returns the record of a declared cluster as it is now. Roots are remembered for as long as none
+// are found, so that neither an outage nor a mistyped id makes a pass forget them.
 func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 	cluster := p.declared.Named(declaration.Name())
 	earlier := p.in.Ledger.Clusters[cluster.Name]
@@ -24,7 +24,7 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 			*side.Identity(&seen.Placement), roots = claims.Snapshot.Identity, inventory.Refs(claims.Roots())
 		}
 		remembered := lists.Where(earlier.Placement.Roots, func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == side })
-		if samePlace && side.SameTarget(earlier.Declaration.Cluster.Spec, cluster.Spec) && (claims == nil || len(roots) == 0 && len(remembered) > 0) {
+		if samePlace && side.In(cluster.Spec) && (claims == nil || len(roots) == 0 && len(remembered) > 0) {
 			*side.Identity(&seen.Placement), roots = *side.Identity(&earlier.Placement), remembered
 		}
 		seen.Placement.Roots = append(seen.Placement.Roots, roots...)

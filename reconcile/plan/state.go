@@ -4,18 +4,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/plan/order"
 	"unmoor.dev/unmoor/reconcile/record"
-	"unmoor.dev/unmoor/spec"
 )
 
 // conclude settles a draft's record, its clock and its state.
-func conclude(d *draft, capped map[string]record.Hold) *Plan {
+func conclude(d *draft, capped map[string]capHold) *Plan {
 	r := &d.removal
 	if d.complete {
 		markAtRisk(d)
@@ -34,27 +32,6 @@ func conclude(d *draft, capped map[string]record.Hold) *Plan {
 	return d.plan()
 }
 
-// runClock starts the grace period when the removal is first reported, and sets its end.
-func runClock(d *draft) {
-	r := &d.removal
-	if r.Memory.Noticed.IsZero() {
-		r.Memory.Noticed = d.now
-	}
-	switch {
-	case d.fleet.Suspend:
-		r.FirstReported, r.Due = time.Time{}, time.Time{}
-		return
-	case r.FirstReported.IsZero() && len(d.problems) > 0:
-		return // Nobody has been shown what would go.
-	case r.FirstReported.IsZero():
-		r.FirstReported = d.now
-	}
-	r.Due = r.FirstReported
-	if (r.Kind() != record.OfFinding || outlives(*r, d.fleet.Approve)) && d.spec().OnRemove != spec.OnRemovePurge {
-		r.Due = r.Due.Add(d.fleet.GracePeriod.Duration)
-	}
-}
-
 func chooseState(d *draft) {
 	r := &d.removal
 	blockers, stuck := lists.SortedSet(d.blockers), lists.SortedSet(d.stuck)
@@ -68,7 +45,7 @@ func chooseState(d *draft) {
 	case len(r.Holds) > 0:
 		d.setState(record.Held, "Held: "+r.Holds[0].Reason)
 	case d.now.Before(r.Due):
-		d.setState(record.Waiting, "Waiting out the grace period. To cancel, declare it again.")
+		d.setState(record.Waiting, waitingSummary(d))
 	case len(blockers) > 0 && (runnable || len(stuck) == 0):
 		d.setState(record.Blocked, "Blocked by "+words.Some(blockers)+". What they need stays until they are moved or deleted.")
 	case runnable:
@@ -78,9 +55,25 @@ func chooseState(d *draft) {
 		d.setState(record.Failed, "Unfinished: "+words.Some(stuck)+".")
 	case len(d.steps) > 0:
 		d.setState(record.Deleting, "Waiting for another removal to finish first.")
+	case len(d.missedRoots) > 0:
+		d.setState(record.Released, "Nothing more matches its declaration, but it was known by "+words.Some(d.missedRoots)+". That is left alone.")
 	default:
 		d.setState(record.Deleted, deletedSummary(*r))
 	}
+}
+
+func waitingSummary(d *draft) string {
+	what := "Waiting out the grace period"
+	if r := d.removal; r.Due.After(r.FirstReported.Add(gracePeriod(d))) {
+		what = "Waiting for the next window"
+	}
+	switch {
+	case d.removal.Begun():
+		return what + ", since the fleet was suspended. Some of it has been deleted already."
+	case d.removal.Kind() == record.OfFinding:
+		return what + "."
+	}
+	return what + ". To cancel, declare it again."
 }
 
 func withOutcome(entries []record.Entry, outcome record.Outcome) []record.Entry {
@@ -96,7 +89,8 @@ func mayBeLeft(r record.Removal) string {
 
 func deletedSummary(r record.Removal) string {
 	deleted, unverified := withOutcome(r.Resources, record.OutcomeDeleted), len(withOutcome(r.Resources, record.OutcomeUnverified))
-	if len(deleted)+unverified == 0 {
+	lost := len(withOutcome(r.Resources, record.OutcomeLost))
+	if len(deleted)+unverified+lost == 0 {
 		return "Nothing of it was left to delete." + mayBeLeft(r)
 	}
 	summary := "Deleted " + words.Count(len(deleted), "resource")
@@ -109,11 +103,14 @@ func deletedSummary(r record.Removal) string {
 			summary += ": " + words.Count(len(deleted), "resource")
 		}
 	}
-	if kept := len(r.Resources) - len(deleted) - unverified; kept > 0 {
+	if kept := len(r.Resources) - len(deleted) - unverified - lost; kept > 0 {
 		summary += fmt.Sprintf(", kept %d", kept)
 	}
 	if unverified > 0 {
 		summary += fmt.Sprintf("; %d could not be looked for, and may still exist", unverified)
+	}
+	if lost > 0 {
+		summary += fmt.Sprintf("; %d that were to be kept have gone too", lost)
 	}
 	return summary + "." + mayBeLeft(r)
 }

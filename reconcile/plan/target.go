@@ -134,9 +134,12 @@ func (m *matcher) addCluster(removal *spec.Removal) (open bool) {
 	if t == nil {
 		return false
 	}
+	reported := t.spec()
 	t.git = removal
 	t.Removal.Cluster, t.Removal.Commit, t.Removal.Declaration = removal.Last.Name(), removal.Commit, removal.Last
-	if !t.known {
+	if t.known {
+		m.witness(t, reported) // History can narrow what was reported, and never widen it.
+	} else {
 		m.inherit(t)
 	}
 	return true
@@ -145,21 +148,24 @@ func (m *matcher) addCluster(removal *spec.Removal) (open bool) {
 // inherit gives a new removal what was last seen of its cluster, but no clock and no approval.
 func (m *matcher) inherit(t *Target) {
 	seen, ok := m.ledger.Clusters[t.Removal.Cluster]
-	protected := false
+	var memory record.Memory
 	for _, id := range slices.Sorted(maps.Keys(m.open)) {
 		if earlier := m.open[id]; !ok && earlier.Subject() == t.Removal.Cluster {
-			seen, ok, protected = record.ClusterRecord{Declaration: earlier.Declaration, Placement: earlier.Placement}, true, earlier.Memory.Protected
+			seen, ok, memory = record.ClusterRecord{Declaration: earlier.Declaration, Placement: earlier.Placement}, true, earlier.Memory
 		}
 	}
 	if !ok {
 		// With nothing on record, no pass can be shown to have seen the protection lifted.
 		t.Removal.Memory.Protected = t.git.WasProtected
+		m.witness(t)
 		return
 	}
 	t.known = true
 	t.Removal.Placement = seen.Placement
-	t.Removal.Memory.Protected = protected || seen.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveHold
+	t.Removal.Memory.Protected = memory.Protected || seen.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveHold
 	t.Removal.Memory.Rewritten = !m.history.Beginnings[seen.Declaration.Since]
+	t.Removal.Memory.UnseenSince = memory.UnseenSince
+	m.witness(t, append(slices.Clip(memory.Seen), seen.Declaration.Cluster.Spec)...)
 }
 
 func (m *matcher) addNode(removal *spec.NodeRemoval) {
@@ -170,16 +176,27 @@ func (m *matcher) addNode(removal *spec.NodeRemoval) {
 	}
 	t.gitNode = removal
 	t.Removal.Cluster, t.Removal.Node, t.Removal.Commit, t.Removal.Declaration = removal.Cluster, &removal.Node, removal.Commit, declaration
-	if seen, ok := m.ledger.Clusters[removal.Cluster]; ok && !t.known {
-		t.Removal.Placement = record.Placement{Project: seen.Placement.Project}
-		t.Removal.Memory.Protected = seen.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveHold
-		for _, node := range seen.Nodes {
-			if node.Name == removal.Node.Name {
-				t.known = true
-				t.Removal.Placement.Roots = append(t.Removal.Placement.Roots, serverRef(node.Server))
-			}
+	if t.known {
+		return
+	}
+	seen := m.ledger.Clusters[removal.Cluster]
+	cluster := seen.Declaration.Cluster.Spec
+	t.Removal.Placement = record.Placement{Project: seen.Placement.Project}
+	t.Removal.Memory.Protected = cluster.OnRemove == spec.OnRemoveHold
+	for _, node := range seen.Nodes {
+		if node.Name == removal.Node.Name {
+			t.known = true
+			t.Removal.Placement.Roots = append(t.Removal.Placement.Roots, serverRef(node.Server))
 		}
 	}
+	if !slices.ContainsFunc(cluster.Nodes, func(n spec.Node) bool { return n.Name == removal.Node.Name }) && !t.known {
+		m.witness(t)
+		return
+	}
+	// The cluster lives on and may be edited, so only what says how much goes is kept as it was.
+	earlier := t.spec()
+	earlier.OnRemove, earlier.OpenStack, earlier.GracePeriod = cluster.OnRemove, cluster.OpenStack, cluster.GracePeriod
+	m.witness(t, earlier)
 }
 
 // addUnmatched takes up an open record for which Git has no removal.

@@ -32,6 +32,7 @@ const (
 	OutcomeBlocked    Outcome = "blocked" // kept until a stranger leaves
 	OutcomeFailed     Outcome = "failed"
 	OutcomeUnfinished Outcome = "unfinished"
+	OutcomeLost       Outcome = "lost"       // it was to be kept, and has gone
 	OutcomeUnverified Outcome = "unverified" // closed by a token, without a look at the cloud
 )
 

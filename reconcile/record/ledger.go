@@ -11,6 +11,7 @@ import (
 type Ledger struct {
 	// LastPass is when an update was last saved.
 	LastPass time.Time
+	Watched  Watched
 	Clusters map[string]ClusterRecord // by name
 	// Removals is by ID. Closed ones may lack their Resources and Steps.
 	Removals map[string]Removal
@@ -22,7 +23,8 @@ type Update struct {
 	Time     time.Time
 	Fleet    spec.Fleet
 	Commit   spec.Commit // the watched branch's tip
-	Summary  string      // for the commit's subject
+	Watched  Watched
+	Summary  string // for the commit's subject
 	Clusters []ClusterRecord
 	Forget   []string // names of ClusterRecords to drop
 	Removals []Removal

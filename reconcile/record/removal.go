@@ -56,9 +56,11 @@ type Removal struct {
 	Placement   Placement        `json:"placement,omitzero"`
 
 	FirstReported time.Time `json:"firstReported,omitzero"`
-	Due           time.Time `json:"due,omitzero"` // when the grace period ends; zero while suspended
-	Started       time.Time `json:"started,omitzero"`
-	Finished      time.Time `json:"finished,omitzero"`
+	Due           time.Time `json:"due,omitzero"` // when the grace period ends and a window is open; zero while suspended
+	// NowToken, while it waits, is the token that ends the grace period and ignores the windows.
+	NowToken string    `json:"now,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+	Finished time.Time `json:"finished,omitzero"`
 
 	Memory    Memory     `json:"memory,omitzero"`
 	Resources []Entry    `json:"resources,omitempty"`
@@ -109,6 +111,18 @@ type Memory struct {
 	Addresses []inventory.Address `json:"addresses,omitempty"`
 	// Recreated counts how often something came back during the teardown.
 	Recreated map[string]int `json:"recreated,omitempty"`
+	// Seen is the declarations that passes saw, where they differ from Git's last one. It may delete no more than each of them.
+	Seen []spec.ClusterSpec `json:"seen,omitempty"`
+	// UnseenSince is the time of the pass before, if no pass saw it declared.
+	UnseenSince time.Time `json:"unseenSince,omitzero"`
+	// Emptied is set when it is one of the removals that left the fleet with no cluster.
+	Emptied bool `json:"emptied,omitempty"`
+	// Held is the kinds of hold that the last pass could not look for.
+	Held []HoldKind `json:"held,omitempty"`
+	// GivenUp is the IDs of the keepsakes that its token for them is bound to.
+	GivenUp []string `json:"givenUp,omitempty"`
+	// Elsewhere names the clusters that its token for the hold shared is bound to.
+	Elsewhere []string `json:"elsewhere,omitempty"`
 	// System is where a finding is.
 	System Address `json:"system,omitzero"`
 }

@@ -27,12 +27,14 @@ type Report struct {
 // ClusterReport is one cluster in a report. For a declared cluster that is
 // losing nodes, State, Holds and Resources sum up those removals.
 type ClusterReport struct {
-	Name      string            `json:"name"`
-	Labels    map[string]string `json:"labels,omitempty"`
-	State     State             `json:"state"`
-	Summary   string            `json:"summary"`
-	Holds     []Hold            `json:"holds"`
-	Resources []Entry           `json:"resources"`
+	Name    string            `json:"name"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	State   State             `json:"state"`
+	Summary string            `json:"summary"`
+	// Now, while a removal waits, is the token that ends its grace period and ignores the windows.
+	Now       string  `json:"now,omitempty"`
+	Holds     []Hold  `json:"holds"`
+	Resources []Entry `json:"resources"`
 	// These three are its removal's.
 	PossibleLeftovers []Remnant        `json:"possibleLeftovers,omitempty"`
 	KeptData          []Remnant        `json:"keptData,omitempty"`

@@ -153,7 +153,7 @@ func (e edit) putIndex(shard string, ids []string, changed map[string]record.Rem
 
 // putManifest records the pass, unless a later one overtook it.
 func (e edit) putManifest(u record.Update, raced bool) (err error) {
-	m := manifest{Pass: e.manifest.Pass, Dir: e.dir, Site: site.Version()}
+	m := manifest{Pass: e.manifest.Pass, Dir: e.dir, Watched: cmp.Or(u.Watched, e.manifest.Watched), Site: site.Version()}
 	if !raced || !m.Time.After(u.Time) {
 		m.Pass = site.Pass{Fleet: e.owner.fleet, Time: u.Time.UTC(), Commit: u.Commit, Schedule: u.Fleet.Spec.Schedule, Suspended: u.Fleet.Spec.Suspend}
 	}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/site"
 	"unmoor.dev/unmoor/spec"
 )
@@ -48,7 +49,8 @@ type tree interface {
 // manifest says whose a home is, and when it was last written.
 type manifest struct {
 	site.Pass
-	Dir string `json:"dir,omitempty"` // the fleet's folder on the watched branch
+	Dir     string         `json:"dir,omitempty"` // the fleet's folder on the watched branch
+	Watched record.Watched `json:"watched,omitzero"`
 	// Site is the version of the pages beside the ledger.
 	Site string `json:"site"`
 }

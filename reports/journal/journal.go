@@ -106,6 +106,7 @@ func (j *Journal) Load(ctx context.Context) (*record.Ledger, error) {
 	c := j.contents
 	ledger := &record.Ledger{
 		LastPass: c.manifest.Time,
+		Watched:  c.manifest.Watched,
 		Clusters: maps.Clone(c.clusters),
 		Projects: maps.Clone(c.projects),
 		Removals: make(map[string]record.Removal, len(c.summaries)),

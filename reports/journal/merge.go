@@ -10,6 +10,7 @@ import (
 
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // view is what this run knows of a removal. It tells a change that the run
@@ -114,6 +115,14 @@ func mergeMemory(stored, ours record.Memory) record.Memory {
 	merged.Rewritten = stored.Rewritten || ours.Rewritten
 	merged.CapTokens = union(stored.CapTokens, ours.CapTokens, itself)
 	merged.Doubted = union(stored.Doubted, ours.Doubted, itself)
+	merged.Seen = union(stored.Seen, ours.Seen, spec.ClusterSpec.Fingerprint)
+	merged.UnseenSince = cmp.Or(stored.UnseenSince, ours.UnseenSince)
+	merged.Emptied = stored.Emptied || ours.Emptied
+	merged.Held = union(stored.Held, ours.Held, itself)
+	merged.Elsewhere = union(stored.Elsewhere, ours.Elsewhere, itself)
+	if len(ours.GivenUp) == 0 {
+		merged.GivenUp = stored.GivenUp // A token is bound to exactly one set, so the two are not joined.
+	}
 	merged.Kept = union(stored.Kept, ours.Kept, itself)
 	merged.Addresses = union(stored.Addresses, ours.Addresses, itself)
 	if len(stored.Recreated) > 0 {

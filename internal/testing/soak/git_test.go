@@ -1,11 +1,14 @@
 package soak
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,25 +21,61 @@ import (
 type branch struct {
 	fold  *spec.Fold
 	blobs map[string]string
+	// steps is the first-parent commits. A swap keeps the first settled of them.
+	steps   []spec.Step
+	settled int
 }
 
 func newBranch() *branch {
 	b := &branch{blobs: map[string]string{}}
-	b.fold = spec.NewFold("", func(content string) ([]byte, error) { return []byte(b.blobs[content]), nil })
+	b.restart()
 	return b
+}
+
+func (b *branch) restart() {
+	b.steps, b.fold = nil, spec.NewFold("", func(content string) ([]byte, error) { return []byte(b.blobs[content]), nil })
 }
 
 // files is a commit's changes, by path. An empty text deletes the file.
 type files map[string]string
 
-func (b *branch) commit(subject string, changed files) error {
+func (b *branch) step(subject string, changed files) spec.Step {
 	entries := map[string]spec.Entry{}
 	for path, text := range changed {
-		if entries[path] = (spec.Entry{}); text != "" {
+		entries[path] = spec.Entry{}
+		if text != "" {
 			entries[path], b.blobs[hash(text)] = spec.Entry{Content: hash(text)}, text
 		}
 	}
-	return b.fold.Apply(spec.Commit{Hash: hash(b.fold.At() + subject), Author: "Platform team", Date: time.Now().UTC(), Subject: subject}, entries)
+	return spec.Step{Commit: spec.Commit{Hash: hash(b.fold.At() + subject), Author: "Platform team", Date: time.Now().UTC(), Subject: subject}, Changes: entries}
+}
+
+func (b *branch) apply(step spec.Step) error {
+	b.steps = append(b.steps, step)
+	return b.fold.Apply(step.Commit, step.Changes, step.Merged...)
+}
+
+func (b *branch) commit(subject string, changed files) error {
+	return b.apply(b.step(subject, changed))
+}
+
+// settle keeps later swaps from hiding the commits so far. The generator's record cannot say what a hidden rename or revert would mean.
+func (b *branch) settle() { b.settled = len(b.steps) }
+
+// swap makes all but the first commits the second parent of a merge.
+func (b *branch) swap(kept int) error {
+	steps, merge := b.steps, b.step("Merge the remote branch", nil)
+	for _, step := range steps[kept:] {
+		maps.Copy(merge.Changes, step.Changes)
+	}
+	merge.Merged = [][]spec.Step{steps[kept:]}
+	b.restart()
+	for _, step := range append(slices.Clip(steps[:kept]), merge) {
+		if err := b.apply(step); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func hash(text string) string {
@@ -102,7 +141,7 @@ func (j *journal) Save(_ context.Context, update record.Update) error {
 	if err != nil {
 		return err
 	}
-	ledger.LastPass = update.Time
+	ledger.LastPass, ledger.Watched = update.Time, cmp.Or(update.Watched, ledger.Watched)
 	for _, name := range update.Forget {
 		delete(ledger.Clusters, name)
 	}

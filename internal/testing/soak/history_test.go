@@ -24,16 +24,22 @@ type standing struct {
 	approved bool
 }
 
-func (c *cluster) file() string {
+func (c *cluster) file() string { return string(spec.Marshal(c.declaration())) }
+
+func (c *cluster) declaration() spec.Cluster {
 	location := c.Declared
 	location.Cloud, location.ID = c.entry, cmp.Or(location.ID, c.Name)
 	if location.Provisioner == spec.Tags {
 		location.ID = ""
 	}
-	return string(spec.Marshal(spec.Cluster{
+	var onHub *spec.Hub
+	if c.onHub != nil {
+		onHub = &spec.Hub{Context: hubContext, ManagedCluster: c.onHub.name}
+	}
+	return spec.Cluster{
 		APIVersion: spec.APIVersion, Kind: spec.KindCluster, Metadata: spec.Metadata{Name: c.alias},
-		Spec: spec.ClusterSpec{OnRemove: c.onRemove, OpenStack: &location},
-	}.WithDefaults()))
+		Spec: spec.ClusterSpec{OnRemove: c.onRemove, OpenStack: &location, Hub: onHub},
+	}.WithDefaults()
 }
 
 // due reports whether Git lets the cluster's things be deleted by now.
@@ -72,6 +78,7 @@ func (w *world) begin(declared ...*cluster) {
 		first[c.path], names = c.file(), append(names, c.Name)
 	}
 	w.commit(first, "declare %v", names)
+	w.branch.settle()
 }
 
 // events are what may happen between passes. Each is given a declared cluster.
@@ -92,6 +99,11 @@ func (w *world) remove(clusters ...*cluster) {
 		changed[c.path], names = "", append(names, c.Name)
 	}
 	w.commit(changed, "remove %v", names)
+	for _, c := range clusters {
+		if c.onHub != nil && !c.onHub.pruned && w.oneIn(4) {
+			w.prune(c)
+		}
+	}
 }
 
 func (w *world) removeSome(first *cluster) {
@@ -108,6 +120,7 @@ func (w *world) refile(c *cluster, what string) {
 	c.path = "clusters/" + w.name("team") + "/cluster" + pick(w.dice, ".yaml", ".yml")
 	changed[c.path] = c.file()
 	w.commit(changed, "%s %s", what, c.Name)
+	w.branch.settle()
 }
 
 func (w *world) move(c *cluster) { w.refile(c, "move") }
@@ -125,9 +138,10 @@ func (w *world) repoint(c *cluster) {
 
 func (w *world) revert(*cluster) {
 	for _, c := range w.clusters {
-		if !c.removed.IsZero() && !slices.Contains(w.gone, c.Name) {
+		if !c.removed.IsZero() && !slices.Contains(w.gone, c.Name) && (c.onHub == nil || !c.onHub.pruned) {
 			c.declared, c.removed = true, time.Time{}
 			w.commit(files{c.path: c.file()}, "declare %s again", c.Name)
+			w.branch.settle()
 			return
 		}
 	}

@@ -115,6 +115,7 @@ func (w *world) expectNothingLeft() {
 	w.t.Helper()
 	w.state = w.look()
 	w.expectNoHarm()
+	w.expectHub(true)
 	var left []string
 	wanted, things := w.wanted(), w.things()
 	for ref, got := range w.state {

@@ -73,6 +73,13 @@ func (w *world) buildProject() {
 	for range w.IntN(4) {
 		pick(w.dice, company...)(w, pick(w.dice, w.clusters...))
 	}
+	if !w.narrow {
+		pick(w.dice, ties...)(w, pick(w.dice, w.clusters...))
+		if w.oneIn(4) {
+			w.register(w.clusters[0])
+			w.register(w.clusters[1])
+		}
+	}
 	for _, c := range w.clusters {
 		w.expectPolicies(c)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,9 +16,11 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/inventory/hub"
 	"unmoor.dev/unmoor/inventory/openstack"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reconcile/execute"
+	"unmoor.dev/unmoor/reconcile/plan/verify"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -42,6 +45,8 @@ type disturbance struct {
 	refusedPush bool
 	// meanwhile is called before each request.
 	meanwhile func()
+	// clock is how far the runner's is off.
+	clock time.Duration
 	// blind is set where the run cannot have a whole picture.
 	blind bool
 }
@@ -61,6 +66,10 @@ func (w *world) disturbance() disturbance {
 		return ids
 	}
 	slow := []inventory.Kind{inventory.Server, inventory.LoadBalancer, inventory.Volume}
+	if !w.narrow && w.oneIn(4) {
+		off := pick(w.dice, -2*time.Hour, 2*time.Hour, 3*365*24*time.Hour)
+		return disturbance{about: fmt.Sprint("a clock that is off by ", off), clock: off}
+	}
 	switch w.IntN(16) {
 	case 0, 1:
 		return disturbance{about: "transient faults", flaky: pick(w.dice, 3, 10, 30)}
@@ -123,6 +132,9 @@ func (r *run) RoundTrip(request *http.Request) (*http.Response, error) {
 	if last {
 		r.kill()
 	}
+	if err == nil {
+		response.Header.Set("Date", time.Now().UTC().Format(http.TimeFormat))
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	line := request.Method + " " + request.URL.Path
@@ -177,8 +189,12 @@ func (w *world) pass(d disturbance, do func(*reconcile.Pass, context.Context) (*
 	var result *reconcile.Result
 	result, r.err = do(&reconcile.Pass{
 		Source: w.branch, Leases: soleRun{}, Log: slog.New(slog.DiscardHandler),
-		Journal:   func(spec.Fleet) (execute.Journal, error) { return w.journal, nil },
-		Connector: connect.New(connect.Options{OpenStack: openstack.Options{CloudsFile: w.cloudsFile, Transport: r}}),
+		Journal: func(spec.Fleet) (execute.Journal, error) { return w.journal, nil },
+		Connector: connect.New(connect.Options{
+			OpenStack: openstack.Options{CloudsFile: w.cloudsFile, Transport: r},
+			Hub:       hub.Options{Kubeconfig: w.kubeconfig, Transport: func(http.RoundTripper) http.RoundTripper { return w.hubServer.Transport() }},
+		}),
+		Now: func() time.Time { return time.Now().Add(d.clock) },
 	}, ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -203,6 +219,12 @@ func (w *world) apply(d disturbance) *run {
 		}
 		w.state = w.look()
 		w.expectNoHarm()
+	}
+	w.expectHub(false)
+	for _, removal := range r.report.Removals() {
+		if slices.ContainsFunc(removal.Problems, func(problem string) bool { return strings.Contains(problem, verify.ErrRefused.Error()) }) {
+			w.fail("the last check must never have to refuse a plan", removal.Problems...)
+		}
 	}
 	if len(d.cloud.FailedDeletes) > 0 {
 		w.resetVolumes()

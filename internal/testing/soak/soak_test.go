@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 
 func TestOnlyWhatGitRemovedGoesAndAllOfItDoes(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*cases; seed++ {
-		runCase(t, seed)
+		runCase(t, seed, false)
 	}
 }
 
@@ -50,17 +50,20 @@ func TestRareCases(t *testing.T) {
 		5360, // a stack that goes while it is being listed
 		5363, // a load balancer that outlives its members, in another cluster's network
 	} {
-		runCase(t, seed)
+		runCase(t, seed, true)
 	}
 }
 
-func runCase(t *testing.T, seed uint64) {
+func runCase(t *testing.T, seed uint64, narrow bool) {
 	t.Run(fmt.Sprint(seed), func(t *testing.T) {
 		options := cloud.Options{DHCPPorts: seed%2 == 0}
 		if seed%7 == 0 {
 			options.PageLimit = 5
 		}
-		inWorld(t, seed, options, (*world).play)
+		inWorld(t, seed, options, func(w *world) {
+			w.narrow = narrow
+			w.play()
+		})
 	})
 }
 
@@ -72,7 +75,11 @@ func (w *world) play() {
 	}
 	for range w.IntN(4) {
 		if declared := w.declared(); len(declared) > 0 {
-			pick(w.dice, events...)(w, pick(w.dice, declared...))
+			choice := events
+			if !w.narrow && w.oneIn(2) {
+				choice = mergeEvents
+			}
+			pick(w.dice, choice...)(w, pick(w.dice, declared...))
 		}
 		if w.oneIn(3) {
 			w.apply(w.disturbance())
@@ -80,6 +87,9 @@ func (w *world) play() {
 	}
 	if declared := w.declared(); len(declared) > 0 {
 		w.removeSome(pick(w.dice, declared...))
+	}
+	if !w.narrow && w.oneIn(4) {
+		w.swapParents(nil)
 	}
 	w.comeDue()
 	for range w.IntN(4) {
@@ -103,12 +113,16 @@ func (w *world) comeDue() {
 	var tokens []string
 	for _, c := range w.clusters {
 		i := slices.IndexFunc(r.report.Clusters, func(report record.ClusterReport) bool { return report.Name == c.alias })
-		if i < 0 || c.removed.IsZero() || c.onRemove != spec.OnRemoveHold || w.oneIn(3) {
+		if i < 0 || c.removed.IsZero() {
 			continue
 		}
+		meant := []record.HoldKind{record.HoldUnseen, record.HoldRewritten} // The team did remove it, whatever a pass saw of that.
+		if c.onRemove == spec.OnRemoveHold && !w.oneIn(3) {
+			meant = append(meant, record.HoldProtected)
+		}
 		for _, hold := range r.report.Clusters[i].Holds {
-			if hold.Kind == record.HoldProtected {
-				tokens, c.approved = append(tokens, hold.Token), true
+			if slices.Contains(meant, hold.Kind) {
+				tokens, c.approved = append(tokens, hold.Token), c.approved || hold.Kind == record.HoldProtected
 			}
 		}
 	}

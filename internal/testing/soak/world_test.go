@@ -13,7 +13,9 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
+	simhub "unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/spec"
 )
@@ -29,6 +31,12 @@ type world struct {
 	cloudsFile string
 	branch     *branch
 	journal    *journal
+	// The hub is nil until a cluster is registered.
+	hub        *hubstage.Stage
+	hubServer  *simhub.Server
+	kubeconfig string
+	// narrow leaves out hubs, merges, wrong clocks and ties, so that the seeds of TestRareCases draw what they did.
+	narrow bool
 
 	clusters []*cluster
 	// visitors are strangers' servers, which may leave.
@@ -53,6 +61,7 @@ type cluster struct {
 	wayOut   []inventory.Ref
 	services []service
 	onRemove spec.OnRemove
+	onHub    *registration
 	standing
 }
 
@@ -77,6 +86,8 @@ func inWorld(t *testing.T, seed uint64, options cloud.Options, play func(*world)
 		login := w.sim.AddProject(cloudName)
 		w.cloudsFile = filepath.Join(t.TempDir(), "clouds.yaml")
 		w.check(os.WriteFile(w.cloudsFile, w.sim.CloudsYAML(), 0o600))
+		w.kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
+		defer w.closeHub()
 		var err error
 		w.Project, err = stage.Connect(t.Context(), gophercloud.AuthOptions{
 			IdentityEndpoint: w.sim.AuthURL(), Username: login.User, Password: login.Password, DomainName: "Default", TenantID: login.ID,

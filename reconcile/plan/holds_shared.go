@@ -1,0 +1,42 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// checkReleased looks for a released cluster, or another fleet's, that has one of the same roots. If it is in this
+// system, the removal closes. If its system cannot be reached, a person has to say whether it is another.
+func checkReleased(d *draft, claims *owner.Claims, released *owner.Group) {
+	for _, root := range claims.Roots() {
+		for _, other := range released.On(claims.Snapshot).Of(root) {
+			name := other.Cluster.Name
+			switch {
+			case other.Claim.Relation != owner.Own || other.Claim.Doubt > claims.On(root).Doubt || slices.Contains(d.unreachable, name):
+			case !other.Unsure:
+				d.setState(record.Released, fmt.Sprintf("Nothing is deleted: cluster %s, which this fleet leaves alone, is the same infrastructure.", name))
+				d.removal.Resources = withOutcome(d.removal.Resources, record.OutcomeDeleted)
+				return
+			default:
+				d.unreachable = append(d.unreachable, name)
+			}
+		}
+	}
+}
+
+// holdIfShared asks whether the clusters that checkReleased could not reach are elsewhere. The plan shows what goes if they are.
+func holdIfShared(d *draft) {
+	names := lists.SortedSet(slices.Concat(d.unreachable, d.removal.Memory.Elsewhere))
+	if len(names) == 0 {
+		return
+	}
+	// They are remembered, since the roots that show the clash go before the rest.
+	d.unreachable, d.removal.Memory.Elsewhere = names, names
+	d.hold(record.HoldShared, fmt.Sprintf("Cluster %s is released or another fleet's, and has the same markers. Its cloud or hub cannot be reached, "+
+		"so it may be this very cluster. Restore its entry, or approve if it is somewhere else.", words.Some(names)), names...)
+}
