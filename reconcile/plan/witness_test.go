@@ -40,7 +40,7 @@ func TestWhatChangedSinceAPassSawItMayOnlyDeleteLess(t *testing.T) {
 		"it was released":             {edited(func(c *cluster) { c.OnRemove = spec.OnRemoveRelease }), plain, "server a-vm"},
 		"the tags are broader":        {f.ByTags("a", "prod"), f.ByTags("prod"), "also deletes security-group office"},
 		"the tag is mistyped":         {plain, f.ByTags("aa"), "no longer matches network a-net"},
-		"the provisioner is mistyped": {plain, f.Made(spec.Kops, "a"), "no longer matches network a-net"},
+		"the provisioner is mistyped": {plain, f.Made(spec.OpenShift, "a"), "no longer matches network a-net"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			fl := newFleet(t, append(small("a", f.Tagged("prod")), f.New(inventory.Volume, "db", f.OnServer("a-vm")), f.New(inventory.SecurityGroup, "office", f.Tagged("prod")))...)

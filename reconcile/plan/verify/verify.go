@@ -123,7 +123,7 @@ func (c *checker) whyItStays(t Taken) string {
 	switch {
 	case listed && action != record.ActionDelete:
 		return "which the plan keeps"
-	case !listed && r.Kind != inventory.Object && r.Kind != inventory.CAPIObject: // Controllers make and drop these as they go.
+	case !listed && c.needsLine(r):
 		return "which the plan does not list"
 	case slices.Contains(c.givenUp, r.ID):
 		return ""
@@ -135,6 +135,12 @@ func (c *checker) whyItStays(t Taken) string {
 		return "which is data"
 	}
 	return ""
+}
+
+// needsLine is false for what controllers make and drop as they go, and for the rules between the cluster's own security groups.
+func (c *checker) needsLine(r *inventory.Resource) bool {
+	_, inOwnGroup := c.actions[inventory.Ref{Kind: inventory.SecurityGroup, ID: r.Parent}]
+	return r.Kind != inventory.Object && r.Kind != inventory.CAPIObject && (r.Kind != inventory.GroupRule || !inOwnGroup)
 }
 
 // claimant names another cluster that is proved to have the resource.
