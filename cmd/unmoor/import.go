@@ -8,6 +8,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/connect"
 	"unmoor.dev/unmoor/inventory/gitrepo"
+	cloudconfig "unmoor.dev/unmoor/inventory/openstack/clouds"
 	"unmoor.dev/unmoor/reconcile/adopt"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
@@ -24,6 +25,7 @@ func (a *app) importCommand() *cobra.Command {
 		Long: `Find the live clusters of every provisioner, pair each with its hub objects where that is certain,
 and declare those that this checkout does not, with onRemove: hold: by a source in unmoor.yaml
 where the checkout's own files explain them, and otherwise by a file for each.
+With neither --cloud nor --context, it searches the cloud of OS_CLOUD, or of an openrc.
 It only reads the cloud and the hub, and commits nothing.
 
 With --state, declare one cluster by the IDs in the output of "tofu show -json", and contact nothing.`,
@@ -31,6 +33,9 @@ With --state, declare one cluster by the IDs in the output of "tofu show -json",
 			"  tofu show -json | unmoor import --cloud production --state - --name prod",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if name := cloudconfig.FromEnvironment().Default(); name != "" && len(clouds) == 0 && len(hubs) == 0 {
+				clouds = []string{name}
+			}
 			if len(clouds) == 0 && (len(hubs) == 0 || region != "") {
 				return usagef("say where to look: --cloud with an entry of clouds.yaml, --context with a hub's kubeconfig context, or both")
 			}

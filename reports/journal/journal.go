@@ -12,9 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"unmoor.dev/unmoor/internal/git"
+	"unmoor.dev/unmoor/internal/retry"
 	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports/site"
@@ -141,15 +140,13 @@ type editor func(before *contents) (edit, git.Change, error)
 func (j *Journal) commit(ctx context.Context, makeChange editor) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	pause := &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 1, Multiplier: 2, MaxInterval: time.Second}
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	return retry.Policy{Wait: 20 * time.Millisecond, MaxWait: time.Second, Patience: longestRace}.Do(ctx, func() error {
 		err := j.push(ctx, makeChange)
-		if err != nil && !errors.Is(err, git.ErrMoved) {
-			err = backoff.Permanent(err)
+		if errors.Is(err, git.ErrMoved) {
+			return retry.Transient(err, 0)
 		}
-		return struct{}{}, err
-	}, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(longestRace))
-	return err
+		return err
+	})
 }
 
 func (j *Journal) push(ctx context.Context, makeChange editor) error {

@@ -3,6 +3,7 @@ package lease_test
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"unmoor.dev/unmoor/internal/git"
@@ -169,7 +171,7 @@ func TestClocksDecideNothing(t *testing.T) {
 		const term = 300 * time.Millisecond
 		// This holder is alive: it renews between any two looks.
 		server.Inject(func(w http.ResponseWriter, r *http.Request, git http.Handler) {
-			if r.Method == http.MethodGet {
+			if !gittest.IsPush(r) {
 				plant(t, repo, term, skew)
 			}
 			git.ServeHTTP(w, r)
@@ -220,4 +222,19 @@ func TestAKilledHolderOnThisMachineIsSucceededAtOnce(t *testing.T) {
 	check(t, holder.Process.Kill())
 	_ = holder.Wait()
 	check(t, acquire(t, successor, project).Held())
+}
+
+func TestALeaseHeldForAMinuteTakesAtMostSixPushes(t *testing.T) {
+	remote := gittest.NewBare(t)
+	synctest.Test(t, func(t *testing.T) {
+		held := acquire(t, leases(t, remote.Dir, lease.DefaultTerm), project)
+		time.Sleep(time.Minute - time.Second)
+		check(t, held.Held())
+		check(t, held.Release(t.Context()))
+	})
+	var last struct{ Renewal int }
+	check(t, json.Unmarshal([]byte(remote.Git("show", lease.Ref(project)+":lease.json")), &last))
+	if last.Renewal < 3 || last.Renewal > 6 {
+		t.Errorf("%d pushes, with the taking and the release", last.Renewal)
+	}
 }

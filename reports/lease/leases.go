@@ -18,8 +18,9 @@ import (
 	"unmoor.dev/unmoor/reconcile/execute"
 )
 
-// DefaultTerm is how long a lease lasts without being renewed.
-const DefaultTerm = 40 * time.Second
+// DefaultTerm is how long a lease lasts without being renewed. GitHub
+// advises at most six pushes a minute to a repository, and each renewal is one.
+const DefaultTerm = time.Minute
 
 // Leases hands out the leases kept in one repository.
 type Leases struct {
