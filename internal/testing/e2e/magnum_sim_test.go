@@ -10,6 +10,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -45,6 +46,7 @@ func (w *World) magnumOfClusterAPI(name string) (c *stage.Cluster, stackID strin
 		magnum := w.Client(stage.Magnum)
 		id, err := clusters.Create(w.t.Context(), magnum, clusters.CreateOpts{Name: name, ClusterTemplateID: "kubernetes", MasterCount: new(1), NodeCount: new(2)}).Extract()
 		w.check(err)
+		c.Root = inventory.Ref{Kind: inventory.MagnumCluster, ID: id}
 		w.Eventually("Magnum to make "+name, func() bool {
 			live, err := clusters.Get(w.t.Context(), magnum, id).Extract()
 			w.check(err)
