@@ -9,6 +9,7 @@ import (
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
@@ -32,7 +33,10 @@ func checkRoots(d *draft, roots, own []*inventory.Resource) {
 	}
 	if len(suspects) == 0 {
 		if len(earlier.Placement.Roots) == 0 && len(earlier.Resources) == 0 {
-			d.removal.Placement.Roots = inventory.Refs(roots)
+			// In the order of a declared cluster's record, or a token from before the first pass would not hold after it.
+			d.removal.Placement.Roots = slices.SortedStableFunc(slices.Values(inventory.Refs(roots)), func(a, b inventory.Ref) int {
+				return int(owner.SideOfRoot(a.Kind) - owner.SideOfRoot(b.Kind))
+			})
 		}
 		for _, r := range builtSince(d, len(roots) > 0, own) {
 			suspects = append(suspects, suspect{r, "is newer than the removal"})
