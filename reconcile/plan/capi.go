@@ -129,16 +129,18 @@ func lastProgress(removal record.Removal, claims *owner.Claims) time.Time {
 	return slices.MaxFunc(times, time.Time.Compare)
 }
 
-// stuckObjects names what the rest of a Cluster's tree waits for: the ends of the
-// branches that are being deleted, and what no owner will ever delete.
+// stuckObjects names what the rest of a Cluster's tree waits for: the deepest objects that are being
+// deleted. If that is only the Cluster, it may be waiting for what no owner will ever delete.
 func stuckObjects(c *owner.Claims) []string {
 	all := c.Owned(inventory.CAPICluster, inventory.CAPIObject)
 	stuck := lists.Where(all, func(r *inventory.Resource) bool {
-		if r.Phase == inventory.Deleting {
-			return !slices.ContainsFunc(c.Objects(r, inventory.Made, inventory.CAPIObject), c.Owns)
-		}
-		return len(c.Subjects(r, inventory.Made, inventory.CAPIObject))+len(c.Subjects(r, inventory.Made, inventory.CAPICluster)) == 0
+		return r.Phase == inventory.Deleting && !slices.ContainsFunc(c.Objects(r, inventory.Made, inventory.CAPIObject), inventory.IsDeleting)
 	})
+	if len(inventory.Only(stuck, inventory.CAPIObject)) == 0 {
+		stuck = append(stuck, lists.Where(c.Owned(inventory.CAPIObject), func(r *inventory.Resource) bool {
+			return len(c.Subjects(r, inventory.Made, inventory.CAPIObject))+len(c.Subjects(r, inventory.Made, inventory.CAPICluster)) == 0
+		})...)
+	}
 	if len(stuck) == 0 {
 		stuck = all
 	}

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -219,6 +220,46 @@ func TestWhatAPlanListedInANamespaceStaysListedUntilItIsReadAgain(t *testing.T) 
 
 	p = fl.expect(fl.plan(hubNamespace(), lease, f.Object(inventory.Object, "Secret", "a", "new")), record.Deleted)
 	fl.expectActions(p, actions{"cluster": del, "namespace": keep, "lease": keep})
+}
+
+func withCAPI(c *spec.ClusterSpec) {
+	c.OpenStack, c.Hub.CAPI = nil, &spec.CAPI{Namespace: "a", Name: "a"}
+}
+
+func capiObject(kind, name, parent string, options ...f.Option) *inventory.Resource {
+	options = append(options, f.Meta("cluster.x-k8s.io/cluster-name", "a"))
+	switch parent {
+	case "":
+	case "capi":
+		options = append(options, f.LinkFrom(inventory.Made, inventory.CAPICluster, parent))
+	default:
+		options = append(options, f.LinkFrom(inventory.Made, inventory.CAPIObject, parent))
+	}
+	return f.Object(inventory.CAPIObject, kind, "a", name, options...)
+}
+
+func capiRoot(options ...f.Option) *inventory.Resource {
+	return f.Object(inventory.CAPICluster, "Cluster", "a", "capi", append(options, f.Named("a"))...)
+}
+
+func TestAHoldNamesTheObjectThatTheOthersWaitFor(t *testing.T) {
+	for want, tree := range map[string]func(late f.Option) hubObjects{
+		// Its children are deleted only after its hooks.
+		"Machine a/vm": func(late f.Option) hubObjects {
+			return hubObjects{
+				capiObject("MachineSet", "set", "capi", late), capiObject("Machine", "vm", "set", late), capiObject("OpenStackMachine", "os", "vm"),
+				capiObject("OpenStackCluster", "infra", "capi"), capiObject("HelmChartProxy", "chart", ""),
+			}
+		},
+		"Cluster a/a":                  func(f.Option) hubObjects { return hubObjects{capiObject("Machine", "vm", "capi")} },
+		"Cluster a/a, Machine a/stray": func(f.Option) hubObjects { return hubObjects{capiObject("Machine", "stray", "")} },
+	} {
+		fl := newHubFleet(t, nil, withCAPI)
+		p := fl.expect(fl.plan(append(tree(fl.deleted(time.Hour)), capiRoot(fl.deleted(time.Hour)))...), record.Held, record.HoldProvider)
+		if reason := p.Target.Removal.Holds[0].Reason; !strings.Contains(reason, "with "+want+".") {
+			t.Errorf("the hold does not name just %s: %s", want, reason)
+		}
+	}
 }
 
 func TestARevertListsWhatIsAboutToGoAsDeleted(t *testing.T) {

@@ -161,6 +161,9 @@ func TestTheJanitorIsToldToSpareKeptVolumesBeforeItStarts(t *testing.T) {
 	w.declareAndRemove(c.play(false).declaration())
 	before := w.State()
 
+	if plan := w.Run("plan"); !plan.Entry("prod", kept[0]).AtRisk || plan.Entry("prod", c.Workers[0].Ref).AtRisk {
+		t.Errorf("just the kept volumes are at risk from a prune: %v", plan.Cluster("prod").Resources)
+	}
 	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectAction("prod", record.ActionKeep, kept...)
 	w.expectSpared(before, "prod", kept...)
 }
