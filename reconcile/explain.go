@@ -42,6 +42,10 @@ func (p *Pass) Explain(ctx context.Context, query string, find func(context.Cont
 	for _, r := range recorded {
 		if !r.AnswersTo(query) {
 			r.Steps, r.Resources = nil, lists.Where(r.Resources, func(e record.Entry) bool { return e.AnswersTo(query) })
+			asked := func(remnant record.Remnant) bool {
+				return slices.ContainsFunc(r.Resources, func(e record.Entry) bool { return e.Ref == remnant.Ref })
+			}
+			r.PossibleLeftovers, r.KeptData = lists.Where(r.PossibleLeftovers, asked), lists.Where(r.KeptData, asked)
 		}
 		if len(x.Removals) == 0 || x.Removals[0].ID != r.ID {
 			x.Removals = append(x.Removals, r)

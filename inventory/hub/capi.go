@@ -7,7 +7,6 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -132,7 +132,7 @@ func (h *Hub) markMissingSecrets(ctx context.Context, objects []item) {
 			delete(users, types.NamespacedName{Namespace: secret.Object.Namespace, Name: secret.Name})
 		}
 	}
-	var wg sync.WaitGroup
+	var wg parallel.Group
 	for secret, clusters := range users {
 		wg.Go(func() {
 			_, err := h.metadata.Resource(secrets.GroupVersionResource).Namespace(secret.Namespace).Get(ctx, secret.Name, metav1.GetOptions{})

@@ -8,12 +8,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	discoveryv2 "k8s.io/api/apidiscovery/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"unmoor.dev/unmoor/internal/parallel"
 )
 
 // api is one kind of object, in one version.
@@ -109,7 +110,7 @@ func (s *server) groupVersions(ctx context.Context, root string) ([]groupVersion
 		}
 	}
 	versions := make([]groupVersion, len(names))
-	var wg sync.WaitGroup
+	var wg parallel.Group
 	for i, name := range names {
 		wg.Go(func() {
 			var list metav1.APIResourceList

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -49,7 +50,7 @@ func (h *Hub) List(ctx context.Context, kinds ...inventory.Kind) inventory.Listi
 	wanted := func(kind inventory.Kind) bool { return len(kinds) == 0 || slices.Contains(kinds, kind) }
 	found := map[inventory.Kind]*reading{}
 	c, err := h.catalogFor(ctx, wanted)
-	var wg sync.WaitGroup
+	var wg parallel.Group
 	for _, kind := range hubKinds {
 		r := &reading{err: err}
 		found[kind] = r

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -39,7 +41,7 @@ func (s *server) Poll(ctx context.Context, resources []*inventory.Resource) ([]*
 		return nil, err
 	}
 	var (
-		wg        sync.WaitGroup
+		wg        parallel.Group
 		mu        sync.Mutex
 		remaining []*inventory.Resource
 		errs      []error
@@ -109,7 +111,11 @@ func (s *server) poll(ctx context.Context, q query, resources []*inventory.Resou
 		watching, stop := context.WithTimeout(context.WithoutCancel(ctx), watchLife)
 		v.stop = stop
 		if s.watches.keep(q, v) {
-			go func() { s.watches.drop(q, v, s.follow(watching, q, version, v)) }()
+			go func() {
+				var err error
+				panicked := parallel.Recover(func() { err = s.follow(watching, q, version, v) })
+				s.watches.drop(q, v, cmp.Or(panicked, err))
+			}()
 		}
 	}
 	return left, nil

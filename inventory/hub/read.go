@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 
+	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -127,7 +127,7 @@ func (s *server) page(ctx context.Context, q query, options metav1.ListOptions) 
 // readAll runs queries side by side. It returns what it could read, and why not the rest.
 func (s *server) readAll(ctx context.Context, queries []query) ([]item, error) {
 	found, errs := make([][]item, len(queries)), make([]error, len(queries))
-	var wg sync.WaitGroup
+	var wg parallel.Group
 	for i, q := range queries {
 		wg.Go(func() { found[i], errs[i] = s.read(ctx, q) })
 	}

@@ -21,12 +21,12 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/hub"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/live"
 )
 
 var (
-	_ reconcile.System = (*hub.Hub)(nil)
-	_ reconcile.System = (*hub.Nodes)(nil)
+	_ live.System = (*hub.Hub)(nil)
+	_ live.System = (*hub.Nodes)(nil)
 )
 
 // world is an API server with a name that is one test's own, for its cluster, namespace and node.

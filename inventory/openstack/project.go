@@ -13,6 +13,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	"unmoor.dev/unmoor/internal/clock"
+	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/internal/registry"
 	"unmoor.dev/unmoor/inventory"
 )
@@ -189,7 +190,7 @@ func deleteInBackground(ask func(context.Context, *Project, *inventory.Resource)
 
 // collector builds a listing from readers that run side by side.
 type collector struct {
-	wait  sync.WaitGroup
+	wait  parallel.Group
 	mu    sync.Mutex
 	found inventory.Listing
 }

@@ -14,10 +14,10 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/openstack"
-	"unmoor.dev/unmoor/reconcile"
+	"unmoor.dev/unmoor/reconcile/live"
 )
 
-var _ reconcile.System = (*openstack.Project)(nil)
+var _ live.System = (*openstack.Project)(nil)
 
 func (w *world) port(name string, subnet stage.Subnet, groups ...inventory.Ref) stage.Port {
 	return w.build.Port(stage.PortSpec{Label: stage.Named(name), Subnet: subnet, Groups: groups})

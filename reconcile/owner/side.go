@@ -98,20 +98,6 @@ func SideOfRoot(kind inventory.Kind) Side {
 	return CloudSide
 }
 
-// SameTarget reports whether two declarations with the same addresses look for the same thing on that side.
-func (side Side) SameTarget(a, b spec.ClusterSpec) bool {
-	switch {
-	case !side.In(a) || !side.In(b):
-		return false
-	case side == OCMSide:
-		return a.Hub.ManagedCluster == b.Hub.ManagedCluster
-	case side == CAPISide:
-		return *a.Hub.CAPI == *b.Hub.CAPI
-	}
-	return a.OpenStack.Provisioner == b.OpenStack.Provisioner && a.OpenStack.ID == b.OpenStack.ID &&
-		slices.Equal(a.OpenStack.Tags, b.OpenStack.Tags) && slices.Equal(a.OpenStack.IDs, b.OpenStack.IDs)
-}
-
 // Addresses returns those of a cluster's sides, in the order of Sides.
 func Addresses(cluster spec.ClusterSpec) []record.Address {
 	var addresses []record.Address

@@ -189,7 +189,12 @@ func planHubLeftover(d *draft, s *owner.Snapshot, r *inventory.Resource) {
 		d.stuck = append(d.stuck, r.DescribeStuck()+" is still terminating")
 		return
 	}
-	d.steps = t.remove([]*inventory.Resource{r})
+	// The garbage collector would take an add-on's works, and leave them hanging on their finalizers.
+	works := s.Objects(r, inventory.Made, inventory.Work)
+	for _, work := range works {
+		d.addEntry(work, record.ActionDelete, "belongs to "+r.Describe())
+	}
+	d.steps = t.remove(append(works, r))
 }
 
 func liveLeftovers(s *owner.Snapshot, findings []record.Finding) []*inventory.Resource {

@@ -47,7 +47,7 @@ func mergeEntries(d *draft) {
 		case merged[i].Action == earlier.Action:
 			// The first plan had the best proof and the whole order, since later ones lack what has gone.
 			merged[i].After = inventory.SortedRefs(slices.Concat(earlier.After, merged[i].After))
-			if earlier.Action == record.ActionDelete && merged[i].Outcome == record.OutcomePending && earlier.Outcome == record.OutcomePending {
+			if outcome := merged[i].Outcome; outcome == earlier.Outcome && (outcome == record.OutcomeKept || outcome == record.OutcomePending && earlier.Action == record.ActionDelete) {
 				merged[i].Why = earlier.Why
 			}
 		}

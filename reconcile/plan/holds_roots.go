@@ -57,7 +57,7 @@ func checkRoots(d *draft, roots, own []*inventory.Resource) {
 
 // doubtAbout says why a root may not be the removed cluster's, or nothing.
 func doubtAbout(d *draft, root *inventory.Resource, roots []*inventory.Resource) string {
-	recorded, newer := d.target.Removal.Placement.Roots, root.Created.After(removedAt(d))
+	recorded, newer := d.target.Removal.Placement.Roots, madeAfter(root, removedAt(d))
 	switch {
 	case wasPlanned(d, root) && d.removal.Begun():
 	case slices.ContainsFunc(roots, func(o *inventory.Resource) bool {
@@ -82,7 +82,7 @@ func builtSince(d *draft, hasRoot bool, own []*inventory.Resource) []*inventory.
 		return nil
 	}
 	since := removedAt(d)
-	isNew := func(r *inventory.Resource) bool { return r.Created.After(since) && !wasPlanned(d, r) }
+	isNew := func(r *inventory.Resource) bool { return madeAfter(r, since) && !wasPlanned(d, r) }
 	if !hasRoot && !d.removal.Begun() {
 		return lists.Where(own, isNew)
 	}
@@ -90,6 +90,11 @@ func builtSince(d *draft, hasRoot bool, own []*inventory.Resource) []*inventory.
 		return servers
 	}
 	return nil
+}
+
+// madeAfter compares whole seconds, which is all that Git has.
+func madeAfter(r *inventory.Resource, t time.Time) bool {
+	return r.Created.Truncate(time.Second).After(t)
 }
 
 // wasPlanned reports whether an earlier plan had the resource, with no doubt about it.

@@ -64,7 +64,7 @@ func (n *nodeRemoval) leftAtAddress(r *inventory.Resource) bool {
 		return len(n.cluster.Objects(r, inventory.PointsAt, inventory.Port)) == 0
 	}
 	// A newer port is the next machine's.
-	return n.cluster.Unbound(r) && n.cluster.BalancerBehind(r) == nil && !r.Created.After(n.draft.removal.Commit.Date)
+	return n.cluster.Unbound(r) && n.cluster.BalancerBehind(r) == nil && !madeAfter(r, n.draft.removal.Commit.Date)
 }
 
 func hangingOff(g *inventory.Graph, r *inventory.Resource) []*inventory.Resource {

@@ -188,6 +188,7 @@ func TestARebuiltClusterInheritsNoApprovalAndAnUndeclaredNamesakeIsLeftAlone(t *
 	rebuilt := d.State()
 	d.record()
 	d.put(Path("prod"), kopsFile("prod", spec.OnRemoveHold))
+	d.Run("apply").Expect(0, record.Declared, "prod")
 	d.Remove("prod")
 	d.expectHeld("prod", record.HoldProtected)
 	d.ExpectState(rebuilt)

@@ -90,13 +90,13 @@ func (w *world) mistypeAndRemove(c *cluster) {
 	}
 }
 
-// unseenEdit lands an edit and a removal just after a pass. If the edit reached the branch's own commits, the team
+// unseenEdit lands an edit and a removal just after a pass. Unless a squash lost the edit, the team
 // declares the cluster as it was once that has had time to do harm, and removes it properly.
 func (w *world) unseenEdit(c *cluster, about string, edit func(*spec.ClusterSpec)) {
 	w.apply(disturbance{})
 	how := w.landing()
 	w.editAndRemove(c, how, about, edit)
-	if how != byRebase {
+	if how == bySquash {
 		return
 	}
 	w.apply(disturbance{})

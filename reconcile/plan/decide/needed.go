@@ -82,9 +82,10 @@ func (d *Decisions) letsGo(user *inventory.Resource, group *owner.Claim) bool {
 }
 
 // keptWith reports whether keeping a thing covers that part of it. A
-// router's routes are not covered, nor the cluster's subnet in a borrowed network.
+// router's routes are not covered, nor the cluster's subnet in a borrowed network, nor what its agent has in a namespace.
 func (d *Decisions) keptWith(part *owner.Claim, whole *inventory.Resource) bool {
-	return d.Policy.Keeps(whole) && part.Kind != inventory.Route && (part.Kind != inventory.Subnet || d.Claims.Owns(whole))
+	return d.Policy.Keeps(whole) && part.Kind != inventory.Route && whole.Kind != inventory.Namespace &&
+		(part.Kind != inventory.Subnet || d.Claims.Owns(whole))
 }
 
 // routedThrough returns what reaches the outside through a router's interface on a subnet.

@@ -67,8 +67,15 @@ func (s *search) findRemains(found owner.Found) {
 		part := claim.Part || claim.Kind == inventory.RouterInterface || claim.Kind == inventory.Route ||
 			claim.Kind == inventory.Subnet && found.Claims.PartOfOwned(claim.Resource)
 		// Other kinds are listed only for the sake of some cluster, so their findings would come and go with it.
-		if claim.Relation == owner.Own && !forService && !part && claim.Kind.Traits().Drift {
+		if claim.Relation == owner.Own && !forService && !part && claim.Kind.Traits().Drift && !s.leadsToWanted(claim.Resource) {
 			s.addLeftover(claim.Resource, fmt.Sprintf("It %s, and the %s cluster %s has no server and no declaration.", claim.Why, cloud.Provisioner, cloud.ID))
 		}
 	}
+}
+
+// leadsToWanted reports whether an address is on a port, or a load balancer, that somebody has.
+func (s *search) leadsToWanted(r *inventory.Resource) bool {
+	return slices.ContainsFunc(s.snapshot.Objects(r, inventory.PointsAt, inventory.Port), func(port *inventory.Resource) bool {
+		return s.explained(port) || slices.ContainsFunc(s.snapshot.Objects(port, inventory.PartOf, inventory.LoadBalancer), s.explained)
+	})
 }
