@@ -49,10 +49,18 @@ func stillOffered(removals iter.Seq[record.Removal], ignore []string) func(recor
 
 // RemainsAfter brings a project's remains up to date with the removals that a pass has just run.
 func RemainsAfter(project record.ProjectRecord, ran []record.Removal, ignore []string) []record.Remains {
-	all, open := remainsByProject(slices.Values(ran), ignore)[project.Identity], stillOffered(slices.Values(ran), ignore)
-	for _, remains := range project.Remains {
-		replaced := slices.ContainsFunc(ran, func(r record.Removal) bool { return r.ID == remains.Removal })
-		if left := narrowed(remains, open); left != nil && !replaced {
+	deleted, open := map[inventory.Ref]bool{}, stillOffered(slices.Values(ran), ignore)
+	for _, removal := range ran {
+		for _, entry := range removal.Resources {
+			deleted[entry.Ref] = deleted[entry.Ref] || entry.Outcome == record.OutcomeDeleted
+		}
+	}
+	older := lists.Where(project.Remains, func(remains record.Remains) bool {
+		return !slices.ContainsFunc(ran, func(r record.Removal) bool { return r.ID == remains.Removal })
+	})
+	var all []record.Remains
+	for _, remains := range append(older, remainsByProject(slices.Values(ran), ignore)[project.Identity]...) {
+		if left := narrowed(remains, func(r record.Remnant) bool { return open(r) && !deleted[r.Ref] }); left != nil {
 			all = append(all, *left)
 		}
 	}
