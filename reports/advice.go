@@ -53,3 +53,11 @@ func yamlList(indent string, tokens []string) string {
 	}
 	return lines.String()
 }
+
+// Haste returns the command that ends a removal's wait, or "" unless the wait is all that holds it back.
+func Haste(r record.Removal) string {
+	if r.State != record.Waiting || r.NowToken == "" {
+		return ""
+	}
+	return ApproveCommand(r.NowToken)
+}

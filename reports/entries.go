@@ -12,7 +12,7 @@ import (
 )
 
 // standings is the order of reading: trouble first, then what goes, then what stays.
-var standings = []string{"failed", "unfinished", "blocked", "unverified", "deleted", "to delete", "detached", "to detach", "untagged", "to untag", "kept"}
+var standings = []string{"lost", "failed", "unfinished", "blocked", "unverified", "deleted", "to delete", "detached", "to detach", "untagged", "to untag", "kept"}
 
 // mainKinds is what people look for in a plan, the weightiest first. Other kinds follow by name.
 var mainKinds = []inventory.Kind{
@@ -40,7 +40,7 @@ func Standing(e record.Entry) string {
 
 // Troubled reports whether an entry did not end as planned, or is known not to.
 func Troubled(e record.Entry) bool {
-	return e.Outcome == record.OutcomeFailed || e.Outcome == record.OutcomeUnfinished || e.Outcome == record.OutcomeBlocked
+	return e.Outcome == record.OutcomeLost || e.Outcome == record.OutcomeFailed || e.Outcome == record.OutcomeUnfinished || e.Outcome == record.OutcomeBlocked
 }
 
 // Noun is the word for an entry's kind. On a hub it is the one that kubectl takes.

@@ -113,6 +113,9 @@ func (m markdown) removal(r record.Removal) {
 	if timing := Timing(r, m.now); timing != "" {
 		facts = append(facts, "- "+timing)
 	}
+	if command := Haste(r); command != "" {
+		facts = append(facts, "- To go at once, run "+Code(command)+" and commit")
+	}
 	if freed := FreedBy(r.Resources).String(); freed != "" {
 		facts = append(facts, "- Freed "+freed)
 	}
@@ -199,7 +202,7 @@ func (m markdown) findings(all []Drift) {
 	for _, d := range all {
 		for _, f := range d.Parts {
 			deletion := Code(ApproveCommand(f.Token))
-			if d.Type == record.Missing {
+			if d.Type.InGit() {
 				deletion = "There is nothing to delete. Its token is " + Code(f.Token)
 			}
 			m.out.WriteString(Row(Prose(findingSort(f)), handles(record.Entry{Ref: f.Ref, Name: d.Name}), Prose(f.Reason), Prose(FindingFacts(f, m.now)), deletion))

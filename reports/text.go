@@ -66,6 +66,7 @@ func (t text) removal(r record.Removal, applied bool) {
 		t.request("    ", a.Request)
 	}
 	t.say("  ", Timing(r, t.now))
+	t.block("  To go at once: ", Plain(Haste(r)))
 	t.say("  Labels: ", strings.Join(Labels(r.Declaration.Cluster.Metadata.Labels), ", "))
 	t.resources(r)
 }
@@ -163,7 +164,7 @@ func (t text) findings(all []Drift) {
 			t.line("    ", Plain(f.Reason), id)
 			t.say("    ", FindingFacts(f, t.now))
 		}
-		if d.Type == record.Missing {
+		if d.Type.InGit() {
 			t.say("    Token: ", d.Parts[0].Token)
 		}
 		for _, advice := range d.Advice() {

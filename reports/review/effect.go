@@ -2,6 +2,7 @@ package review
 
 import (
 	"slices"
+	"time"
 
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
@@ -66,6 +67,10 @@ func (p Preview) alters(was, is record.Removal, edits []edit) bool {
 	}
 	if len(edits) == 0 {
 		return false
+	}
+	// A token that ends the wait, or another window. Two plans of one moment may differ by a little.
+	if was.State == record.Waiting && was.Due.Sub(is.Due).Abs() > time.Minute {
+		return true
 	}
 	underWay := func(s record.State) bool { return s == record.Waiting || s == record.Deleting }
 	if was.State != is.State && (!underWay(was.State) || !underWay(is.State)) {

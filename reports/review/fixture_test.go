@@ -49,6 +49,8 @@ func removal(name string, state record.State, tokens ...string) record.Removal {
 		resource(inventory.FloatingIP, name+"-api", record.ActionDelete),
 		resource(inventory.Volume, name+"-data", record.ActionKeep),
 	}}
+	r.FirstReported = time.Date(2026, 3, 12, 9, 30, 0, 0, time.UTC)
+	r.Due = r.FirstReported.Add(time.Hour)
 	r.Resources[0].Size = inventory.Size{Cores: 4, MemoryMB: 8192}
 	r.Resources[1].Addresses = []string{"203.0.113.7"}
 	r.Resources[2].Size.StorageGB, r.Resources[2].Why = 50, "it holds data"

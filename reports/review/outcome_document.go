@@ -33,6 +33,7 @@ func (o Outcomes) document(r record.Removal, plan map[fingerprint]bool) document
 		return where(all, func(e entry) bool { return slices.Contains(outcomes, e.Outcome) })
 	}
 	row := func(e entry) string { return item("%s (%s): %s", e.label(), e.Outcome, prose(cmp.Or(e.Detail, e.Why))) }
+	d.list("Lost: these were to be kept, and have gone", rowsOf(ended(record.OutcomeLost), row))
 	d.totals("Deleted", ended(record.OutcomeDeleted))
 	d.brief("Not deleted", rowsOf(ended(record.OutcomeBlocked, record.OutcomeFailed, record.OutcomeUnfinished, record.OutcomeUnverified), row))
 	d.remnants(r)

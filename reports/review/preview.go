@@ -53,7 +53,7 @@ func (p Preview) verdict(e effect) Verdict {
 		switch {
 		case r.State == record.Released:
 			released++
-		case known && (len(r.Holds) > 0 || len(was.Holds) == 0):
+		case known && (len(r.Holds) > 0 || len(was.Holds) == 0) && (was.State != record.Waiting || r.State != record.Deleting):
 			altered++
 		case r.Node != nil:
 			nodes++
@@ -196,7 +196,7 @@ func (p Preview) fate(e effect, r record.Removal) string {
 // timing says when a removal goes. A removal's own Summary may name a time of day.
 func (p Preview) timing(e effect, r record.Removal) string {
 	was, known := e.before[r.ID]
-	grace := reports.Span(fleetOf(p.MergedHistory).Spec.GracePeriod.Duration)
+	grace, windows := reports.Span(r.Due.Sub(r.FirstReported)), len(fleetOf(p.MergedHistory).Spec.Windows) > 0
 	var text string
 	switch {
 	case r.State == record.Held && e.prunes(r.Cluster):
@@ -213,6 +213,8 @@ func (p Preview) timing(e effect, r record.Removal) string {
 		text = "is only reported while the fleet is suspended. It is **deleted** once that and the grace period have ended."
 	case r.State != record.Waiting:
 		text = "is **deleted by the first pass after the merge**."
+	case windows:
+		text = fmt.Sprintf("is **deleted inside a window, from %s** if this is merged now.", reports.When(r.Due))
 	case known && !p.Base.Suspended:
 		text = fmt.Sprintf("is **deleted %s after it was first reported**.", grace)
 	default:
@@ -220,6 +222,9 @@ func (p Preview) timing(e effect, r record.Removal) string {
 	}
 	if len(was.Holds) > 0 {
 		text += " This request lifts its hold."
+	}
+	if command := reports.Haste(r); command != "" {
+		text += " To skip the wait, run " + code(command) + " and commit."
 	}
 	return text
 }

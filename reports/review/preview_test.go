@@ -57,6 +57,8 @@ func TestTheVerdictJudgesOnlyWhatTheRequestCauses(t *testing.T) {
 	locked.Resources[0].Outcome, locked.Resources[0].Detail = record.OutcomeUnfinished, "it is locked: unlock it"
 	lockedAndDue := locked
 	lockedAndDue.State = record.Failed
+	sooner, hasty, hurried := waiting, waiting, due
+	sooner.Due, hasty.NowToken, hurried.Due = waiting.FirstReported.Add(10*time.Minute), "now-1", due.FirstReported
 	node, finding := waiting, due
 	node.Node, finding.Finding = &spec.Node{Name: "gw-1"}, new(leftover(1))
 	broken := report()
@@ -82,7 +84,10 @@ func TestTheVerdictJudgesOnlyWhatTheRequestCauses(t *testing.T) {
 		"only a token":      {report(held), report(due), approve, Verdict{false, "Removes 1 cluster"}, "lifts its hold"},
 		"one token of two":  {report(removal("a", record.Held, "hold-1", "hold-2")), report(held), approve, Verdict{false, "Changes 1 pending removal"}, "**held**"},
 		"a lower cap":       {report(waiting), report(held), approve, Verdict{true, "Changes 1 pending removal, 1 removal held for approval"}, "**held**"},
-		"a shorter grace":   {report(waiting), report(waiting), func(s *spec.FleetSpec) { s.GracePeriod.Duration = 10 * time.Minute }, Verdict{false, "Changes 1 pending removal"}, "10m after it was first"},
+		"a shorter grace":   {report(waiting), report(sooner), func(s *spec.FleetSpec) { s.GracePeriod.Duration = 10 * time.Minute }, Verdict{false, "Changes 1 pending removal"}, "10m after it was first"},
+		"a token to come":   {report(), report(hasty), nil, Verdict{false, "Removes 1 cluster"}, "skip the wait, run `unmoor approve now-1`"},
+		"a now token":       {report(hasty), report(hurried), approve, Verdict{false, "Removes 1 cluster"}, "first pass after the merge"},
+		"a window":          {report(), report(waiting), func(s *spec.FleetSpec) { s.Windows = make(spec.Windows, 1) }, Verdict{false, "Removes 1 cluster"}, "from 2026-03-12 10:30 UTC"},
 		"a cancellation":    {report(waiting), report(removal("a", record.Cancelled)), nil, Verdict{false, "Deletes nothing, cancels 1 pending removal"}, "no longer removed"},
 		"a rename":          {report(), report(removal("a", record.Released)), nil, Verdict{false, "Deletes nothing, releases 1 cluster"}, "is released"},
 		"a new failure":     {report(), broken, nil, Verdict{true, "1 failure in planning"}, "the cloud is down"},
@@ -109,7 +114,8 @@ func TestAnUnchangedPlanMakesNoEditAndAChangedOneNoSecondComment(t *testing.T) {
 	onEachForge(t, func(t *testing.T, s *sim.Server, f *forge.Forge) {
 		for i := range 3 {
 			r := removal("prod", record.Waiting)
-			r.Due, r.Summary, r.Commit.Hash = time.Now(), fmt.Sprint("It waits until ", i), fmt.Sprint(i)
+			r.FirstReported = time.Now()
+			r.Due, r.Summary, r.Commit.Hash = r.FirstReported.Add(time.Hour), fmt.Sprint("It waits until ", i), fmt.Sprint(i)
 			if i == 1 {
 				slices.Reverse(r.Resources)
 			}

@@ -218,7 +218,9 @@ func (f fixture) checkDue(p tab) {
 	if facts := p.MustElement(".facts").MustText(); !strings.Contains(facts, "Once its hold is lifted\nand not before "+reports.When(f.held.Due)) {
 		p.t.Errorf("a held removal's facts are:\n%s", facts)
 	}
-	p.search(f.waiting.ID)
+	p.visit(pageOf(f.waiting))
+	same(p.t, "unmoor approve "+f.waiting.NowToken, p.texts("pre")[0])
+	p.search(f.waiting.NowToken)
 	if card := p.shown("#results .meta")[0]; !strings.HasSuffix(card, "Due "+reports.When(f.waiting.Due)) {
 		p.t.Errorf("a waiting removal's card says %q", card)
 	}

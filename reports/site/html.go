@@ -55,6 +55,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"approveOne":  reports.ApproveCommand,
 		"approve":     func(tokens []string) string { return reports.ApproveCommand(tokens...) },
 		"count":       words.Count,
+		"haste":       reports.Haste,
 		"historyPath": historyPath,
 		"labels":      reports.Labels,
 		"people":      reports.People,
@@ -115,7 +116,7 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 // tone is the style of a state or standing. The word is always shown with it.
 func tone(word string) string {
 	switch word {
-	case "failed":
+	case "failed", "lost":
 		return "bad"
 	case "held", "blocked", "unfinished", "unverified":
 		return "warn"

@@ -48,7 +48,7 @@ func searchRemoval(r record.Removal) searchRecord {
 	if r.Commit.Hash != "" {
 		found.Facts = join(". ", "Removed by "+r.Commit.Author+" in "+reports.ShortHash(r.Commit.Hash), found.Facts)
 	}
-	notes := slices.Concat([]string{r.ID, r.Commit.Hash}, reports.Tokens(r.Holds), reports.Reasons(r), reports.Labels(r.Declaration.Cluster.Metadata.Labels))
+	notes := slices.Concat([]string{r.ID, r.Commit.Hash, r.NowToken}, reports.Tokens(r.Holds), reports.Reasons(r), reports.Labels(r.Declaration.Cluster.Metadata.Labels))
 	if !r.State.Closed() {
 		notes = append(notes, r.Summary)
 	}

@@ -71,6 +71,9 @@ func (n News) aboutRemoval(r record.Removal) Queued {
 	if tokens := reports.Tokens(r.Holds); len(tokens) > 0 {
 		lines[0] += " To approve: " + name(reports.ApproveCommand(tokens...))
 	}
+	if command := reports.Haste(r); command != "" {
+		lines[0] += " To let it go at once: " + name(command)
+	}
 	for _, sentence := range reports.Account(r) {
 		lines = append(lines, prose(sentence))
 	}

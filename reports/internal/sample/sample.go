@@ -47,6 +47,7 @@ func Cluster(name string) record.ClusterRecord {
 func Waiting(name string, workers int, reported time.Time) record.Removal {
 	r := teardown(name, workers, reported)
 	r.State, r.Summary, r.Steps = record.Waiting, "It is deleted when its grace period ends. To cancel, declare it again.", nil
+	r.NowToken = "now-" + hash(name)[:12]
 	for i, e := range r.Resources {
 		if e.Action != record.ActionKeep {
 			r.Resources[i].Outcome = record.OutcomePending
