@@ -61,7 +61,9 @@ func (s *session) result(planned *planned, removals []record.Removal) *Result {
 	}
 	for _, declaration := range planned.declared {
 		cluster := declared.Named(declaration.Name())
-		report.Clusters = append(report.Clusters, declaredReport(planned.planner, cluster, byCluster[cluster.Name]))
+		one := declaredReport(planned.planner, cluster, byCluster[cluster.Name])
+		one.Labels = declaration.Cluster.Metadata.Labels
+		report.Clusters = append(report.Clusters, one)
 		report.Problems = append(report.Problems, whyNotOnRecord(planned.planner.Input().Snapshots, cluster.Spec)...)
 		delete(byCluster, cluster.Name)
 	}
@@ -136,10 +138,6 @@ func removedReport(name string, removals []record.Removal) record.ClusterReport 
 func declaredReport(planner *plan.Planner, cluster *owner.Cluster, removals []record.Removal) record.ClusterReport {
 	report := clusterReport(cluster.Name, removals)
 	report.State = record.Declared
-	declared := planner.Input().History.Declared
-	if at, found := slices.BinarySearchFunc(declared, cluster.Name, func(d spec.Declaration, name string) int { return strings.Compare(d.Name(), name) }); found {
-		report.Labels = declared[at].Cluster.Metadata.Labels
-	}
 	if len(removals) > 0 {
 		report.Summary = removals[0].Summary
 		if !removals[0].State.Closed() {
