@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,11 +73,22 @@ func claimKopsSubnets(c *Claims, id string) {
 	}
 }
 
+var usualKopsGroup = regexp.MustCompile(`^(-.+?)-(control-plane|master|nodes|bastions)(-|$)`)
+
 // claimIdleKopsGroups claims the server groups of instance groups that have no server. Only the name ties one
 // to the cluster, so that must be a domain name, which nobody puts before something else by chance.
 func claimIdleKopsGroups(c *Claims, id string) {
-	for _, group := range c.Snapshot.index().startingWith(inventory.ServerGroup, id+"-") {
-		anothers := fitsAnotherKops(c, id, func(other string) bool { return strings.HasPrefix(group.Name, other+"-") })
+	groups := c.Snapshot.index().startingWith(inventory.ServerGroup, id+"-")
+	// A cluster with a longer name and no server yet still shows in the names of its usual groups.
+	var longer []string
+	for _, group := range groups {
+		if match := usualKopsGroup.FindStringSubmatch(group.Name[len(id):]); match != nil {
+			longer = append(longer, id+match[1])
+		}
+	}
+	for _, group := range groups {
+		fits := func(other string) bool { return strings.HasPrefix(group.Name, other+"-") }
+		anothers := fitsAnotherKops(c, id, fits) || slices.ContainsFunc(longer, fits)
 		if strings.Contains(id, ".") && !strings.Contains(group.Name[len(id):], ".") && !anothers && c.Alive() && !group.OnServer() {
 			c.Add(group, Claim{Why: "is empty, and named as kops names the cluster's groups", Doubt: Circumstantial})
 		}

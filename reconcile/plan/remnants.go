@@ -22,6 +22,7 @@ func listRemnants(p *Planner, d *draft, claims *owner.Claims) {
 	}
 	names := append([]string{d.removal.Cluster, d.spec().OpenStack.ID}, claims.Names...)
 	suspects := owner.Suspects(claims, names, p.namesIn(s), stillThere(s, earlier.PossibleLeftovers))
+	suspects = lists.Where(suspects, func(one owner.Suspect) bool { return !p.drift.KeptByAnother(s, one.Ref, d.removal.ID) })
 	d.removal.PossibleLeftovers = remnants(d, s, usedByNobodyElse(claims, suspects, policy), earlier.PossibleLeftovers)
 
 	var kept []owner.Suspect

@@ -66,7 +66,8 @@ func (w *world) claim(c *cluster) {
 		how = fmt.Sprint("attached, delete_on_termination ", doomed)
 		w.attach(volume, pick(w.dice, c.Servers()...), doomed)
 	} else if c.VolumeOwner == stage.StockName {
-		w.Expect(stage.Stays, things...) // nothing says whose they are
+		w.Expect(stage.Stays, things...)
+		w.untraceable = append(w.untraceable, things...)
 	}
 	w.tell("  %s has a claim with %d snapshots, %s", c.Name, len(things)-1, how)
 }

@@ -62,7 +62,12 @@ func staged(entry record.Entry) inventory.Ref {
 // unmarked leaves out the marks that unmoor may write on a removed cluster's things.
 func (w *world) unmarked(item stage.Item, thing stage.Thing) stage.Item {
 	if len(thing.Owners) > 0 && w.hasGone(thing.Owners[0]) {
-		ours := func(mark string) bool { return strings.HasPrefix(mark, "unmoor-") }
+		ours := func(mark string) bool {
+			return strings.HasPrefix(mark, "unmoor-") && !slices.Contains(w.before[thing.Ref].Tags, mark)
+		}
+		if item.Status == "" && w.before[thing.Ref].Status == "reserved" {
+			item.Status = "reserved" // The attachment goes with its server.
+		}
 		item.Tags = where(item.Tags, func(tag string) bool { return !ours(tag) })
 		item.Metadata = maps.Clone(item.Metadata)
 		if maps.DeleteFunc(item.Metadata, func(key, _ string) bool { return ours(key) }); len(item.Metadata) == 0 {
@@ -154,6 +159,30 @@ func (w *world) expectOnRecord() {
 	}
 }
 
+// expectNamed checks that whatever a removed cluster made, and is still there, is in a report.
+func (w *world) expectNamed() {
+	w.t.Helper()
+	named := map[inventory.Ref]bool{}
+	for _, removal := range w.removals() {
+		for _, entry := range removal.Resources {
+			named[staged(entry)] = true
+		}
+		for _, remnant := range removal.Remnants() {
+			named[staged(record.Entry{Ref: remnant.Ref, Name: remnant.Name})] = true
+		}
+	}
+	var silent []string
+	stays := func(owner string) bool { return !w.hasGone(owner) || strings.HasPrefix(owner, "visitor") }
+	for _, thing := range w.Record() {
+		if _, exists := w.state[thing.Ref]; exists && !slices.ContainsFunc(thing.Owners, stays) && !thing.Part && !named[thing.Ref] && !slices.Contains(w.untraceable, thing.Ref) {
+			silent = append(silent, w.describe(thing.Ref))
+		}
+	}
+	if len(silent) > 0 {
+		w.fail("what a removed cluster leaves must be named", silent...)
+	}
+}
+
 // applyAsPlanned makes an undisturbed pass, and holds it to its plan.
 func (w *world) applyAsPlanned() *run {
 	w.t.Helper()
@@ -221,10 +250,12 @@ func (w *world) news() []string {
 	for _, update := range w.journal.saves[saves:] {
 		text := update.Summary
 		for _, removal := range update.Removals {
-			text += "\n" + cmp.Diff(entryLines(before.Removals[removal.ID]), entryLines(removal))
+			was := before.Removals[removal.ID]
+			text += "\n" + cmp.Diff(entryLines(was), entryLines(removal)) + cmp.Diff(was.Remnants(), removal.Remnants())
 		}
 		for _, project := range update.Projects {
-			text += "\n" + cmp.Diff(reasons(before.Projects[project.Identity]), reasons(project))
+			was := before.Projects[project.Identity]
+			text += "\n" + cmp.Diff(was, project)
 		}
 		news = append(news, text)
 	}
@@ -235,14 +266,6 @@ func entryLines(r record.Removal) []string {
 	lines := []string{r.Summary}
 	for _, e := range r.Resources {
 		lines = append(lines, fmt.Sprintf("%s %s: %s, %s: %s; after %d, with %s", e.Kind, e.Name, e.Action, e.Outcome, e.Why, len(e.After), e.With.Kind))
-	}
-	return lines
-}
-
-func reasons(project record.ProjectRecord) []string {
-	lines := slices.Clone(project.Problems)
-	for _, f := range project.Findings {
-		lines = append(lines, f.Name+": "+f.Reason)
 	}
 	return lines
 }

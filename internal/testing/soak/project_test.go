@@ -74,6 +74,9 @@ func (w *world) buildProject() {
 		pick(w.dice, company...)(w, pick(w.dice, w.clusters...))
 	}
 	if !w.narrow {
+		for range 2 {
+			pick(w.dice, oddities...)(w, pick(w.dice, w.clusters...))
+		}
 		pick(w.dice, ties...)(w, pick(w.dice, w.clusters...))
 		if w.oneIn(4) {
 			w.register(w.clusters[0])

@@ -138,5 +138,6 @@ func (w *world) finish() {
 	w.applyAsPlanned()
 	w.expectNothingLeft()
 	w.expectOnRecord()
+	w.expectNamed()
 	w.expectRest()
 }

@@ -35,7 +35,7 @@ type world struct {
 	hub        *hubstage.Stage
 	hubServer  *simhub.Server
 	kubeconfig string
-	// narrow leaves out hubs, merges, wrong clocks and ties, so that the seeds of TestRareCases draw what they did.
+	// narrow leaves out hubs, merges, wrong clocks, ties and oddities, so that the seeds of TestRareCases draw what they did.
 	narrow bool
 
 	clusters []*cluster
@@ -45,6 +45,8 @@ type world struct {
 	office   stage.Subnet
 	gateway  inventory.Ref // the office's router
 	serial   int
+	// untraceable is the claims that have the stock cluster name and no server: nothing says whose they are.
+	untraceable []inventory.Ref
 
 	// before is the project as it was built, and state as it was last seen.
 	before, state stage.State
@@ -62,6 +64,7 @@ type cluster struct {
 	services []service
 	onRemove spec.OnRemove
 	onHub    *registration
+	shelved  bool
 	standing
 }
 

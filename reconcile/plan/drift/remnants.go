@@ -88,6 +88,13 @@ func (f *Finder) RemnantKinds(identity string) []inventory.Kind {
 	return lists.SortedSet(kinds)
 }
 
+// KeptByAnother reports whether a removal other than that one lists a resource as its kept data.
+func (f *Finder) KeptByAnother(s *owner.Snapshot, ref inventory.Ref, removal string) bool {
+	return slices.ContainsFunc(f.remains[s.Identity], func(remains record.Remains) bool {
+		return remains.Removal != removal && slices.ContainsFunc(remains.KeptData, func(kept record.Remnant) bool { return kept.Ref == ref })
+	})
+}
+
 // Remains returns what removals have left in a system, and has not been seen to go.
 func (f *Finder) Remains(s *owner.Snapshot) []record.Remains {
 	var all []record.Remains
