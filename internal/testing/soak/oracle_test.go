@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
@@ -255,7 +256,7 @@ func (w *world) news() []string {
 		}
 		for _, project := range update.Projects {
 			was := before.Projects[project.Identity]
-			text += "\n" + cmp.Diff(was, project)
+			text += "\n" + cmp.Diff(was, project, cmpopts.IgnoreFields(record.Finding{}, "Sighted"))
 		}
 		news = append(news, text)
 	}

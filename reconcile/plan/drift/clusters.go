@@ -50,7 +50,9 @@ func undeclaredFinding(in *owner.Snapshot, found owner.Found) record.Finding {
 	f.Name, f.Adopt, f.Size = found.Cluster.Metadata.Name, &found.Cluster, inventory.Size{}
 	f.Token = UndeclaredToken(in.Identity, f.Ref, found.Cluster.Spec)
 	for _, claim := range found.Claims.List {
-		f.Size = f.Size.Plus(claim.Size)
+		if claim.Kind.Traits().Drift {
+			f.Size = f.Size.Plus(claim.Size)
+		}
 	}
 	return f
 }
