@@ -12,6 +12,8 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
+
 	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
@@ -101,7 +103,7 @@ func (r *realCAPO) make(c capoCluster) []stage.Thing {
 	return w.As(c.Owner).Observe(func() {
 		w.kubectl(r.manifests(c), "create", "-f", "-")
 		// The provider waits half a minute for each address that it associates, since those stay DOWN on the lab.
-		for began := time.Now(); ; time.Sleep(3 * time.Second) {
+		for began := time.Now(); ; time.Sleep(10 * time.Second) {
 			states := w.kubectl(nil, "get", "openstackmachines", "-n", c.Namespace, "-l", "cluster.x-k8s.io/cluster-name="+c.Name, "-o",
 				`jsonpath={range .items[*]}{.status.conditions[?(@.type=="Ready")].status} {.status.conditions[?(@.type=="InstanceReady")].reason}{"\n"}{end}`)
 			status := strings.Fields(w.kubectl(nil, "get", "openstackcluster", c.Name, "-n", c.Namespace, "-o", "jsonpath={.status.ready} {.status.bastion.floatingIP}"))
@@ -109,11 +111,36 @@ func (r *realCAPO) make(c capoCluster) []stage.Thing {
 			if settled == machines && slices.Contains(status, "true") && (!c.Bastion || len(status) == 2) {
 				return
 			}
+			if c.Balancer && !slices.Contains(status, "true") {
+				r.dropLostAddress(c)
+			}
 			if time.Since(began) > 15*time.Minute {
 				w.t.Fatalf("gave up waiting for the machines of %s: %s", c.Owner, states)
 			}
 		}
 	})
+}
+
+// dropLostAddress frees a provider that has lost track of the API's address after such a wait, and allocated
+// another. It would try for ever to put that on the same port.
+func (r *realCAPO) dropLostAddress(c capoCluster) {
+	w := r.world
+	w.t.Helper()
+	page, err := floatingips.List(w.Client(stage.Neutron), floatingips.ListOpts{
+		Description: "Created by cluster-api-provider-openstack cluster " + c.Namespace + "-" + c.Name,
+	}).AllPages(w.t.Context())
+	w.check(err)
+	addresses, err := floatingips.ExtractFloatingIPs(page)
+	w.check(err)
+	if len(addresses) < 2 {
+		return
+	}
+	wanted := w.kubectl(nil, "get", "openstackcluster", c.Name, "-n", c.Namespace, "-o", "jsonpath={.status.apiServerLoadBalancer.ip}")
+	for _, address := range addresses {
+		if wanted != "" && address.FloatingIP != wanted && address.PortID != "" {
+			w.check(floatingips.Delete(w.t.Context(), w.Client(stage.Neutron), address.ID).Err)
+		}
+	}
 }
 
 // objectsIn lists all of Cluster API's and the provider's objects in a namespace.
