@@ -43,12 +43,13 @@ func planOutlived(p *Planner, d *draft, s *owner.Snapshot) {
 // whyNotOutlived checks an expired cluster against the rules and the snapshot, since the ledger's word is not enough.
 func whyNotOutlived(p *Planner, d *draft, s *owner.Snapshot) string {
 	f, cloud := d.removal.Finding, d.spec().OpenStack
-	if cloud == nil {
+	// Its project is the one that the rules are compared with.
+	if cloud == nil || d.snapshots.Identity(owner.Addresses(d.spec())[0]) != s.Identity {
 		return noLongerApproved
 	}
 	found := owner.FindInCloud(s, cloud.Provisioner, cloud.ID)
-	recorded := d.spec()
-	recorded.OnRemove, found.Cluster.Spec.OpenStack.Cloud, found.Cluster.Spec.OpenStack.Region = found.Cluster.Spec.OnRemove, cloud.Cloud, cloud.Region
+	plain := found.Cluster.Spec
+	plain.OnRemove, plain.OpenStack.Cloud, plain.OpenStack.Region = spec.OnRemoveDelete, cloud.Cloud, cloud.Region
 	created, root := f.Created, s.Get(f.Ref)
 	if root != nil {
 		created = root.Created
@@ -63,7 +64,7 @@ func whyNotOutlived(p *Planner, d *draft, s *owner.Snapshot) string {
 		return len(p.declared.On(s).Of(r))+len(p.released.On(s).Of(r)) > 0
 	}
 	switch {
-	case !reflect.DeepEqual(recorded, found.Cluster.Spec) || !drift.Outlived(d.fleet.Drift.Expire, d.snapshots, s.Identity, cloud, created, d.now):
+	case !reflect.DeepEqual(d.spec(), plain) || !drift.Outlived(d.fleet.Drift.Expire, d.snapshots, s.Identity, cloud, created, d.now):
 		return "No rule of drift.expire covers it any more."
 	case root != nil && root.MarkedToKeep():
 		return "It is marked to be kept."
