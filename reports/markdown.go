@@ -107,6 +107,9 @@ func (m markdown) removal(r record.Removal) {
 			facts = append(facts, "  - "+request)
 		}
 	}
+	if project := r.Placement.Cloud.String(); project != "" {
+		facts = append(facts, "- Project: "+Code(project))
+	}
 	if labels := Labels(r.Declaration.Cluster.Metadata.Labels); len(labels) > 0 {
 		facts = append(facts, "- Labels: "+Code(strings.Join(labels, ", ")))
 	}

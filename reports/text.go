@@ -65,6 +65,7 @@ func (t text) removal(r record.Removal, applied bool) {
 		t.say("  ", Agreement(a))
 		t.request("    ", a.Request)
 	}
+	t.say("  Project: ", r.Placement.Cloud.String())
 	t.say("  ", Timing(r, t.now))
 	t.block("  To go at once: ", Plain(Haste(r)))
 	t.say("  Labels: ", strings.Join(Labels(r.Declaration.Cluster.Metadata.Labels), ", "))

@@ -161,9 +161,9 @@ func (d *Doctor) checkCloud(ctx context.Context, address record.Address) error {
 			absent = append(absent, service.Name)
 		}
 	}
-	message := "Listed " + strings.Join(present, ", ") + "."
+	message := "It leads to the project " + project.Describe().String() + ". Listed " + strings.Join(present, ", ") + "."
 	if len(absent) > 0 {
-		message += " The catalog has no " + strings.Join(absent, ", ") + "."
+		message += " It has no " + strings.Join(absent, ", ") + "."
 	}
 	d.note(reports.Pass, address.String(), "%s", message)
 	return nil

@@ -39,8 +39,10 @@ type Project struct {
 // Identity names the project and its region.
 func (p *Project) Identity() string { return "openstack/" + p.id + "/" + p.region }
 
-// Name is the project's, with its domain's before it unless that is the default one.
-func (p *Project) Name() string { return p.name }
+// Describe says which project this is, for people.
+func (p *Project) Describe() inventory.Project {
+	return inventory.Project{Name: p.name, ID: p.id, Region: p.region}
+}
 
 // Now is the time by Keystone's own clock, or zero if it has not told it.
 func (p *Project) Now() time.Time { return p.clock.Now() }

@@ -84,6 +84,14 @@ func (c *Connection) WaitUntil(ctx context.Context, r *inventory.Resource, since
 	return c.poller.until(ctx, r, since, over)
 }
 
+func (c *Connection) snapshotOf(g *inventory.Graph, began time.Time) *owner.Snapshot {
+	snapshot := owner.NewSnapshot(c.address, c.Identity(), g, began)
+	if cloud, ok := c.system.(interface{ Describe() inventory.Project }); ok {
+		snapshot.Project = cloud.Describe()
+	}
+	return snapshot
+}
+
 // expand reads the contents of shallow resources until unread asks for no new one.
 func (c *Connection) expand(ctx context.Context, snapshot *owner.Snapshot, began time.Time, unread Unread) *owner.Snapshot {
 	asked := map[inventory.Ref]bool{}
@@ -97,6 +105,6 @@ func (c *Connection) expand(ctx context.Context, snapshot *owner.Snapshot, began
 		if len(shallow) == 0 {
 			return snapshot
 		}
-		snapshot = owner.NewSnapshot(c.address, snapshot.Identity, snapshot.With(c.system.Expand(ctx, snapshot.Graph, shallow)), began)
+		snapshot = c.snapshotOf(snapshot.With(c.system.Expand(ctx, snapshot.Graph, shallow)), began)
 	}
 }

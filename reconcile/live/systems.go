@@ -137,7 +137,7 @@ func (s *Systems) refresh(ctx context.Context, c *Connection, since time.Time, u
 	}
 	began := s.Now()
 	if !s.ListOnce || !snapshot.Listed() || !lists.Every(c.wanted, func(kind inventory.Kind) bool { return slices.Contains(c.listed, kind) }) {
-		snapshot, c.listed = owner.NewSnapshot(c.address, c.Identity(), inventory.NewGraph(c.system.List(ctx, c.wanted...)), began), c.wanted
+		snapshot, c.listed = c.snapshotOf(inventory.NewGraph(c.system.List(ctx, c.wanted...)), began), c.wanted
 	}
 	c.latest.Store(c.expand(ctx, snapshot, began, unread))
 }

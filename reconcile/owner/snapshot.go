@@ -26,6 +26,8 @@ type Snapshot struct {
 	Address record.Address
 	// Identity is the same for all addresses of one system. It is empty if the system was not reached.
 	Identity string
+	// Project is zero unless the system is a cloud that was listed.
+	Project inventory.Project
 	// Err says why it was not reached.
 	Err error
 	// Taken is when the listing began.

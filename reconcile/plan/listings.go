@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,6 +41,7 @@ func requireCompleteListings(d *draft, neighbours owner.Groups, sides ...owner.S
 		}
 		if s.Identity != "" {
 			*side.Identity(&d.removal.Placement) = s.Identity
+			d.removal.Placement.Cloud = cmp.Or(s.Project, d.removal.Placement.Cloud)
 		}
 	}
 	d.complete = len(d.problems) == 0

@@ -37,6 +37,8 @@ type Placement struct {
 	Hub     string          `json:"hub,omitempty"`
 	CAPI    string          `json:"capi,omitempty"`
 	Roots   []inventory.Ref `json:"roots,omitempty"`
+	// Cloud is Project for people. Only a removal has it, and nothing is decided by it.
+	Cloud inventory.Project `json:"cloud,omitzero"`
 }
 
 // ClusterRecord is a declared cluster, as the last pass saw it.

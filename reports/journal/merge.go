@@ -142,6 +142,7 @@ func itself[T any](value T) T { return value }
 func mergePlacement(stored, ours record.Placement) record.Placement {
 	merged := ours
 	merged.Project, merged.Hub, merged.CAPI = cmp.Or(ours.Project, stored.Project), cmp.Or(ours.Hub, stored.Hub), cmp.Or(ours.CAPI, stored.CAPI)
+	merged.Cloud = cmp.Or(ours.Cloud, stored.Cloud)
 	if len(ours.Roots) == 0 {
 		merged.Roots = stored.Roots
 	}

@@ -116,7 +116,7 @@ func (p Preview) document(e effect) document {
 
 	d.list("Flux and Argo CD act first", rowsOf(e.prunings, pruning.row))
 	worstFirst := slices.SortedStableFunc(slices.Values(e.own), func(a, b record.Removal) int { return severity(b) - severity(a) })
-	fates := rowsOf(worstFirst, func(r record.Removal) string { return item("%s %s", subject(r), p.fate(e, r)) })
+	fates := rowsOf(worstFirst, func(r record.Removal) string { return item("%s %s%s", subject(r), p.fate(e, r), project(r)) })
 	fates = append(fates, rowsOf(e.cancelled, cancellation)...)
 	if len(fates) > 0 {
 		d = append(d, section{rows: fates})
@@ -175,6 +175,13 @@ func subject(r record.Removal) string {
 		return "Finding " + code(r.Subject())
 	}
 	return "Cluster " + code(r.Subject())
+}
+
+func project(r record.Removal) string {
+	if r.Placement.Cloud.ID == "" {
+		return ""
+	}
+	return " It is in the project " + code(r.Placement.Cloud.String()) + "."
 }
 
 // fate says what happens to a removal, and first what will go wrong with it.
