@@ -103,3 +103,11 @@ func TestTheVariablesAreACloudOfTheirOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONMayHaveAnyEscape(t *testing.T) {
+	const text = `{"clouds": {"c": {"auth": {"auth_url": "https:\/\/k", "user_id": "u", "password": "\ud83d\udd11", "project_id": 12345678901234567890}}}}`
+	entry, err := read(t, "c", "", text, "")
+	if got, want := describe(entry), "https://k u/:🔑 12345678901234567890/  public"; err != nil || got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}

@@ -5,7 +5,9 @@
 package clouds
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -110,12 +112,25 @@ func invalid(path string, err error) error {
 }
 
 func parse(text []byte) (map[string]yaml.Node, error) {
+	if json.Valid(text) {
+		text = plainJSON(text)
+	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
 		return nil, err
 	}
 	keepLastOfEachKey(&document)
 	return mapping(document)
+}
+
+// plainJSON writes valid JSON again without the escapes that the YAML parser lacks: \/ and surrogate pairs.
+func plainJSON(text []byte) []byte {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber() // a project's ID may be a long number
+	_ = decoder.Decode(&value)
+	plain, _ := json.MarshalIndent(value, "", " ")
+	return plain
 }
 
 // keepLastOfEachKey does what the CLI's parser does with a key that is written twice.
