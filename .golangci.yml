@@ -96,7 +96,7 @@ linters:
         verify:
           files: ["**/reconcile/plan/verify/**", "!$test"]
           deny:
-            - {pkg: unmoor.dev/unmoor/reconcile/plan/decide, desc: the last check shares no logic with what it checks}
+            - {pkg: unmoor.dev/unmoor/reconcile/plan/decide, desc: &apart the last check shares no logic with what it checks}
             - {pkg: unmoor.dev/unmoor/reconcile/plan/drift, desc: *apart}
         reports:
           files: ["**/reports/*.go", "**/reports/**/*.go", "!$test"]

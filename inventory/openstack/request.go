@@ -58,13 +58,13 @@ func (r request) String() string {
 }
 
 func (r request) url(base string) (string, error) {
-	segments := make([]string, len(r.path))
-	for i, segment := range r.path {
+	var segments []string
+	for _, segment := range r.path {
 		// Such a segment would turn a call on one thing into a call on its collection or parent.
 		if slices.ContainsFunc(strings.Split(segment, "/"), func(part string) bool { return part == "" || part == "." || part == ".." }) {
 			return "", fmt.Errorf("%q cannot be an ID, name or tag in a request to the %s service", segment, r.service.name)
 		}
-		segments[i] = url.PathEscape(segment)
+		segments = append(segments, url.PathEscape(segment))
 	}
 	if r.object != "" {
 		// A proxy that tidies paths could lead it into another container.

@@ -41,7 +41,7 @@ func Suspects(c *Claims, names, otherNames []string, earlier []Suspect) []Suspec
 	}
 	s.addNamedLike(names, otherNames)
 	s.addAnonymous()
-	for i := 0; i < len(s.list); i++ { // The list grows meanwhile.
+	for i := 0; i < len(s.list); i++ { //nolint:intrange // The list grows meanwhile.
 		s.addAround(s.list[i].Resource)
 	}
 	return s.list
