@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/spec"
 )
@@ -128,8 +129,15 @@ func TestWhatIsPastALimitStopsNoLaterRun(t *testing.T) {
 	r.Git("update-ref", "HEAD", r.Git("commit-tree", "-p", "HEAD", "-m", "Huge", tree))
 	_, err := source.History(t.Context())
 	fails(t, err, "changes more than 1000000 files")
+
+	huge, key := r.Git("rev-parse", "HEAD"), gittest.NewSSHKey(t, "ed25519")
+	r.SignWith(key)
 	r.Commit("Remove", files{"clusters/a.yaml": gone})
-	same(t, "b, -a@Remove", summary(source.History(t.Context())))
+	source.Signers, err = git.ParseSigners([]byte(key.Public))
+	check(t, err)
+	h, err := source.History(t.Context())
+	same(t, "b, -a@Remove", summary(h, err))
+	same(t, huge, h.Removed[0].Unsigned)
 }
 
 func TestTheTipMovesOnlyWithWhatHistorySays(t *testing.T) {

@@ -89,14 +89,20 @@ func (w *walk) lineTo(ctx context.Context, tip git.Hash, known func(git.Hash) bo
 func (w *walk) steps(ctx context.Context, l line, merged bool) ([]spec.Step, error) {
 	steps := make([]spec.Step, 0, len(l.commits))
 	tree := l.base
+	var passed []git.Commit
 	for i, c := range l.commits {
 		step, err := w.step(ctx, c, tree, merged)
 		switch {
 		case errors.Is(err, git.ErrTooManyChanges) && (merged || i < len(l.commits)-1):
+			passed = append(passed, c)
 		case err != nil:
 			return nil, fmt.Errorf("commit %.12s: %w", c.Hash, err)
 		default:
-			steps, tree = append(steps, step), c.Tree
+			// Any of them may have made the changes, which matters where they must be signed.
+			for _, other := range passed {
+				step.Merged = append(step.Merged, []spec.Step{{Commit: describe(other), Changes: step.Changes}})
+			}
+			steps, tree, passed = append(steps, step), c.Tree, nil
 		}
 		w.take(c.Hash)
 	}
