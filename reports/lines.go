@@ -54,9 +54,10 @@ func (t text) widestName() int {
 }
 
 // row writes a name in a column of that width, and beside it the rest. Both are already escaped.
+// On a terminal, a name that is too long for the column gets a line of its own.
 func (t text) row(indent, name string, width int, rest string) {
 	margin := visibleCells(indent) + width + 2
-	if t.columns > 0 && cells(name) > width && margin+cells(name)-width+visibleCells(rest) > t.columns {
+	if t.columns > 0 && cells(name) > width {
 		t.wrap(indent+name, margin)
 		t.wrap(pad("", margin)+rest, margin)
 		return
