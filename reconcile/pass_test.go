@@ -180,11 +180,11 @@ func TestAFailedListingNeitherMakesNorDeletesAFinding(t *testing.T) {
 		t.Errorf("the policy acted, or the findings changed: %+v", report)
 	}
 	if report := y.apply(t, findings[0].Token); !report.Failed() || len(y.cloud.deleted) > 0 {
-		t.Errorf("deleted %v on a partial picture: %+v", y.cloud.deleted, report)
+		t.Errorf("deleted %v on an incomplete listing: %+v", y.cloud.deleted, report)
 	}
 	y.cloud.unknown = nil
 	if y.apply(t); !slices.Equal(y.cloud.deleted, []string{"orphan"}) {
-		t.Errorf("with a whole picture, deleted %v", y.cloud.deleted)
+		t.Errorf("with complete listings, deleted %v", y.cloud.deleted)
 	}
 }
 

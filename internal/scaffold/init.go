@@ -30,6 +30,7 @@ metadata:
 spec:
   suspend: true # passes only report, until this is false
   gracePeriod: 1h # from the first pass that reports a removal
+  allowEmpty: false # removing the last cluster is held, until this is true
 `
 
 // Home is where a fleet's files are: Dir, with slashes, below the folder Top.

@@ -73,7 +73,7 @@ func Discover(ctx context.Context, connector live.Connector, addresses []record.
 		gaps = append(gaps, snapshots[address].Gaps(discoveryKinds(address.Type))...)
 	}
 	if len(gaps) > 0 {
-		return nil, errors.New("nothing is imported from a partial picture: " + strings.Join(gaps, "\n"))
+		return nil, errors.New("nothing is imported from an incomplete listing: " + strings.Join(gaps, "\n"))
 	}
 
 	owners := owner.NewGroup(snapshots, lists.Map(declared, func(d spec.Declaration) *owner.Cluster { return &owner.Cluster{Name: d.Name(), Spec: d.Cluster.Spec} }))

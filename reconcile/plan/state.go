@@ -39,7 +39,7 @@ func chooseState(d *draft) {
 	switch {
 	case len(d.problems) > 0:
 		r.Problems = lists.SortedSet(d.problems)
-		d.setState(record.Failed, "Nothing is deleted on a partial picture: "+r.Problems[0])
+		d.setState(record.Failed, "Nothing is deleted on an incomplete listing: "+r.Problems[0])
 	case d.fleet.Suspend:
 		d.setState(record.Waiting, "The fleet is suspended, so nothing is deleted. The grace period starts when it is resumed.")
 	case len(r.Holds) > 0:

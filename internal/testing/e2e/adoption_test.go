@@ -66,6 +66,25 @@ func (r Result) prints(code int, texts ...string) Result {
 }
 
 // The README's five steps.
+func TestTheFirstRemovalWorksWithOneCluster(t *testing.T) {
+	w := New(t)
+	w.Kops("only", stage.Layout{Workers: 1})
+	before := w.State()
+	w.startFromNothing()
+	forge := newTrialForge(w)
+
+	w.Run("init").prints(0, "created  unmoor.yaml")
+	w.Run("import", "--cloud", CloudName).prints(0, "Declared 1 cluster")
+	w.editByHand(Path("only"), "onRemove: hold", "onRemove: delete")
+	w.pushAll("Declare the cluster")
+	w.editByHand("unmoor.yaml", "allowEmpty: false", "allowEmpty: true")
+	w.proposeRemoval("remove-only", "only")
+	expectWords(t, "the comment", forge.review("remove-only"), "deleted by the first pass after the merge")
+	forge.merge()
+	w.Run("apply").Expect(0, record.Deleted, "only")
+	w.ExpectRemoved(before, "only")
+}
+
 func TestFiveCommandsLeadFromAnEmptyFolderToAReviewedRemoval(t *testing.T) {
 	w := New(t)
 	var old *stage.Cluster

@@ -186,6 +186,6 @@ func TestImportWritesNothingFromAPartialPictureOrBadInput(t *testing.T) {
 	w.Run("import").prints(2, "say where to look")
 	w.Run("import", "--cloud", CloudName, "--cloud", "mistyped").prints(1, "has no such entry")
 	w.SimCloud.SetFaults(cloud.Faults{DownCell: []string{w.Kops("other.example", stage.Layout{Workers: 1}).Workers[0].ID}})
-	w.importAll().prints(1, "partial picture", "kind server")
+	w.importAll().prints(1, "incomplete listing", "kind server")
 	w.expectCleanCheckout()
 }

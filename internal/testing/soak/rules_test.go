@@ -241,7 +241,7 @@ func due(play func(*world, *cluster)) func(*world) {
 	}
 }
 
-func TestRule5ThePictureIsWholeAndFresh(t *testing.T) {
+func TestRule5TheListingsAreCompleteAndFresh(t *testing.T) {
 	fixedCases(t, map[string]func(*world){
 		"a failed listing": due(func(w *world, _ *cluster) {
 			for _, path := range listings {

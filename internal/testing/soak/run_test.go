@@ -47,7 +47,7 @@ type disturbance struct {
 	meanwhile func()
 	// clock is how far the runner's is off.
 	clock time.Duration
-	// blind is set where the run cannot have a whole picture.
+	// blind is set where the run cannot have complete listings.
 	blind bool
 }
 
@@ -215,7 +215,7 @@ func (w *world) apply(d disturbance) *run {
 	}
 	if len(r.writes) > 0 {
 		if d.blind {
-			w.fail("nothing may change on a partial picture", r.writes...)
+			w.fail("nothing may change on an incomplete listing", r.writes...)
 		}
 		w.state = w.look()
 		w.expectNoHarm()
