@@ -31,6 +31,7 @@ func (w *world) openHub() {
 	var err error
 	w.hub, err = hubstage.New(w.hubServer.Config())
 	w.check(err)
+	w.hub.Resync = time.Minute // A case lasts hours on its own clock.
 }
 
 func (w *world) closeHub() {

@@ -1,6 +1,7 @@
 package hubstage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,8 @@ func (p *player) pause(atMost time.Duration, until <-chan struct{}) bool {
 func (p *player) run() {
 	for next := time.Duration(0); p.pause(next, p.wake); {
 		err := p.take(p.stage.playing)
-		if next = resync; err != nil {
+		next = cmp.Or(p.stage.Resync, resync)
+		if err != nil {
 			next = again
 		}
 		if overtaken(err) || errors.Is(err, errNotYet) || p.stage.playing.Err() != nil {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -107,6 +108,9 @@ type Object struct {
 
 // Stage is a hub to stage things on. It is safe for concurrent use.
 type Stage struct {
+	// Resync replaces the usual time between idle looks. Set it before any controller is played.
+	Resync time.Duration
+
 	client      dynamic.Interface
 	capiVersion string
 
