@@ -71,7 +71,11 @@ func claimCAPOCluster(c *Claims, id CAPOID) {
 	}
 	c.rootAll(inventory.Network)
 	for _, subnet := range c.Owned(inventory.Subnet) {
-		c.own("attaches the cluster's "+subnet.Describe(), c.Subjects(subnet, inventory.Uses, inventory.RouterInterface)...)
+		for _, iface := range c.Subjects(subnet, inventory.Uses, inventory.RouterInterface) {
+			if !strangersUplink(c, iface) {
+				c.own("attaches the cluster's "+subnet.Describe(), iface)
+			}
+		}
 	}
 	claimCAPOMachines(c, id, found)
 	if id.Name != "" {

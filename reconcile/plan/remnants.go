@@ -119,6 +119,10 @@ func goesWithItsNetwork(decisions *decide.Decisions, r *inventory.Resource) bool
 func remnants(d *draft, s *owner.Snapshot, suspects []owner.Suspect, earlier []record.Remnant) []record.Remnant {
 	all := lists.Where(earlier, func(remnant record.Remnant) bool { return s.Unknown(remnant.Kind) != nil })
 	for _, one := range suspects {
+		if i := slices.IndexFunc(earlier, func(remnant record.Remnant) bool { return remnant.Ref == one.Ref }); i >= 0 && one.Shallow {
+			all = append(all, earlier[i]) // It has the size and the age, which this listing lacks.
+			continue
+		}
 		all = append(all, record.Remnant{
 			Ref: one.Ref, Name: one.Label(), Why: one.Why, Size: one.Size, Created: one.Created,
 			Claim: decide.NewEntry(one.Resource, record.ActionKeep, "").Claim,

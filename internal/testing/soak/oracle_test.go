@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile"
@@ -231,13 +232,24 @@ func (w *world) applyAsPlanned() *run {
 // expectRest checks that a further pass does nothing.
 func (w *world) expectRest() {
 	w.t.Helper()
+	before := w.removals()
 	news := w.news()
-	if len(news) == 1 && w.uncovered() {
+	if len(news) == 1 && (w.uncovered() || w.onlyRemnantsChanged(before)) {
 		news = w.news()
 	}
 	if len(news) > 0 {
 		w.fail("a second pass must do nothing", news...)
 	}
+}
+
+// onlyRemnantsChanged reports whether the last save had only open removals, with other possible leftovers.
+// What is possibly theirs depends on what the removals that ended beside them took and kept.
+func (w *world) onlyRemnantsChanged(before []record.Removal) bool {
+	last := w.journal.saves[len(w.journal.saves)-1]
+	return len(last.Removals) > 0 && lists.Every(last.Removals, func(now record.Removal) bool {
+		was := before[slices.IndexFunc(before, func(r record.Removal) bool { return r.ID == now.ID })]
+		return !now.State.Closed() && slices.Equal(entryLines(was), entryLines(now)) && !slices.Equal(was.PossibleLeftovers, now.PossibleLeftovers)
+	})
 }
 
 // news makes a pass, and returns what it wrote to the cloud and the journal.

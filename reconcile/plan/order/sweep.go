@@ -42,8 +42,7 @@ func NewSweep(decisions *decide.Decisions, deletes []ManagerDelete) *Sweep {
 	for _, d := range deletes {
 		s.stepOf[d.Step.Target.Ref] = d.Step
 		for _, r := range d.Takes {
-			// Heat and Magnum give up on a slow load balancer, so those go first.
-			if r.Kind != inventory.LoadBalancer || d.Retries {
+			if !tripsManagers(r) || d.Retries {
 				s.takenBy[r.Ref] = d.Step
 			}
 		}
@@ -65,6 +64,12 @@ func NewSweep(decisions *decide.Decisions, deletes []ManagerDelete) *Sweep {
 		s.yieldTo(deletes)
 	}
 	return s
+}
+
+// tripsManagers is true of what Heat and Magnum give up on, and so goes first: a load balancer,
+// which is slow, and a server in error, from which no volume can be detached.
+func tripsManagers(r *inventory.Resource) bool {
+	return r.Kind == inventory.LoadBalancer || r.Kind == inventory.Server && r.Phase == inventory.Broken
 }
 
 func (s *Sweep) add(verb inventory.Verb, r *inventory.Resource) *Step {
@@ -202,7 +207,7 @@ func (s *Sweep) yieldTo(deletes []ManagerDelete) {
 	}
 	for _, d := range deletes {
 		for _, step := range s.Steps {
-			if step.Target.Kind == inventory.LoadBalancer {
+			if step.Target.Kind == inventory.LoadBalancer || tripsManagers(step.Target) && slices.Contains(d.Takes, step.Target) {
 				d.Step.Follow(step)
 			}
 		}
