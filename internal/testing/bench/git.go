@@ -44,14 +44,20 @@ func firstRead(r *rig, n int) {
 	commits := n * 5 / 3
 	r.host(clusters, commits)
 	input := count(n, "file") + ", " + count(commits, "commit")
-	log := r.table.add("`git log --first-parent --raw`", input, r.repeat(func(int) sample {
+	const baseline = "`git log --first-parent --raw`"
+	delete(r.table.smaller, baseline) // its growth is not ours to judge
+	log := r.table.add(baseline, input, r.repeat(func(int) sample {
 		s, _ := r.measure(context.Background(), nil, "/usr/bin/env", "git", "-C", r.remote.Dir, "log", "--first-parent", "--raw")
 		return s
 	}))
+	var targets []target
+	if n >= 3000 { // below that, signing in to the cloud takes longer than reading
+		targets = append(targets, atMost(1.5, "`git log`", log.wall))
+	}
 	r.table.add("`plan --cluster`, the first ever, by path", input, r.repeat(func(int) sample {
 		r.forgetCache()
 		return r.unmoor("plan", "--repo", r.remote.Dir, "--cluster", clusters[0].Metadata.Name)
-	}), atMost(1.5, "`git log`", log.wall))
+	}), targets...)
 }
 
 // crowded times teardowns with no cache beside that many megabytes of other files, and 200 refs for each.
