@@ -51,6 +51,7 @@ func RecallFold(dir string, read Reader, bookmark []byte, at Step) (*Fold, error
 	for dir, n := range f.Neighbours {
 		n.recall(said.Neighbours[dir])
 	}
+	f.recallNeighboursRemoved(said.NeighboursRemoved)
 	f.Count, f.Beginnings = said.Count, map[string]bool{}
 	maps.Copy(f.Beginnings, said.Beginnings)
 	maps.Copy(f.Arrivals, said.Arrivals)
@@ -72,6 +73,14 @@ func (r *run) recall(said *run) bool {
 	}
 	maps.Copy(r.AddedNodes, said.AddedNodes)
 	return true
+}
+
+// recallNeighboursRemoved can take a bookmark at its word, since these only protect.
+func (f *Fold) recallNeighboursRemoved(said map[string]map[string]Declaration) {
+	for name, byFleet := range said {
+		maps.DeleteFunc(byFleet, func(_ string, d Declaration) bool { return len(targets(d.Cluster)) == 0 })
+		f.NeighboursRemoved[name] = byFleet
+	}
 }
 
 // recall adds the clusters whose files were unreadable by then.

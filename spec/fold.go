@@ -41,6 +41,8 @@ type past struct {
 	// Grants are by token, and Neighbours by folder.
 	Grants     map[string]grant
 	Neighbours map[string]*neighbour
+	// NeighboursRemoved is by cluster name, and then by the other fleet's folder.
+	NeighboursRemoved map[string]map[string]Declaration
 }
 
 // run is an unbroken run of declarations of one name.
@@ -82,6 +84,7 @@ func NewFold(dir string, read Reader) *Fold {
 		past: past{
 			Fleet: DefaultFleet(""), Declared: map[string]*run{}, Removed: map[string]*ending{},
 			Arrivals: map[string]arrivals{}, Beginnings: map[string]bool{}, Neighbours: map[string]*neighbour{},
+			NeighboursRemoved: map[string]map[string]Declaration{},
 		},
 		declaredAt: map[string]set{}, removedAt: map[string]set{}, line: lastWords{}, asides: map[string]aside{},
 	}
@@ -129,6 +132,7 @@ func (f *Fold) settle() error {
 		case places != nil && r == nil:
 			added = append(added, name)
 			f.begin(name)
+			f.takeOver(places[0].cluster.Value)
 			fallthrough
 		case places != nil:
 			f.declare(f.Declared[name], places[0])
@@ -298,6 +302,7 @@ func (f *Fold) History() (*History, error) {
 // comparison only, since an invalid commit may have been meant to undo a removal.
 func (f *Fold) LastValid() (*History, error) {
 	h := &History{Tip: f.Tip, Fleet: f.Fleet, Beginnings: maps.Clone(f.Beginnings), Beside: f.tree.beside(), Expiries: f.expiries(), Neighbours: f.neighbours()}
+	h.NeighboursRemoved = f.neighboursRemoved()
 	f.approvals(h)
 	var nodes []nodeEnding
 	for _, name := range slices.Sorted(maps.Keys(f.Declared)) {

@@ -79,7 +79,7 @@ func fold(t testing.TB, resume bool, commits ...commit) *spec.Fold {
 	return f
 }
 
-// says puts a history in one line. -a@2 is the removal of a by commit 2, and +c is another fleet's cluster.
+// says puts a history in one line. -a@2 is the removal of a by commit 2, +c is another fleet's cluster, and ~c one that it has removed.
 func says(h *spec.History, err error) string {
 	if err != nil {
 		return err.Error()
@@ -121,6 +121,10 @@ func says(h *spec.History, err error) string {
 	}
 	for _, d := range h.Neighbours {
 		parts = append(parts, "+"+d.Name())
+	}
+	for _, d := range h.NeighboursRemoved {
+		parts = append(parts, "~"+d.Name())
+		flag(d.Cluster.Spec.OnRemove != spec.OnRemoveDelete, string(d.Cluster.Spec.OnRemove))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -305,11 +309,19 @@ func TestOtherFleetsDeclarationsAreNeighbours(t *testing.T) {
 	rules{
 		"the same infrastructure": {commits{west, removeA}, "b, -a@3, +w"},
 		"files before the fleet":  {commits{edit{file: declares("w")}, edit{"west/unmoor.yaml": plainFleet}}, "a, b, +w"},
-		"removed there":           {commits{west, edit{file: gone}}, "a, b"},
-		"the fleet has gone":      {commits{west, edit{"west/unmoor.yaml": gone}}, "a, b"},
+		"removed there":           {commits{west, edit{file: gone}}, "a, b, ~w"},
+		"the fleet has gone":      {commits{west, edit{"west/unmoor.yaml": gone}}, "a, b, ~w"},
+		"removed under hold":      {commits{west, edit{file: declares("w", "onRemove: hold")}, edit{file: gone}}, "a, b, ~w hold"},
+		"its paths are mistyped":  {commits{west, edit{"west/unmoor.yaml": plainFleet + "spec: {paths: [cluster]}"}}, "a, b, ~w"},
+		"declared again":          {commits{west, edit{file: gone}, west}, "a, b, +w"},
+		"the fleet is back":       {commits{west, edit{"west/unmoor.yaml": gone}, west}, "a, b, +w"},
+		"moved to this fleet":     {commits{west, edit{file: gone, fileC: west[file]}}, "a, b, w"},
+		"copied, then removed":    {commits{west, edit{fileB: declares("b") + "---\n" + declares("c"), file: declares("c")}, edit{file: gone}}, "a, b, c, ~w"},
+		"copied, then held":       {commits{west, edit{fileC: declares("w"), file: declares("w", "onRemove: hold")}, edit{file: gone}}, "a, b, w, ~w hold"},
+		"a namesake here":         {commits{west, edit{file: gone, fileC: declares("w")}}, "a, b, w, ~w"},
 		"its file is broken":      {commits{west, edit{file: conflicted}, removeA}, "b, -a@4, +w"},
 		"its file is emptied":     {commits{west, edit{file: ""}, removeA}, "b, -a@4, +w"},
-		"broken, then removed":    {commits{west, edit{file: conflicted}, edit{file: gone}}, "a, b"},
+		"broken, then removed":    {commits{west, edit{file: conflicted}, edit{file: gone}}, "a, b, ~w"},
 		"its fleet is broken":     {commits{west, edit{"west/unmoor.yaml": conflicted}, removeA}, "b, -a@4, +w"},
 	}.check(t)
 }

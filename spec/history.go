@@ -35,6 +35,10 @@ type History struct {
 	// Neighbours is the clusters that the repository's other fleets declare at the
 	// tip, by path. They protect what they point at, as released clusters do.
 	Neighbours []Declaration
+	// NeighboursRemoved is the clusters that other fleets have stopped declaring, for whatever
+	// reason, as last declared, by path. It leaves out those that this fleet has taken over,
+	// by declaring the same name and infrastructure.
+	NeighboursRemoved []Declaration
 	// Beside counts, for each cluster of a source that has a folder named for it, the files there that do not declare it.
 	Beside map[string]int
 	// Expiries is for the declared clusters that have expires, by name.

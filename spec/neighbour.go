@@ -22,7 +22,7 @@ func (f *Fold) updateNeighbours(changes map[string]Entry) error {
 		switch dir := path.Dir(name); {
 		case path.Base(name) != FleetFile || name == f.tree.fleetPath():
 		case e.Content == "":
-			delete(f.Neighbours, dir)
+			f.dropNeighbour(dir)
 		case f.Neighbours[dir] == nil:
 			f.Neighbours[dir] = &neighbour{Declared: map[string]Declaration{}}
 		}
@@ -35,14 +35,43 @@ func (f *Fold) updateNeighbours(changes map[string]Entry) error {
 				n.hidden.put(name, true)
 			}
 		}
-		if err := n.update(news); err != nil {
+		if err := f.updateNeighbour(dir, news); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (n *neighbour) update(changes map[string]Entry) error {
+func (f *Fold) dropNeighbour(dir string) {
+	if n := f.Neighbours[dir]; n != nil {
+		for _, d := range n.Declared {
+			f.neighbourRemoves(dir, d)
+		}
+	}
+	delete(f.Neighbours, dir)
+}
+
+// neighbourRemoves notes a cluster that another fleet no longer declares, unless that leaves it to this one.
+func (f *Fold) neighbourRemoves(dir string, d Declaration) {
+	name := d.Name()
+	if r := f.Declared[name]; r != nil && d.Cluster.Spec.OnRemove != OnRemoveHold && sameTargets(r.Cluster, d.Cluster) {
+		return
+	}
+	if f.NeighboursRemoved[name] == nil {
+		f.NeighboursRemoved[name] = map[string]Declaration{}
+	}
+	f.NeighboursRemoved[name][dir] = d
+}
+
+// takeOver forgets other fleets' removals of a cluster that this one has begun to declare.
+func (f *Fold) takeOver(c Cluster) {
+	maps.DeleteFunc(f.NeighboursRemoved[c.Metadata.Name], func(_ string, d Declaration) bool { return sameTargets(c, d.Cluster) })
+}
+
+func sameTargets(a, b Cluster) bool { return slices.Equal(targets(a), targets(b)) }
+
+func (f *Fold) updateNeighbour(dir string, changes map[string]Entry) error {
+	n := f.Neighbours[dir]
 	t, own := n.tree, map[string]Entry{}
 	for name, e := range changes {
 		if within(name, t.selection.dir) {
@@ -61,6 +90,7 @@ func (n *neighbour) update(changes map[string]Entry) error {
 		n.hidden.put(name, known && places == nil)
 		if places != nil && (!known || !t.garbled(places[0].path)) {
 			n.Declared[name] = places[0].declaration("")
+			delete(f.NeighboursRemoved[name], dir)
 		}
 	}
 	if !t.valid() {
@@ -69,6 +99,7 @@ func (n *neighbour) update(changes map[string]Entry) error {
 	t.settle()
 	for name := range n.hidden {
 		if file := t.files[n.Declared[name].Path]; file == nil || !file.Vague && file.Unreadable == nil {
+			f.neighbourRemoves(dir, n.Declared[name])
 			delete(n.Declared, name)
 			delete(n.hidden, name)
 		}
@@ -80,6 +111,19 @@ func (f *Fold) neighbours() (all []Declaration) {
 	for _, dir := range slices.Sorted(maps.Keys(f.Neighbours)) {
 		all = slices.AppendSeq(all, maps.Values(f.Neighbours[dir].Declared))
 	}
+	return sortedByPath(all)
+}
+
+func (f *Fold) neighboursRemoved() (all []Declaration) {
+	for _, byFleet := range f.NeighboursRemoved {
+		for _, dir := range slices.Sorted(maps.Keys(byFleet)) {
+			all = append(all, byFleet[dir])
+		}
+	}
+	return sortedByPath(all)
+}
+
+func sortedByPath(all []Declaration) []Declaration {
 	slices.SortStableFunc(all, func(a, b Declaration) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name(), b.Name()))
 	})
