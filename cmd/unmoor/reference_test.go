@@ -62,7 +62,7 @@ func TestTheReferenceHasEachFieldOfTheJSON(t *testing.T) {
 	want := map[string]string{}
 	for _, object := range []any{
 		record.Report{}, record.ClusterReport{}, record.Hold{}, record.Entry{}, record.Finding{}, record.Removal{}, record.Request{}, record.Approval{}, spec.Commit{},
-		record.Explanation{}, record.LiveResource{}, record.Owner{}, record.User{},
+		record.Remnant{}, record.Synced{}, record.Explanation{}, record.LiveResource{}, record.Owner{}, record.User{},
 		reports.Checkup{}, reports.Check{}, reports.Changes{}, reports.FileChange{}, reports.Validation{}, reports.DeclaredCluster{}, spec.Error{},
 	} {
 		var names []string

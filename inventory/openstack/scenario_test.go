@@ -15,6 +15,7 @@ import (
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/openstack"
 	"unmoor.dev/unmoor/reconcile/live"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 var _ live.System = (*openstack.Project)(nil)
@@ -74,6 +75,7 @@ func TestNetworkingIsLinkedAndCanBeTakenApart(t *testing.T) {
 		"router-interface lan uses router out", "router-interface lan uses subnet lan",
 		"router-interface other uses router out", "router-interface other uses subnet other",
 		"security-group nodes refers security-group masters",
+		"security-group-rule ingress rule of nodes part-of security-group masters",
 		"subnet lan part-of network lan", "subnet other part-of network other",
 		"trunk trunk uses port node", "trunk trunk uses port sub",
 	}, w.linksOf(g))

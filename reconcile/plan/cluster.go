@@ -28,6 +28,7 @@ func planCluster(p *Planner, d *draft) {
 			own = append(own, claims[side].Where(func(claim *owner.Claim) bool { return claim.Relation == owner.Own || claim.Relation == owner.Data })...)
 			checkRename(d, claims[side], p.declared)
 			checkReleased(d, claims[side], p.released)
+			checkDropped(d, claims[side], p.dropped)
 		}
 	}
 	d.missedRoots = missedRoots(d.removal, claims)

@@ -26,6 +26,10 @@ func sameAddresses(a, b spec.ClusterSpec) bool {
 	return slices.Equal(owner.Addresses(a), owner.Addresses(b))
 }
 
+func neighbour(d spec.Declaration) *owner.Cluster {
+	return &owner.Cluster{Name: d.Name() + " of " + d.Path, Spec: d.Cluster.Spec}
+}
+
 // releasedClusters returns those that were let go on purpose, and those that the repository's other fleets declare.
 func releasedClusters(history *spec.History, ledger *record.Ledger, declared *owner.Group) []*owner.Cluster {
 	// Where each was last seen tells it from a namesake once its cloud's entry has gone.
@@ -35,9 +39,7 @@ func releasedClusters(history *spec.History, ledger *record.Ledger, declared *ow
 			placements[removal.Cluster+" "+removal.Declaration.Since] = removal.Placement
 		}
 	}
-	released := lists.Map(history.Neighbours, func(d spec.Declaration) *owner.Cluster {
-		return &owner.Cluster{Name: d.Name() + " of " + d.Path, Spec: d.Cluster.Spec}
-	})
+	released := lists.Map(history.Neighbours, neighbour)
 	add := func(declaration spec.Declaration) {
 		if declaration.Cluster.Spec.OnRemove == spec.OnRemoveRelease {
 			released = append(released, &owner.Cluster{Name: declaration.Name(), Spec: declaration.Cluster.Spec, Placement: placements[declaration.Name()+" "+declaration.Since]})

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/drift"
@@ -17,8 +19,73 @@ func byCluster(e spec.Expiry, name string) int { return strings.Compare(e.Cluste
 // markOutlived flags the undeclared clusters that drift.expire covers.
 func (p *Planner) markOutlived(identity string, findings []record.Finding) {
 	for i, f := range findings {
-		findings[i].Outlived = f.Type == record.Undeclared && f.Sighted &&
+		findings[i].Outlived = f.Type == record.Undeclared && f.Sighted && !p.spokenFor(identity, cloudIDOf(f)) &&
 			drift.Outlived(p.fleet().Drift.Expire, p.in.Snapshots, identity, f.Adopt.Spec.OpenStack, f.Created, p.in.Now)
+	}
+}
+
+// cloudIDOf returns what its provisioner calls an undeclared cluster, or nothing.
+func cloudIDOf(f record.Finding) string {
+	if f.Type != record.Undeclared || f.Adopt == nil || f.Adopt.Spec.OpenStack == nil {
+		return ""
+	}
+	return f.Adopt.Spec.OpenStack.ID
+}
+
+// spared returns the clusters in a project that are declared or ignored, and those that were and still run. Without that
+// memory, a mistyped id or a replaced root would turn a wanted cluster into one that expires.
+func (p *Planner) spared(identity string, findings []record.Finding, complete bool) []record.Spared {
+	earlier, settings := p.in.Ledger.Projects[identity].Spared, p.fleet().Drift
+	if !complete {
+		return earlier
+	}
+	var all []record.Spared
+	for _, at := range p.declared.In(identity) {
+		if at.Side == owner.CloudSide {
+			all = append(all, record.Spared{ID: at.Cluster.Spec.OpenStack.ID})
+		}
+	}
+	for _, f := range findings {
+		if id := cloudIDOf(f); id != "" {
+			all = append(append(all, record.Spared{ID: id, Token: f.Token}), lists.Where(earlier, func(one record.Spared) bool { return one.ID == id })...)
+		}
+	}
+	all = lists.Where(all, func(one record.Spared) bool {
+		return (one.Token == "" || slices.Contains(settings.Ignore, one.Token)) &&
+			slices.ContainsFunc(settings.Expire, func(rule spec.ExpireRule) bool { return rule.Matches(one.ID) })
+	})
+	slices.SortFunc(all, func(a, b record.Spared) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Token, b.Token)) })
+	return slices.Compact(all)
+}
+
+// spokenFor reports whether Git has a cluster of that name, however it is declared, or a pass has spared one.
+func (p *Planner) spokenFor(identity, id string) bool {
+	named := func(c *owner.Cluster) bool {
+		return c.Name == id || c.Spec.OpenStack != nil && c.Spec.OpenStack.ID == id
+	}
+	remembered := func(one record.Spared) bool {
+		return one.ID == id && (one.Token == "" || slices.Contains(p.fleet().Drift.Ignore, one.Token))
+	}
+	beingRemoved := func(t *Target) bool { return t.Removal.Kind() == record.OfCluster && t.Removal.Cluster == id }
+	return slices.ContainsFunc(p.declared.Clusters, named) || slices.ContainsFunc(p.released.Clusters, named) ||
+		slices.ContainsFunc(p.in.Ledger.Projects[identity].Spared, remembered) || slices.ContainsFunc(p.in.Targets, beingRemoved) ||
+		slices.ContainsFunc(p.in.History.Neighbours, func(d spec.Declaration) bool { return d.Name() == id })
+}
+
+// holdIfRuleMoved holds an expiry whose rule names an entry that once led to another project.
+func holdIfRuleMoved(p *Planner, d *draft, s *owner.Snapshot) {
+	for _, rule := range d.fleet.Drift.Expire {
+		address := drift.ExpiryAddress(rule)
+		if d.snapshots.Identity(address) != s.Identity || !rule.Matches(d.spec().OpenStack.ID) {
+			continue
+		}
+		for _, project := range p.in.Ledger.Projects {
+			if project.Address == address && project.Identity != s.Identity {
+				d.hold(record.HoldMoved, "The entry "+rule.Cloud+", which drift.expire names, once led to another project. "+
+					"Point it back, or give the new project an entry of its own.", s.Identity)
+				return
+			}
+		}
 	}
 }
 
@@ -37,6 +104,7 @@ func planOutlived(p *Planner, d *draft, s *owner.Snapshot) {
 		d.setState(record.Cancelled, why)
 		return
 	}
+	holdIfRuleMoved(p, d, s)
 	planCluster(p, d)
 }
 
@@ -61,15 +129,15 @@ func whyNotOutlived(p *Planner, d *draft, s *owner.Snapshot) string {
 		}
 	}
 	wanted := func(r *inventory.Resource) bool {
-		return len(p.declared.On(s).Of(r))+len(p.released.On(s).Of(r)) > 0
+		return len(p.declared.On(s).Of(r))+len(p.released.On(s).Of(r))+len(p.dropped.On(s).Of(r)) > 0
 	}
 	switch {
 	case !reflect.DeepEqual(d.spec(), plain) || !drift.Outlived(d.fleet.Drift.Expire, d.snapshots, s.Identity, cloud, created, d.now):
 		return "No rule of drift.expire covers it any more."
 	case root != nil && root.MarkedToKeep():
 		return "It is marked to be kept."
-	case root != nil && wanted(root) || slices.ContainsFunc(found.Claims.Owned(inventory.Server), wanted):
-		return "Git declares it, or has released it."
+	case root != nil && wanted(root) || slices.ContainsFunc(found.Claims.Owned(inventory.Server), wanted) || p.spokenFor(s.Identity, cloud.ID):
+		return "Git declares it, or has released or ignored it."
 	case found.Running() && found.Root() != root && !d.removal.Begun():
 		return "Another cluster has its name now."
 	}

@@ -30,6 +30,17 @@ func TestWhatStopsAnUndeclaredClusterThatHasExpired(t *testing.T) {
 			fl.declare("kept", f.Made(spec.Kops, "pr-1"))
 			fl.remove("kept").Last.Cluster.Spec.OnRemove = spec.OnRemoveRelease
 		}, record.Cancelled},
+		"it is declared with a mistyped id": {func(fl *fleet, _ *record.Removal) { fl.declare("pr-1", f.Made(spec.Kops, "pr1")) }, record.Cancelled},
+		"a pass saw it declared": {func(fl *fleet, r *record.Removal) {
+			identity := r.Placement.Project
+			fl.ledger.Projects = map[string]record.ProjectRecord{identity: {Identity: identity, Spared: []record.Spared{{ID: "pr-1"}}}}
+		}, record.Cancelled},
+		"another fleet has removed it": {func(fl *fleet, _ *record.Removal) {
+			fl.history.NeighboursRemoved = []spec.Declaration{{Cluster: spec.Cluster{Spec: f.Made(spec.Kops, "pr-1")}, Path: "west/a.yaml"}}
+		}, record.Cancelled},
+		"its entry once led elsewhere": {func(fl *fleet, _ *record.Removal) {
+			fl.ledger.Projects = map[string]record.ProjectRecord{"another": {Identity: "another", Address: f.CloudAddress}}
+		}, record.Held},
 		"it is marked":             {func(fl *fleet, _ *record.Removal) { fl.cloud = kops("pr-1", "", f.Tagged("unmoor-keep")) }, record.Cancelled},
 		"it is built again":        {func(fl *fleet, _ *record.Removal) { fl.cloud = kops("pr-1", "-2", f.Created(25*time.Hour)) }, record.Cancelled},
 		"the ledger names another": {func(_ *fleet, r *record.Removal) { r.Declaration.Cluster.Spec = f.Made(spec.Kops, "prod") }, record.Cancelled},

@@ -24,6 +24,10 @@ func (p *Planner) Findings(address record.Address) (project record.ProjectRecord
 		findings, gaps = earlier, s.Gaps(p.drift.Needs(s))
 	}
 	project.Remains = p.drift.Remains(s)
+	project.Spared = p.spared(s.Identity, findings, complete)
+	findings = lists.Where(findings, func(f record.Finding) bool {
+		return !slices.ContainsFunc(project.Spared, func(one record.Spared) bool { return one.Token != "" && one.ID == cloudIDOf(f) })
+	})
 	project.Findings = drift.Dated(findings, earlier, p.fleet().Drift.Ignore, p.in.Now)
 	p.markOutlived(s.Identity, project.Findings)
 	return project, gaps

@@ -12,10 +12,10 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-// holdIfBroad holds a removal whose tags may cover more than one cluster. A teardown can cut its own servers
+// holdIfBroad holds a removal whose tags, or kubespray's names, may cover more than one cluster. A teardown can cut its own servers
 // apart, so those that it has set out to delete do not count.
 func holdIfBroad(d *draft, claims *owner.Claims) {
-	if d.spec().OpenStack.Provisioner != spec.Tags {
+	if provisioner := d.spec().OpenStack.Provisioner; provisioner != spec.Tags && provisioner != spec.Kubespray {
 		return
 	}
 	islands := claims.Islands()
@@ -34,6 +34,6 @@ func holdIfBroad(d *draft, claims *owner.Claims) {
 		}
 	}
 	d.hold(record.HoldBroad, fmt.Sprintf(
-		"Its tags may cover more than one cluster: the servers form %d groups with no network in common, those of %s. Take the tags off those that are to stay. Approving deletes all that the plan shows.",
+		"It may be more than one cluster: the servers form %d groups with no network in common, those of %s. Take the markers off those that are to stay. Approving deletes all that the plan shows.",
 		len(islands), words.Some(examples)), lists.SortedSet(networks)...)
 }

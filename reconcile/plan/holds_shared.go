@@ -8,6 +8,7 @@ import (
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // checkReleased looks for a released cluster, or another fleet's, that has one of the same roots. If it is in this
@@ -29,7 +30,18 @@ func checkReleased(d *draft, claims *owner.Claims, released *owner.Group) {
 	}
 }
 
-// holdIfShared asks whether the clusters that checkReleased could not reach are elsewhere. The plan shows what goes if they are.
+// checkDropped looks for a cluster with one of the same roots, which another fleet protected when it last declared it.
+func checkDropped(d *draft, claims *owner.Claims, dropped *owner.Group) {
+	for _, root := range claims.Roots() {
+		for _, other := range dropped.On(claims.Snapshot).Of(root) {
+			if policy := other.Cluster.Spec.OnRemove; other.Claim.Relation == owner.Own && (policy == spec.OnRemoveHold || policy == spec.OnRemoveRelease) {
+				d.unreachable = append(d.unreachable, other.Cluster.Name)
+			}
+		}
+	}
+}
+
+// holdIfShared asks whether the clusters that those checks could not rule out are somebody's still. The plan shows what goes if they are.
 func holdIfShared(d *draft) {
 	names := lists.SortedSet(slices.Concat(d.unreachable, d.removal.Memory.Elsewhere))
 	if len(names) == 0 {
@@ -37,6 +49,6 @@ func holdIfShared(d *draft) {
 	}
 	// They are remembered, since the roots that show the clash go before the rest.
 	d.unreachable, d.removal.Memory.Elsewhere = names, names
-	d.hold(record.HoldShared, fmt.Sprintf("Cluster %s is released or another fleet's, and has the same markers. Its cloud or hub cannot be reached, "+
-		"so it may be this very cluster. Restore its entry, or approve if it is somewhere else.", words.Some(names)), names...)
+	d.hold(record.HoldShared, fmt.Sprintf("Cluster %s is released or another fleet's, and has the same markers, so it may be this very cluster. "+
+		"If its cloud or hub cannot be reached, restore its entry. Approve if it is somewhere else, or was handed to this fleet.", words.Some(names)), names...)
 }

@@ -29,7 +29,9 @@ type Planner struct {
 	in Input
 	// declared, released and removed are the clusters that Git accounts for; removed has those with an open removal.
 	declared, released, removed *owner.Group
-	drift                       *drift.Finder
+	// dropped is what the repository's other fleets have stopped declaring. Only their ledgers say what became of it.
+	dropped *owner.Group
+	drift   *drift.Finder
 
 	// The rest depends on the other plans. Plans settles it.
 	// waiting is the removed clusters that do not go ahead now.
@@ -76,7 +78,8 @@ func New(in Input) *Planner {
 		waiting:  owner.NewGroup(in.Snapshots, nil),
 	}
 	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, p.declared))
-	p.drift = drift.NewFinder(in.History, in.Ledger, p.groups(), findingsOf(in.Targets))
+	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
+	p.drift = drift.NewFinder(in.History, in.Ledger, append(p.groups(), p.dropped), findingsOf(in.Targets))
 	return p
 }
 

@@ -64,6 +64,14 @@ type ProjectRecord struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Remains is what removals have left there, as far as it still exists.
 	Remains []Remains `json:"remains,omitempty"`
+	// Spared is the running clusters that drift.expire matches, and that somebody has spoken for.
+	Spared []Spared `json:"spared,omitempty"`
 	// Problems is what kept the last pass from seeing all of it.
 	Problems []string `json:"problems,omitempty"`
+}
+
+// Spared is a cluster that a pass saw declared or, if it has a token, ignored.
+type Spared struct {
+	ID    string `json:"id"`
+	Token string `json:"token,omitempty"`
 }
