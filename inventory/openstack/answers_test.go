@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/testing/sim/fault"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/openstack"
@@ -185,12 +186,15 @@ func TestAStacksTemplatesDecideWhatItRetains(t *testing.T) {
 	})
 	top := &inventory.Resource{Ref: inventory.Ref{Kind: inventory.Stack, ID: "top"}, Name: "top", Shallow: true}
 	listing := w.project.Expand(t.Context(), inventory.NewGraph(inventory.Listing{}), []*inventory.Resource{top})
+	others := inventory.Only(listing.Resources, inventory.StackResource)
+	w.same("of other types", []string{"attachment (OS::Cinder::VolumeAttachment)", "switched-off (OS::Heat::None)"}, lists.SortedSet(lists.Map(others, (*inventory.Resource).Label)))
+	listing.Resources = inventory.Only(listing.Resources, inventory.Stack)
 	if len(listing.Resources) != 1 {
 		t.Fatalf("Expand = %+v", listing)
 	}
 	w.same("links", []string{
 		"made volume plain", "made volume snapshot", "made volume deleted-by-parameter", "made floating-ip aliased", "made key-pair u/name",
-		"made route r/2001:db8::/64/2001:db8:1::1", "made router-interface i", "made secret s",
+		"made route r/2001:db8::/64/2001:db8:1::1", "made router-interface i", "made secret s", "made stack-resource top/attachment", "made stack-resource top/switched-off",
 		"retains volume by-parameter", "retains volume by-condition", "retains port deep",
 	}, w.links(listing.Resources[0]))
 	w.same("metadata", map[string]string{"cluster_uuid": "c"}, listing.Resources[0].Metadata)

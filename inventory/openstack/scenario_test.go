@@ -15,7 +15,6 @@ import (
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/inventory/openstack"
 	"unmoor.dev/unmoor/reconcile/live"
-	"unmoor.dev/unmoor/reconcile/record"
 )
 
 var _ live.System = (*openstack.Project)(nil)
