@@ -68,7 +68,11 @@ func TestWhatStopsAnUndeclaredClusterThatHasExpired(t *testing.T) {
 			c.meanwhile(fl, &stored)
 			fl.ledger.Removals[stored.ID] = stored
 			fl.wait(2 * time.Hour)
-			fl.expect(fl.pass()[stored.Subject()], c.want)
+			var holds []record.HoldKind
+			if c.want == record.Held {
+				holds = append(holds, record.HoldMoved)
+			}
+			fl.expect(fl.pass()[stored.Subject()], c.want, holds...)
 		})
 	}
 }
