@@ -113,7 +113,36 @@ func (c *change) depart(r *ending) (err error) {
 	}
 	r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, places[0].cluster.Value.Spec)
 	r.Doubt, err = c.doubt(was, tr)
-	return err
+	if r.Doubt != "" || err != nil {
+		return err
+	}
+	if was.manifests {
+		r.Doubt = c.overwritten(was)
+		return nil
+	}
+	for _, file := range files {
+		found, err := c.nearCopy(file, []string{name, was.word}, was.word)
+		if err != nil {
+			return err
+		}
+		if found != "" {
+			r.Doubt = found + " is nearly a copy of " + file + ", and still names it"
+			break
+		}
+	}
+	return nil
+}
+
+// overwritten says so if another cluster's manifest has taken the place of a removed one's.
+func (c *change) overwritten(was place) string {
+	for _, name := range was.paths {
+		for _, s := range c.finder.byPath[name] {
+			if other := c.settled.places[s.name]; other.path != "" && !slices.Contains(other.paths, name) {
+				return fmt.Sprintf("%s now has the cluster %s of %s in its place", name, s.name, other.path)
+			}
+		}
+	}
+	return ""
 }
 
 // doubt says why a source's cluster may have been moved or mistyped, and not removed.

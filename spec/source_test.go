@@ -186,6 +186,11 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 	fields := with(fleet(byField), edit{"clusters/1.yaml": "spec: {name: a}"})
 	documents := with(fleet(manifests), edit{"fleet/a/capi.yaml": capo("a"), "fleet/hub.yaml": managed("b") + managed("c")})
 	own := edit{"unmoor.yaml": fleetHead, "clusters/prod.yaml": plain}
+	module := func(name, source string) string {
+		return fmt.Sprintf("module \"c\" {\n  source = %q\n  name = %q\n  workers = 3\n}\n", source, name)
+	}
+	const edge, long, edited = "tofu/k8s-edge/main.tf", "w: 1\nx: 2\ny: 3\nz: 4\n", "w: 1\nx: 2\ny: 3\nz: 5\n"
+	tofu := with(fleet(`match: "tofu/k8s-{name}/", `+inLab), edit{edge: module("edge", "../m"), "tofu/k8s-core/main.tf": module("core", "../m")})
 	const fellOut = "doubted: it fell out of its source"
 
 	for name, c := range map[string]struct {
@@ -232,6 +237,19 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"its folder":             {[]edit{folders, {"clusters/a/x.tf": gone, "clusters/a/y/z.tf": gone}}, []string{"a delete"}},
 		"its folder is renamed":  {[]edit{folders, {"clusters/a/x.tf": gone, "clusters/a/y/z.tf": gone, "clusters/c/x.tf": "x"}}, []string{"a doubted: its file has moved to clusters/c/x.tf"}},
 		"its files are replaced": {[]edit{folders, {"clusters/b/x.tf": gone, "clusters/b/y.tf": "y"}}, nil},
+
+		"its folder is copied with an edit": {[]edit{tofu, {"tofu/prod/k8s-edge/main.tf": module("edge", "../../m")}, {edge: gone}}, []string{"edge doubted: tofu/prod/k8s-edge/main.tf is nearly a copy"}},
+		"its folder is moved with an edit":  {[]edit{tofu, {edge: gone, "tofu/sites/oslo/site.tf": module("edge", "../../m")}}, []string{"edge doubted: tofu/sites/oslo/site.tf is nearly a copy"}},
+		"only the copy's text names it":     {[]edit{tofu, {"oslo/main.tf": module("edge", "m")}, {edge: gone}}, []string{"edge doubted: oslo/main.tf is nearly a copy"}},
+		"a copy is another cluster's":       {[]edit{tofu, {"oslo/main.tf": module("edge-2", "../m")}, {edge: gone}}, []string{"edge delete"}},
+		"another file only names it":        {[]edit{tofu, {"dns/main.tf": "zone {\n  for = \"edge\"\n}\n"}, {edge: gone}}, []string{"edge delete"}},
+		"its copy is edited":                {[]edit{with(values, edit{a: long}), {"new/a/values.yaml": long}, {"new/a/values.yaml": edited}, {a: gone}}, []string{"dev-a doubted: new/a/values.yaml is nearly a copy"}},
+		"it is copied after another goes":   {[]edit{with(values, edit{a: long}), {b: gone}, {"new/a.yml": edited}, {a: gone}}, []string{"dev-b delete", "dev-a doubted: new/a.yml is nearly a copy"}},
+		"its edited copy has gone":          {[]edit{with(values, edit{a: long, "new/a.yml": edited}), {b: gone}, {"new/a.yml": gone}, {a: gone}}, []string{"dev-b delete", "dev-a delete"}},
+		"a near twin stays":                 {[]edit{with(values, edit{a: long, "clusters/prod/a/values.yaml": edited}), {a: gone}}, []string{"dev-a delete"}},
+
+		"another manifest is copied over it": {[]edit{with(documents, edit{"fleet/d.yaml": capo("d")}), {"fleet/a/capi.yaml": capo("d")}}, []string{"a doubted: fleet/a/capi.yaml now has the cluster d of fleet/d.yaml"}},
+		"another manifest is moved over it":  {[]edit{with(documents, edit{"fleet/d.yaml": capo("d")}), {"fleet/a/capi.yaml": capo("d"), "fleet/d.yaml": gone}}, []string{"a doubted: fleet/a/capi.yaml now has"}},
 
 		"its field changes":         {[]edit{fields, {"clusters/1.yaml": "spec: {name: b}"}}, []string{"a doubted: clusters/1.yaml is still there"}},
 		"its field goes":            {[]edit{fields, {"clusters/1.yaml": "spec: {}"}}, []string{"error clusters/1.yaml:1:1: "}},

@@ -44,6 +44,7 @@ type tree struct {
 	// touched has the names whose places changed since the tree was last settled.
 	touched set
 	settled settled
+	copies  *copyIndex
 }
 
 // settled is what the tree held when the fold last took note of it.
@@ -145,6 +146,9 @@ func (t *tree) put(name string, e Entry) {
 	}
 	if existed == (e.Content != "") {
 		return
+	}
+	if t.copies != nil {
+		t.copies.put(name, !existed)
 	}
 	for folder := range foldersOf(name) {
 		count := t.Folders[folder] + by

@@ -1,0 +1,139 @@
+package spec
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// copyIndex helps to find the copies of a file. It is built at the first removal that needs it.
+type copyIndex struct {
+	// byWord has every file, by the names of its folders and by its stem.
+	byWord map[string]set
+	// texts are by content.
+	texts map[string]outline
+}
+
+// outline is what is compared of a file: its lines, without blank ones and indentation, and its words.
+type outline struct{ lines, words set }
+
+func (x *copyIndex) put(name string, exists bool) {
+	for _, word := range wordsIn(name) {
+		if x.byWord[word] == nil {
+			x.byWord[word] = set{}
+		}
+		x.byWord[word].put(name, exists)
+	}
+}
+
+func (t *tree) indexCopies() {
+	if t.copies != nil {
+		return
+	}
+	t.copies = &copyIndex{map[string]set{}, map[string]outline{}}
+	for name := range t.Entries {
+		t.copies.put(name, true)
+	}
+}
+
+func (t *tree) outline(name string, e Entry) (outline, error) {
+	if o, known := t.copies.texts[e.Content]; known || e.Special != "" {
+		return o, nil
+	}
+	data, err := t.Library.data(name, e)
+	if err != nil {
+		return outline{}, err
+	}
+	o, text := outline{set{}, set{}}, string(toUTF8(data))
+	for line := range strings.Lines(text) {
+		o.lines.put(strings.TrimSpace(line), true)
+	}
+	o.lines.put("", false)
+	for word := range strings.FieldsFuncSeq(text, endsName) {
+		o.words.put(word, true)
+	}
+	t.copies.texts[e.Content] = o
+	return o, nil
+}
+
+func endsName(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
+}
+
+func (s set) hasAny(keys []string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool {
+		_, has := s[key]
+		return has
+	})
+}
+
+// resembles reports whether two files share at least half of the lines of the longer.
+func (o outline) resembles(other outline) bool {
+	common := 0
+	for line := range o.lines {
+		if _, shared := other.lines[line]; shared {
+			common++
+		}
+	}
+	return common > 0 && 2*common >= max(len(o.lines), len(other.lines))
+}
+
+// nearCopy finds a file that declares nothing, resembles one that has gone, and has
+// one of the cluster's names in its path or its text. An exact copy under such a path is
+// left to the search of the tip, whose hold ends when the copy goes.
+func (c *change) nearCopy(file string, names []string, word string) (string, error) {
+	c.indexCopies()
+	for _, name := range c.possibleCopies(file, names) {
+		e := c.entry(name)
+		if e == c.former(file) && slices.Contains(wordsIn(name), word) {
+			continue
+		}
+		candidate, err := c.outline(name, e)
+		if err != nil {
+			return "", err
+		}
+		inPath := slices.ContainsFunc(wordsIn(name), func(word string) bool { return slices.Contains(names, word) })
+		if !inPath && !candidate.words.hasAny(names) {
+			continue
+		}
+		original, err := c.outline(file, c.former(file))
+		if err != nil || original.resembles(candidate) {
+			return name, err
+		}
+	}
+	return "", nil
+}
+
+// possibleCopies lists the files of the same type that are new, or are called like the file or its cluster.
+func (c *change) possibleCopies(file string, names []string) []string {
+	found := set{}
+	consider := func(name string) {
+		sameType := path.Ext(name) == path.Ext(file) || isDocument(name) && isDocument(file)
+		if sameType && !isIncidental(name) && !c.declares(name) {
+			found.put(name, true)
+		}
+	}
+	for _, name := range c.arrived {
+		consider(name)
+	}
+	for _, word := range append([]string{stem(path.Base(file))}, names...) {
+		for name := range c.copies.byWord[word] {
+			consider(name)
+		}
+	}
+	return found.sorted()
+}
+
+// declares reports whether a file is a cluster's, or is in a folder that stands for one.
+func (t *tree) declares(name string) bool {
+	if file := t.files[name]; len(t.finder.byPath[name]) > 0 || file != nil && len(file.Clusters) > 0 {
+		return true
+	}
+	for folder := range foldersOf(name) {
+		if len(t.finder.byPath[folder]) > 0 {
+			return true
+		}
+	}
+	return false
+}
