@@ -45,6 +45,7 @@ type Expiry struct {
 	Labels  Labels
 	At      time.Time
 	// Delete has whole files and folders. Cut has, for each file that declares other things too, a line of each document that goes.
+	// Both are empty if the cluster cannot go without files of another fleet.
 	Delete []string
 	Cut    map[string][]int
 }
@@ -52,6 +53,7 @@ type Expiry struct {
 // expiries lists the declared clusters that have one, by name.
 func (f *Fold) expiries() (all []Expiry) {
 	var declaredIn map[string]int
+	var foreign set
 	for _, name := range slices.Sorted(maps.Keys(f.Declared)) {
 		r := f.Declared[name]
 		expires := r.Cluster.Spec.Expires
@@ -59,13 +61,13 @@ func (f *Fold) expiries() (all []Expiry) {
 			continue
 		}
 		if declaredIn == nil {
-			declaredIn = f.tree.clustersByFolder()
+			declaredIn, foreign = f.tree.clustersByFolder(), f.neighboursPaths()
 		}
 		e := Expiry{Cluster: name, Labels: r.Cluster.Metadata.Labels, At: expires.At}
 		if e.At.IsZero() {
 			e.At = r.Began.Add(expires.After.Duration)
 		}
-		f.tree.describeRemoval(&e, declaredIn)
+		f.tree.describeRemoval(&e, declaredIn, foreign)
 		all = append(all, e)
 	}
 	return all
@@ -89,14 +91,39 @@ func (t *tree) clustersByFolder() map[string]int {
 	return counts
 }
 
+// neighboursPaths has the other fleets' own files, those of their clusters, and each folder above them.
+func (f *Fold) neighboursPaths() set {
+	all := set{}
+	add := func(name string) {
+		all.put(name, true)
+		for folder := range foldersOf(name) {
+			all.put(folder, true)
+		}
+	}
+	for dir, n := range f.Neighbours {
+		add(path.Join(dir, FleetFile))
+		for name, d := range n.Declared {
+			add(d.Path)
+			for _, file := range n.tree.settled.places[name].paths {
+				add(file)
+			}
+		}
+	}
+	return all
+}
+
 // describeRemoval takes a source's cluster with the folder that is named for it, unless that has another's files too.
-func (t *tree) describeRemoval(e *Expiry, declaredIn map[string]int) {
+func (t *tree) describeRemoval(e *Expiry, declaredIn map[string]int, foreign set) {
 	p := t.settled.places[e.Cluster]
 	e.Cut = map[string][]int{}
+	if foreign.hasAny(p.paths) {
+		return
+	}
 	for _, name := range p.paths {
 		folder := folderFor(name, p.word)
+		_, shared := foreign[folder]
 		switch {
-		case p.source != "" && declaredIn[folder] == 1 && !within(t.fleetPath(), path.Clean(folder)):
+		case p.source != "" && declaredIn[folder] == 1 && !shared && !within(t.fleetPath(), path.Clean(folder)):
 			e.Delete = append(e.Delete, path.Clean(folder))
 		case p.source == "":
 			e.Cut[name] = []int{p.cluster.Line}

@@ -61,3 +61,24 @@ func TestTheEditThatRemovesAnExpiredClusterLeavesTheOthers(t *testing.T) {
 	same(t, "# ours\n"+own("x"), string(fleetfile.Cut([]byte(files["clusters/two.yaml"]), []int{17})))
 	same(t, nil, fleetfile.Cut([]byte(files["clusters/z.yaml"]), []int{6}))
 }
+
+func TestTheEditThatRemovesAnExpiredClusterLeavesOtherFleets(t *testing.T) {
+	for name, c := range map[string]struct {
+		match  string
+		others edit
+		want   []string
+	}{
+		"a fleet in its folder":         {"k/{name}/v.yaml", edit{"k/a/west/unmoor.yaml": fleetHead}, []string{"k/a/v.yaml"}},
+		"a fleet that reads its folder": {"k/{name}/v.yaml", edit{"k/unmoor.yaml": fleetHead + "spec: {paths: [a]}", "k/a/w.yaml": plain}, []string{"k/a/v.yaml"}},
+		"a fleet elsewhere":             {"k/{name}/v.yaml", edit{"k/west/unmoor.yaml": fleetHead}, []string{"k/a"}},
+		"the folder is the cluster":     {"k/{name}/", edit{"k/a/west/unmoor.yaml": fleetHead}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			own := edit{"unmoor.yaml": sources(`match: "` + c.match + `", overrides: {a: {expires: 1d}}, ` + inLab), "k/a/v.yaml": "size: 1"}
+			h, err := replay(t, own, c.others).History()
+			same(t, nil, err)
+			same(t, c.want, h.Expiries[0].Delete)
+			same(t, 0, len(h.Expiries[0].Cut))
+		})
+	}
+}

@@ -95,6 +95,9 @@ func (x Expiries) open(ctx context.Context, history *spec.History, e spec.Expiry
 
 func removingEdit(tip *git.Snapshot, e spec.Expiry) (git.Change, error) {
 	change := git.Change{Remove: slices.Clone(e.Delete), Write: map[string][]byte{}}
+	if len(e.Delete)+len(e.Cut) == 0 {
+		return change, errors.New("it has expired, but another fleet has files in its place: remove it by hand")
+	}
 	for name, lines := range e.Cut {
 		file, err := tip.Read(name)
 		if err != nil {
