@@ -250,6 +250,13 @@ func TestAClusterThatThisFleetLeavesAloneProtectsWhatItShares(t *testing.T) {
 		fl.history.Neighbours = []spec.Declaration{{Cluster: spec.Cluster{Metadata: spec.Metadata{Name: "a"}, Spec: f.ByTags("a")}, Path: "west/a.yaml"}}
 		fl.expectActions(fl.expect(fl.pass()["a"], record.Released), nil)
 	})
+	t.Run("another fleet has removed it under hold", func(t *testing.T) {
+		fl := removed(t)
+		protected := edited(func(c *spec.ClusterSpec) { c.OnRemove = spec.OnRemoveHold })
+		fl.history.NeighboursRemoved = []spec.Declaration{{Cluster: spec.Cluster{Metadata: spec.Metadata{Name: "a"}, Spec: protected}, Path: "west/a.yaml"}}
+		fl.approve(tokenOf(fl.expect(fl.pass()["a"], record.Held, record.HoldShared)))
+		fl.expectActions(fl.expect(fl.pass()["a"], record.Deleting), allOf("a", nil))
+	})
 	t.Run("a namesake's cloud cannot be reached", func(t *testing.T) {
 		fl := removed(t)
 		fl.history.Neighbours = []spec.Declaration{{Cluster: spec.Cluster{Metadata: spec.Metadata{Name: "a"}, Spec: elsewhere}, Path: "west/a.yaml"}}

@@ -1,0 +1,58 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+func TestKubesprayRunTwiceWithOneNameIsHeld(t *testing.T) {
+	w := New(t)
+	twin := w.As("twin")
+	group := twin.SecurityGroup(stage.Label{Name: "prod-k8s", Description: "prod - Kubernetes"})
+	twin.Server(stage.ServerSpec{
+		Label: stage.Label{Name: "prod-k8s-node-nf-1", Metadata: map[string]string{"kubespray_groups": "kube_node"}},
+		Port:  twin.Port(stage.PortSpec{Subnet: twin.LAN("existing", "10.9.0.0/24"), Groups: []inventory.Ref{group}}),
+	})
+	w.Declare(w.Kubespray("prod", stage.Layout{Workers: 1}), w.Bystander())
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").Expect(3, record.Held, "prod")
+	w.ExpectState(before)
+}
+
+func TestKubesprayLeavesAnAddressThatWasGivenToAService(t *testing.T) {
+	w := New(t)
+	prod := w.Kubespray("prod", stage.Layout{Workers: 1})
+	prod.Service(stage.Service{Name: "web", Address: w.As("operator").FloatingIP(stage.Label{}, stage.Port{})})
+	w.Declare(prod, w.Bystander())
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectRemoved(before, "prod")
+}
+
+func TestAClusterThatWasSeenDeclaredDoesNotExpireAfterATypo(t *testing.T) {
+	w := New(t)
+	shop := Declaration(w.Kops("pr-2", stage.Layout{Workers: 1}))
+	shop.Metadata.Name = "shop"
+	w.Write(shop)
+	w.Commit("Expire", Fleet("{gracePeriod: 0s, drift: {expire: [{cloud: "+CloudName+", name: 'pr-*', after: 1s}]}}"))
+	w.Run("apply").Expect(0, record.Declared, "shop")
+	before := w.State()
+	time.Sleep(time.Second) // Clouds tell the time in seconds.
+
+	shop.Spec.OpenStack.ID = "pr2"
+	w.Write(shop)
+	for range 2 {
+		w.Run("apply").Expect(0, record.Declared, "shop")
+	}
+	w.ExpectState(before)
+}
