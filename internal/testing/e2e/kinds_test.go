@@ -66,7 +66,7 @@ func TestATaggedClustersPoolsPoliciesAndContainersGo(t *testing.T) {
 	prod.Declared.Volumes = spec.Delete
 	b, label := prod.Builder, stage.TagLabel("pods", prod.Declared.Tags...)
 	pool := b.SubnetPool(label, "10.8.0.0/16")
-	b.PooledSubnet(label, prod.Subnet.Network, pool, "10.8.1.0/24")
+	b.PooledSubnet(label, b.Network(label), pool, "10.8.1.0/24")
 	sharing := b.ShareWith(prod.Subnet.Network, other.ID)
 	container := b.Fated(stage.Data).Container(label, "state")
 	marked := b.Fated(stage.Stays).Container(stage.TagLabel("archive", "cluster=prod", "unmoor-keep=true"), "state")
