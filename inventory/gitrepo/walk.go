@@ -126,7 +126,7 @@ func (w *walk) step(ctx context.Context, c git.Commit, from git.Hash, merged boo
 			if err != nil {
 				return step, err
 			}
-			maps.DeleteFunc(changed, func(name string, e git.Entry) bool {
+			maps.DeleteFunc(changed, func(name string, _ git.Entry) bool {
 				_, differs := own[name]
 				return !differs
 			})

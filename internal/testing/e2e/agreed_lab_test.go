@@ -18,6 +18,12 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
+func (c *chat) setDown(down bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.down = down
+}
+
 // colleague returns a new account that may write to the repository, and its desk.
 func (d giteaDesk) colleague(role string) (string, giteaDesk) {
 	name, password := lab.Unique(role), rand.Text()

@@ -46,12 +46,6 @@ func (w *World) newChat() *chat {
 	return c
 }
 
-func (c *chat) setDown(down bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.down = down
-}
-
 // expect checks the cluster and state of each message since the last call, and returns them.
 func (c *chat) expect(want ...string) []chatMessage {
 	c.t.Helper()
