@@ -81,6 +81,12 @@ func TestWithoutRightsToNodesAndSecretsOnlyTheEndpointTells(t *testing.T) {
 }
 
 func TestALingeringMachineStaysInSight(t *testing.T) {
+	// The garbage collector takes the template in its own time.
+	left := func(g *inventory.Graph) map[string]*inventory.Resource {
+		objects := capiObjects(g)
+		delete(objects, "OpenStackMachineTemplate prod-md-0")
+		return objects
+	}
 	for name, hasty := range map[string]bool{"and holds its Cluster": false, "after its Cluster has gone": true} {
 		t.Run(name, func(t *testing.T) {
 			onEachCAPI(t, func(w *world) {
@@ -98,17 +104,14 @@ func TestALingeringMachineStaysInSight(t *testing.T) {
 				w.await("gone Machine @/c")
 				if hasty {
 					w.await("gone Cluster @/prod")
-					w.equal([]string{"Machine b", "OpenStackMachine b", "OpenStackServer b"}, slices.Sorted(maps.Keys(capiObjects(w.list()))))
+					w.equal([]string{"Machine b", "OpenStackMachine b", "OpenStackServer b"}, slices.Sorted(maps.Keys(left(w.list()))))
 				} else {
 					w.equal("WaitingForWorkersDeletion", w.poll(cluster)[0].Status)
 				}
 				freed.Store(true)
 				w.await("gone MachineDeployment @/prod-md-0", "gone Machine @/cp", "gone OpenStackCluster @/prod", "gone Cluster @/prod")
 				w.await("gone Machine @/b")
-				// The garbage collector takes the template in its own time.
-				left := capiObjects(w.list(inventory.CAPICluster, inventory.CAPIObject))
-				delete(left, "OpenStackMachineTemplate prod-md-0")
-				w.equal(0, len(left))
+				w.equal(0, len(left(w.list(inventory.CAPICluster, inventory.CAPIObject))))
 			})
 		})
 	}

@@ -35,6 +35,7 @@ func TestTheReadOnlyRolesSeeWhatAMemberSeesAndAMissingOneIsNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.reconnect()
+	w.forbidden = []inventory.Kind{inventory.Container} // Swift has no role that only reads.
 	g := w.expanded()
 	w.same("links", links, w.linksOf(g))
 	w.same("resources", things, w.remaining())

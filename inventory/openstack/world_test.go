@@ -2,6 +2,7 @@ package openstack_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -23,6 +24,9 @@ import (
 // world is an empty project. The scenarios get one from newWorld: on the
 // simulator or, with the build tag lab, on a real OpenStack.
 type world struct {
+	// forbidden is the kinds that the user may not list.
+	forbidden []inventory.Kind
+
 	*testing.T
 	stage   *stage.Project
 	build   stage.Builder
@@ -108,7 +112,14 @@ func (w *world) whole(listing inventory.Listing) inventory.Listing {
 
 func (w *world) list(kinds ...inventory.Kind) *inventory.Graph {
 	w.Helper()
-	return inventory.NewGraph(w.whole(w.project.List(w.Context(), kinds...)))
+	listing := w.project.List(w.Context(), kinds...)
+	for _, kind := range w.forbidden {
+		if !errors.Is(listing.Unknown[kind], inventory.ErrForbidden) {
+			w.Errorf("listing kind %s gave %v, want it forbidden", kind, listing.Unknown[kind])
+		}
+		delete(listing.Unknown, kind)
+	}
+	return inventory.NewGraph(w.whole(listing))
 }
 
 // expanded lists everything, with the contents of all that is shallow.

@@ -99,6 +99,7 @@ func TestGatewaysLeaveARealEtcdThatTakesWritesThroughout(t *testing.T) {
 	}
 
 	c.list(staying...)
+	w.Run("apply").Expect(0, record.Declared, "edge")
 	etcd.Members[slices.Index(names, staying[0])].Kill()
 	_, err = etcd.Leader(t.Context())
 	w.check(err)
