@@ -201,12 +201,14 @@ func TestASecondFleetInAFolderSharesNoApproval(t *testing.T) {
 		Path("prod"): protected, "west/unmoor.yaml": Fleet(Eager)["unmoor.yaml"], "west/" + Path("prod"): protected, "west/" + Path("bystander"): kopsFile("bystander", ""),
 	})
 	d.Commit("Remove prod from both", gittest.Files{Path("prod"): gittest.Gone, "west/" + Path("prod"): gittest.Gone})
-	east := d.expectHeld("prod", record.HoldProtected)[0]
+	east := d.expectHeld("prod", record.HoldShared, record.HoldProtected)
 
 	d.Env["UNMOOR_DIR"] = "west"
-	approving := func(token string) string { return Fleet("{gracePeriod: 0s, approve: [" + token + "]}")["unmoor.yaml"] }
+	approving := func(tokens []string) string {
+		return Fleet("{gracePeriod: 0s, approve: [" + strings.Join(tokens, ", ") + "]}")["unmoor.yaml"]
+	}
 	d.put("west/unmoor.yaml", approving(east))
-	d.put("west/unmoor.yaml", approving(d.expectHeld("prod", record.HoldProtected)[0]))
+	d.put("west/unmoor.yaml", approving(d.expectHeld("prod", record.HoldShared, record.HoldProtected)))
 	d.Run("apply", "--dir", "./west/").Expect(0, record.Deleted, "prod")
 	d.ExpectRemoved(d.before, "prod")
 }
