@@ -479,8 +479,10 @@ cmd_down() {
 		lock
 		for file in "$LAB_DIR"/run/*.pid; do
 			name=$(basename "$file" .pid)
-			[[ ! -f $file || $name == mariadb ]] || stop "$name"
+			[[ ! -f $file || $name == mariadb || $name == epmd ]] || stop "$name"
 		done
+		# RabbitMQ would start another, which nothing stops and which keeps the port.
+		stop epmd
 		stop mariadb
 	fi
 	say "down"
