@@ -19,8 +19,9 @@ func byCluster(e spec.Expiry, name string) int { return strings.Compare(e.Cluste
 // markOutlived flags the undeclared clusters that drift.expire covers.
 func (p *Planner) markOutlived(identity string, findings []record.Finding) {
 	for i, f := range findings {
-		findings[i].Outlived = f.Type == record.Undeclared && f.Sighted && !p.spokenFor(identity, cloudIDOf(f)) &&
-			drift.Outlived(p.fleet().Drift.Expire, p.in.Snapshots, identity, f.Adopt.Spec.OpenStack, f.Created, p.in.Now)
+		findings[i].Outlived = f.Type == record.Undeclared && f.Sighted &&
+			drift.Outlived(p.fleet().Drift.Expire, p.in.Snapshots, identity, f.Adopt.Spec.OpenStack, f.Created, p.in.Now) &&
+			!p.spokenFor(identity, cloudIDOf(f))
 	}
 }
 
