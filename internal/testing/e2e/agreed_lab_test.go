@@ -38,6 +38,19 @@ func (d giteaDesk) colleague(role string) (string, giteaDesk) {
 	return name, d
 }
 
+// applyAfterAKill kills a run whose teardown has begun, and returns the run that takes over.
+func (w *World) applyAfterAKill() Result {
+	w.t.Helper()
+	process := w.Start("apply")
+	w.Eventually("the teardown has begun", func() bool { return strings.Contains(process.Stderr(), "the plan is on record") })
+	process.Signal(os.Kill)
+	if run := process.Wait(); run.Code != -1 {
+		w.t.Fatalf("the run ended by itself, with %d, before it could be killed", run.Code)
+	}
+	runs := w.pastLapses(w.Run("apply"), "apply")
+	return runs[len(runs)-1]
+}
+
 func TestOnGiteaTheRecordNamesEveryoneWhoAgreedAndTheWebhookHearsOnce(t *testing.T) {
 	w := New(t)
 	d, chat := newGiteaDesk(w), w.newChat()
@@ -63,14 +76,7 @@ func TestOnGiteaTheRecordNamesEveryoneWhoAgreedAndTheWebhookHearsOnce(t *testing
 	w.pushBranch("approve", Fleet("{gracePeriod: 0s, approve: ["+token+"]}"))
 	lifting := ownersDesk.open("approve")
 	ownersDesk.merge(lifting)
-	process := w.Start("apply")
-	w.Eventually("the teardown has begun", func() bool { return strings.Contains(process.Stderr(), "the plan is on record") })
-	process.Signal(os.Kill)
-	if run := process.Wait(); run.Code != -1 {
-		t.Fatalf("the run ended by itself, with %d, before it could be killed", run.Code)
-	}
-	runs := w.pastLapses(w.Run("apply"), "apply")
-	removal := runs[len(runs)-1].Expect(0, record.Deleted, "prod").Cluster("prod").Removals[0]
+	removal := w.applyAfterAKill().Expect(0, record.Deleted, "prod").Cluster("prod").Removals[0]
 	w.ExpectRemoved(before, "prod")
 	w.Run("apply").Expect(0, "")
 

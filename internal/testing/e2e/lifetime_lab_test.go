@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -38,14 +36,7 @@ func TestOnGiteaAClusterExpiresWaitsForItsWindowAndIsHurried(t *testing.T) {
 
 	w.pushBranch("hurry", Fleet("{"+settings+", approve: ["+token+"]}"))
 	hurriersDesk.merge(hurriersDesk.open("hurry"))
-	process := w.Start("apply")
-	w.Eventually("the teardown has begun", func() bool { return strings.Contains(process.Stderr(), "the plan is on record") })
-	process.Signal(os.Kill)
-	if run := process.Wait(); run.Code != -1 {
-		t.Fatalf("the run ended by itself, with %d, before it could be killed", run.Code)
-	}
-	runs := w.pastLapses(w.Run("apply"), "apply")
-	removal := runs[len(runs)-1].Expect(0, record.Deleted, "trial").Cluster("trial").Removals[0]
+	removal := w.applyAfterAKill().Expect(0, record.Deleted, "trial").Cluster("trial").Removals[0]
 	w.ExpectRemoved(before, "trial")
 	w.Run("apply").Expect(0, "")
 	chat.expect("trial deleted")
