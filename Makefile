@@ -8,6 +8,8 @@ BUILD      = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
 LINT_VERSION := 2.12.2
 LINT_HOME    := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unmoor/golangci-lint-$(LINT_VERSION)
 LINT         := $(LINT_HOME)/bin/golangci-lint
+# The linter caches findings with absolute paths, so a cache that checkouts share reports another checkout's files.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 
 LABS := $(or $(TMPDIR),/tmp)/unmoor-lab
 export LAB_OPENSTACK_DIR ?= $(LABS)/openstack
