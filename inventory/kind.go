@@ -3,71 +3,65 @@ package inventory
 // Kind is a type of resource.
 type Kind string
 
-// Kinds in an OpenStack project.
-const (
-	Server          Kind = "server"
-	ServerGroup     Kind = "server-group"
-	KeyPair         Kind = "key-pair"
-	Volume          Kind = "volume"
-	Snapshot        Kind = "snapshot"
-	Image           Kind = "image"
-	LoadBalancer    Kind = "load-balancer"
-	Listener        Kind = "listener"
-	Pool            Kind = "pool"
-	Member          Kind = "member"
-	HealthMonitor   Kind = "health-monitor"
-	FloatingIP      Kind = "floating-ip"
-	PortForwarding  Kind = "port-forwarding"
-	Port            Kind = "port"
-	Trunk           Kind = "trunk"
-	Router          Kind = "router"
-	RouterInterface Kind = "router-interface"
-	Route           Kind = "route"
-	Subnet          Kind = "subnet"
-	Network         Kind = "network"
-	SecurityGroup   Kind = "security-group"
-	RecordSet       Kind = "record-set"
-	Secret          Kind = "secret"
-	Stack           Kind = "stack"
-	MagnumCluster   Kind = "magnum-cluster"
-	NodeGroup       Kind = "node-group"
-
-	Backup                Kind = "backup"
-	Share                 Kind = "share"
-	ShareSnapshot         Kind = "share-snapshot"
-	ShareNetwork          Kind = "share-network"
-	Container             Kind = "container"
-	SubnetPool            Kind = "subnet-pool"
-	QoSPolicy             Kind = "qos-policy"
-	RBACPolicy            Kind = "rbac-policy"
-	ApplicationCredential Kind = "application-credential"
-	// Attachment is a volume's attachment that Nova does not know of.
-	Attachment Kind = "volume-attachment"
+// The kinds: those in an OpenStack project, on a hub, and in a cluster that goes on living.
+// What uses a thing comes before the thing, which is the order in which a drift policy deletes.
+var (
+	Server          = define("server", Traits{Service: Nova, Markable: true, Always: true, Drift: true})
+	ServerGroup     = define("server-group", Traits{Service: Nova, Always: true, Drift: true})
+	KeyPair         = define("key-pair", Traits{Service: Nova, Always: true, Drift: true})
+	Volume          = define("volume", Traits{Service: Cinder, Data: true, Markable: true, Always: true, Drift: true})
+	Snapshot        = define("snapshot", Traits{Service: Cinder, Data: true, Markable: true, Always: true, Drift: true})
+	LoadBalancer    = define("load-balancer", Traits{Service: Octavia, Markable: true, Always: true, Drift: true})
+	Listener        = define("listener", Traits{Service: Octavia, Always: true, Drift: true})
+	Pool            = define("pool", Traits{Service: Octavia, Always: true, Drift: true})
+	Member          = define("member", Traits{Service: Octavia, Always: true, Drift: true})
+	HealthMonitor   = define("health-monitor", Traits{Service: Octavia})
+	FloatingIP      = define("floating-ip", Traits{Service: Neutron, Markable: true, Always: true, Drift: true})
+	PortForwarding  = define("port-forwarding", Traits{Service: Neutron, Always: true, Drift: true})
+	Port            = define("port", Traits{Service: Neutron, Markable: true, Always: true, Drift: true})
+	Trunk           = define("trunk", Traits{Service: Neutron, Markable: true, Always: true, Drift: true})
+	Router          = define("router", Traits{Service: Neutron, Markable: true, Always: true, Drift: true})
+	RouterInterface = define("router-interface", Traits{Service: Neutron, Always: true, Drift: true})
+	Route           = define("route", Traits{Service: Neutron, Always: true, Drift: true})
+	Subnet          = define("subnet", Traits{Service: Neutron, Markable: true, Always: true, Drift: true})
+	Network         = define("network", Traits{Service: Neutron, Markable: true, Always: true, Drift: true})
+	SecurityGroup   = define("security-group", Traits{Service: Neutron, Markable: true, Always: true, Drift: true})
+	Secret          = define("secret", Traits{Service: Barbican, Always: true, Optional: true})
+	Image           = define("image", Traits{Service: Glance})
+	RecordSet       = define("record-set", Traits{Service: Designate, Always: true, Optional: true})
 	// GroupRule is a security group's rule that admits another group.
-	GroupRule Kind = "security-group-rule"
+	GroupRule = define("security-group-rule", Traits{Service: Neutron})
+	// Attachment is a volume's attachment that Nova does not know of.
+	Attachment            = define("volume-attachment", Traits{Service: Cinder, Always: true, Drift: true, Optional: true})
+	Backup                = define("backup", Traits{Service: Cinder, Data: true, Markable: true, Always: true, Optional: true})
+	ShareSnapshot         = define("share-snapshot", Traits{Service: Manila, Data: true, Always: true, Optional: true})
+	Share                 = define("share", Traits{Service: Manila, Data: true, Markable: true, Always: true, Optional: true})
+	ShareNetwork          = define("share-network", Traits{Service: Manila, Optional: true})
+	Container             = define("container", Traits{Service: Swift, Data: true, Optional: true})
+	RBACPolicy            = define("rbac-policy", Traits{Service: Neutron, Optional: true})
+	SubnetPool            = define("subnet-pool", Traits{Service: Neutron, Markable: true, Optional: true})
+	QoSPolicy             = define("qos-policy", Traits{Service: Neutron, Markable: true, Optional: true})
+	ApplicationCredential = define("application-credential", Traits{Service: Keystone, Optional: true})
 	// StackResource is a resource of a stack that is known only by what Heat says of it. Its status is its type.
-	StackResource Kind = "stack-resource"
-)
+	StackResource = define("stack-resource", Traits{Service: Heat})
+	Stack         = define("stack", Traits{Service: Heat})
+	MagnumCluster = define("magnum-cluster", Traits{Service: Magnum, Drift: true})
+	NodeGroup     = define("node-group", Traits{Service: Magnum})
 
-// Kinds on a hub.
-const (
-	ManagedCluster Kind = "managed-cluster"
-	AddOn          Kind = "add-on"
-	Work           Kind = "work"
-	Namespace      Kind = "namespace"
-	RoleBinding    Kind = "role-binding"
-	SigningRequest Kind = "signing-request"
-	CAPICluster    Kind = "capi-cluster"
+	ManagedCluster = define("managed-cluster", Traits{Service: Hub, Drift: true})
+	AddOn          = define("add-on", Traits{Service: Hub, Drift: true})
+	Work           = define("work", Traits{Service: Hub, Drift: true})
+	Namespace      = define("namespace", Traits{Service: Hub, Drift: true})
+	RoleBinding    = define("role-binding", Traits{Service: Hub, Drift: true})
+	SigningRequest = define("signing-request", Traits{Service: Hub, Drift: true})
+	CAPICluster    = define("capi-cluster", Traits{Service: Hub, Drift: true})
 	// CAPIObject is any other object of Cluster API or of one of its providers.
-	CAPIObject Kind = "capi-object"
+	CAPIObject = define("capi-object", Traits{Service: Hub})
 	// Object is anything else that lives in a namespace.
-	Object Kind = "object"
-)
+	Object = define("object", Traits{Service: Hub})
 
-// Kinds in a cluster that goes on living.
-const (
-	Node       Kind = "node"
-	EtcdMember Kind = "etcd-member"
+	Node = define("node", Traits{Service: Workload})
 	// LiveService is a Service of type LoadBalancer. It is only ever read.
-	LiveService Kind = "service"
+	LiveService = define("service", Traits{Service: Workload})
+	EtcdMember  = define("etcd-member", Traits{Service: Etcd})
 )

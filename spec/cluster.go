@@ -1,5 +1,7 @@
 package spec
 
+import "reflect"
+
 // Cluster declares one cluster. Decoding fills in every default.
 type Cluster struct {
 	APIVersion string      `json:"apiVersion" jsonschema:"required"`
@@ -51,18 +53,25 @@ type OpenStack struct {
 type Provisioner string
 
 // The provisioners.
-const (
-	Kops      Provisioner = "kops"
-	Magnum    Provisioner = "magnum"
-	Heat      Provisioner = "heat"
-	CAPO      Provisioner = "capo"
-	OpenShift Provisioner = "openshift"
-	Gardener  Provisioner = "gardener"
-	Kubespray Provisioner = "kubespray"
-	Tags      Provisioner = "tags"
+var (
+	Kops      = provisioner("kops")
+	Magnum    = provisioner("magnum")
+	Heat      = provisioner("heat")
+	CAPO      = provisioner("capo")
+	OpenShift = provisioner("openshift")
+	Gardener  = provisioner("gardener")
+	Kubespray = provisioner("kubespray")
+	Tags      = provisioner("tags")
 	// IDs is for a cluster that has no markers, and is only what ids names.
-	IDs Provisioner = "ids"
+	IDs = provisioner("ids")
 )
+
+// provisioner adds one to the choices.
+func provisioner(name Provisioner) Provisioner {
+	key := reflect.TypeFor[Provisioner]()
+	choices[key] = append(choices[key], string(name))
+	return name
+}
 
 // Policy says whether a class of resource goes with its cluster.
 type Policy string

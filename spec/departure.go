@@ -76,7 +76,8 @@ func (c *change) unreadable() (names []string) {
 type trace struct {
 	Word, Folder string
 	Manifests    bool
-	Contents     []string
+	// Contents and Stems are those of its files.
+	Contents, Stems []string
 }
 
 // depart completes the removal of a cluster that has just lost its last place.
@@ -96,7 +97,7 @@ func (c *change) depart(r *ending) (err error) {
 		tr.Folder, files = was.path, c.departed[was.path]
 	}
 	for _, file := range files {
-		tr.Contents = append(tr.Contents, c.former(file).Content)
+		tr.Contents, tr.Stems = append(tr.Contents, c.former(file).Content), append(tr.Stems, stem(path.Base(file)))
 	}
 
 	// Only its files going removes a cluster: today's sources must find it in yesterday's.

@@ -82,3 +82,12 @@ func TestTheEditThatRemovesAnExpiredClusterLeavesOtherFleets(t *testing.T) {
 		})
 	}
 }
+
+func TestAFileThatOnlyMeansToDeclareStillMentionsItsCluster(t *testing.T) {
+	files := setting(`drift: {expire: [{cloud: ci, name: "pr-*", after: 8h}]}`)
+	files["clusters/1.yaml"] = strings.Replace(declaresAt("demo", "id: pr-1"), "kind: Cluster", "kind: Clutser", 1)
+	files["cluster/2.yaml"], files["notes/3.md"] = declares("pr-2"), declares("pr-3")
+	h, err := fold(t, false, files).History()
+	same(t, nil, err)
+	same(t, []string{"a", "b", "demo", "pr-1", "pr-2"}, h.Mentioned)
+}

@@ -6,10 +6,9 @@ import (
 	"sync"
 )
 
-// choices lists the values of each type that has a fixed set.
+// choices lists the values of each type that has a fixed set. Each provisioner adds itself.
 var choices = map[reflect.Type][]string{
 	reflect.TypeFor[OnRemove]():     words(OnRemoveDelete, OnRemoveHold, OnRemoveRelease, OnRemovePurge),
-	reflect.TypeFor[Provisioner]():  words(Kops, Magnum, Heat, CAPO, OpenShift, Gardener, Kubespray, Tags, IDs),
 	reflect.TypeFor[Policy]():       words(Keep, Delete),
 	reflect.TypeFor[Role]():         words(ControlPlane, Worker, Gateway),
 	reflect.TypeFor[LeftoverKind](): words(LeftoverKinds...),

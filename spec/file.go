@@ -11,6 +11,8 @@ type File struct {
 	Warnings Errors             `json:",omitempty"`
 	// Mentions has the name in every document that is, or seems meant as, a Cluster.
 	Mentions []string `json:",omitempty"`
+	// CloudIDs has the openstack.id of each of those documents.
+	CloudIDs []string `json:",omitempty"`
 	// Unreadable says why a file that shows no sign of being ours cannot be read, as a
 	// template cannot. That is an error only where the file declared a cluster before.
 	Unreadable *Error `json:",omitempty"`
@@ -92,7 +94,7 @@ func (f *File) add(root *yaml.Node, left *budget) *Error {
 		var c Cluster
 		c, d = decodeCluster(root)
 		f.Clusters = append(f.Clusters, locate(c, d))
-		f.Mentions = append(f.Mentions, c.Metadata.Name)
+		f.mention(c.Metadata.Name, root)
 	} else {
 		var fleet Fleet
 		fleet, d = decodeFleet(root)
@@ -100,6 +102,13 @@ func (f *File) add(root *yaml.Node, left *budget) *Error {
 	}
 	f.Errors, f.Warnings = append(f.Errors, d.errors...), append(f.Warnings, d.warnings...)
 	return nil
+}
+
+func (f *File) mention(name string, document *yaml.Node) {
+	f.Mentions = append(f.Mentions, name)
+	if id := lookup(document, "spec", "openstack", "id").Value; id != "" {
+		f.CloudIDs = append(f.CloudIDs, id)
+	}
 }
 
 func locate[T any](value T, d *document) Located[T] {

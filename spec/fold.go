@@ -38,6 +38,8 @@ type past struct {
 	// Arrivals are by commit, since many removals may share one.
 	Arrivals   map[string]arrivals
 	Beginnings map[string]bool
+	// Newcomers has the Count at which each file came, for those that came after a source's cluster had gone.
+	Newcomers map[string]int `json:",omitempty"`
 	// Grants are by token, and Neighbours by folder.
 	Grants     map[string]grant
 	Neighbours map[string]*neighbour
@@ -83,7 +85,7 @@ func NewFold(dir string, read Reader) *Fold {
 		tree: newTree(dir, newLibrary(read)),
 		past: past{
 			Fleet: DefaultFleet(""), Declared: map[string]*run{}, Removed: map[string]*ending{},
-			Arrivals: map[string]arrivals{}, Beginnings: map[string]bool{}, Neighbours: map[string]*neighbour{},
+			Arrivals: map[string]arrivals{}, Beginnings: map[string]bool{}, Newcomers: map[string]int{}, Neighbours: map[string]*neighbour{},
 			NeighboursRemoved: map[string]map[string]Declaration{},
 		},
 		declaredAt: map[string]set{}, removedAt: map[string]set{}, line: lastWords{}, asides: map[string]aside{},
@@ -119,6 +121,7 @@ func (f *Fold) Apply(commit Commit, changes map[string]Entry, merged ...[]Step) 
 // settle takes note of a valid commit.
 func (f *Fold) settle() error {
 	f.Fleet = f.tree.fleet
+	f.noteNewcomers()
 	var added, removed []string
 	names := f.tree.touched.sorted()
 	for _, name := range names {
@@ -290,6 +293,11 @@ func targets(c Cluster) []string {
 	return all
 }
 
+// Overlaps reports whether two declarations point at some of the same infrastructure.
+func (c Cluster) Overlaps(other Cluster) bool {
+	return slices.ContainsFunc(targets(c), func(target string) bool { return slices.Contains(targets(other), target) })
+}
+
 // History is what the commits so far say. If the last one is invalid, the error is Errors.
 func (f *Fold) History() (*History, error) {
 	if errs := f.tree.errors(); len(errs) > 0 {
@@ -318,32 +326,30 @@ func (f *Fold) LastValid() (*History, error) {
 	for _, e := range nodes {
 		h.RemovedNodes = append(h.RemovedNodes, e.NodeRemoval)
 	}
-	var err error
-	if h.Removed, err = f.removals(); err != nil {
+	expires := len(f.Fleet.Spec.Drift.Expire) > 0
+	if len(f.Removed) == 0 && !expires {
+		return h, nil
+	}
+	namedIn, ids, err := f.tree.mentioned()
+	if err != nil {
+		return nil, err
+	}
+	if expires {
+		h.Mentioned = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(ids, maps.Keys(namedIn)))))
+	}
+	h.Removed, err = f.removals(namedIn)
+	if err != nil {
 		return nil, err
 	}
 	return h, nil
 }
 
-func (f *Fold) removals() ([]Removal, error) {
-	if len(f.Removed) == 0 {
-		return nil, nil
-	}
-	// The whole repository is searched: a file may have moved to another fleet's folder.
-	namedIn := map[string]string{}
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(f.tree.Entries))) {
-		mentions, err := f.tree.mentions(name)
-		if err != nil {
-			return nil, err
-		}
-		for _, cluster := range mentions {
-			namedIn[cluster] = name
-		}
-	}
+func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 	found, err := f.tree.search(f.Removed)
 	if err != nil {
 		return nil, err
 	}
+	returned := f.newcomers()
 	var all []Removal
 	for _, e := range slices.SortedFunc(maps.Values(f.Removed), func(a, b *ending) int {
 		return cmp.Or(a.Order-b.Order, cmp.Compare(a.Last.Name(), b.Last.Name()))
@@ -353,7 +359,8 @@ func (f *Fold) removals() ([]Removal, error) {
 		if e.Trace == nil {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(r))
 		} else {
-			r.StillIn, r.LeftOver = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace)), found.left[e.Trace.Folder]
+			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e))
+			r.FromManifests, r.LeftOver = e.Trace.Manifests, found.left[e.Trace.Folder]
 		}
 		all = append(all, r)
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -30,7 +31,7 @@ func (f *File) findNearMisses(n *yaml.Node, depth int, left *budget) *Error {
 		}
 		if isNearMiss(n) {
 			f.Vague = true
-			f.Mentions = append(f.Mentions, lookup(n, "metadata", "name").Value)
+			f.mention(lookup(n, "metadata", "name").Value, n)
 			if len(f.Warnings) < MaxErrors {
 				f.Warnings = append(f.Warnings, nearMissWarning(n, depth))
 			}
@@ -100,11 +101,13 @@ func mayBeOurs(text []byte) bool {
 		has("hub") && (has("managedCluster") || has("capi"))
 }
 
-var ownField = regexp.MustCompile(`unmoor\.dev|\bonRemove\b|\bprovisioner["']?\s*:\s*["']?(` + strings.Join(choices[reflect.TypeFor[Provisioner]()], "|") + `)["']?\s*([,}#]|(?m:$))` +
-	`|\bhub["']?\s*:(?s:.*)\b(managedCluster|capi)["']?\s*:`)
+var ownField = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`unmoor\.dev|\bonRemove\b|\bprovisioner["']?\s*:\s*["']?(` + strings.Join(choices[reflect.TypeFor[Provisioner]()], "|") + `)["']?\s*([,}#]|(?m:$))` +
+		`|\bhub["']?\s*:(?s:.*)\b(managedCluster|capi)["']?\s*:`)
+})
 
 // seemsOurs judges text that cannot be parsed. Dropping the zeros reads UTF-16 that has no byte-order mark.
-func seemsOurs(text []byte) bool { return ownField.Match(bytes.ReplaceAll(text, []byte{0}, nil)) }
+func seemsOurs(text []byte) bool { return ownField().Match(bytes.ReplaceAll(text, []byte{0}, nil)) }
 
 func isEncryptedText(text []byte) bool { return bytes.Contains(text, []byte("ENC[AES256_GCM,")) }
 

@@ -39,6 +39,9 @@ type History struct {
 	// reason, as last declared, by path. It leaves out those that this fleet has taken over,
 	// by declaring the same name and infrastructure.
 	NeighboursRemoved []Declaration
+	// Mentioned is set where drift.expire has rules. It has, in order, the name and the id in every document of the
+	// repository that is, or seems meant as, a Cluster, be it mistyped or outside paths.
+	Mentioned []string
 	// Beside counts, for each cluster of a source that has a folder named for it, the files there that do not declare it.
 	Beside map[string]int
 	// Expiries is for the declared clusters that have expires, by name.
@@ -91,6 +94,8 @@ type Removal struct {
 	StillIn string
 	// Doubt says why the commit may not have meant this removal, as when it changed a source.
 	Doubt string
+	// FromManifests is set when its maker's own documents declared it.
+	FromManifests bool
 	// LeftOver has the files at the tip in the folder that is named for a source's cluster.
 	LeftOver []string
 	// Successor names a cluster, declared at that commit or any later one, that

@@ -246,6 +246,9 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"its copy is edited":                {[]edit{with(values, edit{a: long}), {"new/a/values.yaml": long}, {"new/a/values.yaml": edited}, {a: gone}}, []string{"dev-a doubted: new/a/values.yaml is nearly a copy"}},
 		"it is copied after another goes":   {[]edit{with(values, edit{a: long}), {b: gone}, {"new/a.yml": edited}, {a: gone}}, []string{"dev-b delete", "dev-a doubted: new/a.yml is nearly a copy"}},
 		"its edited copy has gone":          {[]edit{with(values, edit{a: long, "new/a.yml": edited}), {b: gone}, {"new/a.yml": gone}, {a: gone}}, []string{"dev-b delete", "dev-a delete"}},
+		"an edited copy comes afterwards":   {[]edit{values, {a: gone}, {"new/a/values.yml": "size: 9"}}, []string{"dev-a still in new/a/values.yml"}},
+		"that copy goes again":              {[]edit{values, {a: gone}, {"new/a/values.yml": "size: 9"}, {"new/a/values.yml": gone}}, []string{"dev-a delete"}},
+		"other files come afterwards":       {[]edit{values, {a: gone}, {"apps/a/web.yaml": "x", "clusters/prod/a/values.yaml": "size: 9"}}, []string{"dev-a delete"}},
 		"a near twin stays":                 {[]edit{with(values, edit{a: long, "clusters/prod/a/values.yaml": edited}), {a: gone}}, []string{"dev-a delete"}},
 
 		"another manifest is copied over it": {[]edit{with(documents, edit{"fleet/d.yaml": capo("d")}), {"fleet/a/capi.yaml": capo("d")}}, []string{"a doubted: fleet/a/capi.yaml now has the cluster d of fleet/d.yaml"}},

@@ -377,18 +377,30 @@ func (t *tree) errors() Errors {
 	return all.sorted()
 }
 
-// mentions returns the clusters that a file names in documents of ours.
-func (t *tree) mentions(name string) ([]string, error) {
+// anyFile reads our documents in a file, whether or not the fleet takes them from there.
+func (t *tree) anyFile(name string) (*File, error) {
 	if file := t.files[name]; file != nil {
-		return file.Mentions, nil
+		return file, nil
 	}
-	e := t.Entries[name]
-	if !t.selection.mayHoldStray(name, e) {
-		return nil, nil
+	if e := t.Entries[name]; t.selection.mayHoldStray(name, e) {
+		return t.Library.file(name, e, false)
 	}
-	file, err := t.Library.file(name, e, false)
-	if err != nil {
-		return nil, err
+	return &File{}, nil
+}
+
+// mentioned has the first file that names each cluster, and the cloud's IDs of those clusters.
+// The whole repository is searched: a file may have moved to another fleet's folder.
+func (t *tree) mentioned() (namedIn map[string]string, ids []string, _ error) {
+	namedIn = map[string]string{}
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(t.Entries))) {
+		file, err := t.anyFile(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, cluster := range file.Mentions {
+			namedIn[cluster] = name
+		}
+		ids = append(ids, file.CloudIDs...)
 	}
-	return file.Mentions, nil
+	return namedIn, ids, nil
 }

@@ -33,9 +33,11 @@ func (t *tree) strayWarnings() (all Errors) {
 		if t.files[name] != nil || !within(name, t.selection.dir) || t.selection.excludes(name) || t.inAnotherFleet(name) {
 			continue
 		}
-		// A stray that cannot be read is not worth a warning.
-		mentions, _ := t.mentions(name)
-		for _, cluster := range mentions {
+		file, err := t.anyFile(name)
+		if err != nil {
+			continue // A stray that cannot be read is not worth a warning.
+		}
+		for _, cluster := range file.Mentions {
 			if cluster != "" && t.places[cluster] == nil {
 				all = append(all, aboutFile(name, "the cluster %s is passed over: the file is outside paths, or does not end in .yaml, .yml or .json", quote(cluster)))
 				break

@@ -21,8 +21,9 @@ func (a *app) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Start a fleet in this checkout",
-		Long: `Write unmoor.yaml, the folder for clusters, a schema for editors and the workflow for the forge,
-at the top of this checkout or in --dir. The fleet starts suspended. No file is overwritten.`,
+		Long: `Write unmoor.yaml and the workflow for the forge, at the top of this checkout or in --dir.
+Where there is no YAML yet, also write the folder for clusters and a schema for editors.
+The fleet starts suspended. No file is overwritten.`,
 		Example: "  unmoor init\n  unmoor init --forge gitea --dir fleets/east",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

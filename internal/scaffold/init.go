@@ -50,7 +50,7 @@ type file struct {
 // Init writes those files of a new fleet that are not there yet.
 func (h Home) Init(s Start) (reports.Changes, error) {
 	var changes reports.Changes
-	fleet := file{path.Join(h.Dir, spec.FleetFile), h.withSchema(spec.FleetFile, fmt.Appendf(nil, fleetTemplate, s.Name))}
+	fleet := file{path.Join(h.Dir, spec.FleetFile), fmt.Appendf(nil, fleetTemplate, s.Name)}
 	folder := spec.DefaultFleet(s.Name).Spec.Paths[0]
 	// An unmoor.yaml that is there already may name other folders.
 	isNew := !h.exists(fleet.path)
@@ -58,9 +58,14 @@ func (h Home) Init(s Start) (reports.Changes, error) {
 		fleet.content = fmt.Appendf(fleet.content, "  paths: [%s] # for unmoor's own files, since %s/ is another tool's\n", spareFolder, folder)
 		changes.Notes = append(changes.Notes, fmt.Sprintf("%s/ belongs to another tool, so unmoor writes nothing there. unmoor import looks for your clusters in it.", folder))
 	}
-	files := []file{fleet, {path.Join(h.Dir, schemaFile), spec.Schema()}}
-	if isNew && !h.exists(path.Join(h.Dir, folder)) && !h.hasYAML() {
-		files = append(files, file{path.Join(h.Dir, folder, ".gitkeep"), nil})
+	files := []file{fleet}
+	// Where a source may find the clusters, the fleet needs no other file.
+	if isNew && !h.hasYAML() {
+		files[0].content = h.withSchema(spec.FleetFile, fleet.content)
+		files = append(files, file{path.Join(h.Dir, schemaFile), spec.Schema()})
+		if !h.exists(path.Join(h.Dir, folder)) {
+			files = append(files, file{path.Join(h.Dir, folder, ".gitkeep"), nil})
+		}
 	}
 	if s.Forge == "" {
 		changes.Notes = append(changes.Notes, "No workflow was written, as the forge is not known. For one, run: unmoor init --forge github, gitlab or gitea")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -46,15 +45,6 @@ func holding(ctx context.Context, slots chan struct{}, f func() error) error {
 	case slots <- struct{}{}:
 		defer func() { <-slots }()
 		return f()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

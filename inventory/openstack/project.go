@@ -156,8 +156,9 @@ func (p *Project) await(ctx context.Context, r *inventory.Resource, reads int, s
 			return now, err
 		}
 		// The waits grow to four times the first.
-		if err := sleep(ctx, p.connector.options.PollWait*time.Duration(min(read+3, 16))/4); err != nil {
-			return nil, err
+		parallel.Sleep(ctx, p.connector.options.PollWait*time.Duration(min(read+3, 16))/4)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
 		}
 	}
 }

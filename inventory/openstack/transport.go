@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/internal/retry"
 	"unmoor.dev/unmoor/inventory"
 )
@@ -100,9 +101,10 @@ func (c *Connector) gate(s *service, address string) *gate {
 func (g *gate) pass(ctx context.Context, timeout time.Duration, attempt func(context.Context) error) error {
 	return holding(ctx, g.slots, func() error {
 		if until := g.notBefore.Load(); until != nil {
-			if err := sleep(ctx, time.Until(*until)); err != nil {
-				return err
-			}
+			parallel.Sleep(ctx, time.Until(*until))
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()

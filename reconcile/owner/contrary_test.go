@@ -277,7 +277,10 @@ func TestKubespraysNamesCountOnlyWhereLinksConfirmThem(t *testing.T) {
 			"a node": machine("it", "prod-k8s-node-db", "prod-k8s", inventoried), "its network": lent(), "an address made with it": address(f.Created(time.Minute)),
 			"its server group": it(inventory.ServerGroup, f.Named("k8s-node-srvgrp"), f.LinkFrom(inventory.Refers, inventory.Server, "vm")),
 		},
-		"reserved": {"an address from before": address(f.Created(-time.Minute)), "an address from later": address(f.Created(time.Hour)), "a described one": address(f.Described("shop"))},
+		"reserved": {
+			"an address from before": address(f.Created(-time.Minute)), "an address from later": address(f.Created(time.Hour)), "a described one": address(f.Described("shop")),
+			"a later node's address": append(address(f.Created(time.Hour)), f.Port("vm-port", "net", "sub", f.Named("prod-k8s-node-1"), f.OnServer("vm"), wears("prod-k8s"), f.Created(time.Hour))),
+		},
 		unclaimed: {
 			"a node of prod-k8s":           machine("it", "prod-k8s-k8s-node-1", "prod-k8s-k8s", inventoried),
 			"a stranger in its group":      machine("it", "prod-k8s-database", "prod-k8s"),

@@ -129,13 +129,14 @@ func claimKubesprayNetwork(c *Claims, id string) {
 }
 
 // claimKubesprayAddresses tells the addresses that Terraform allocated from those that it was given, by their age alone.
+// That works only for its first run: before a later one, a user may just have reserved the address.
 func claimKubesprayAddresses(c *Claims, cluster spec.ClusterSpec) {
 	for _, port := range c.Owned(inventory.Port) {
 		if balancer := c.BalancerBehind(port); balancer != nil && balancer.Name != cluster.OpenStack.ID+"-api-loadbalancer" {
 			continue // Terraform makes no Service's address.
 		}
 		for _, address := range lists.Where(c.Subjects(port, inventory.PointsAt, inventory.FloatingIP), nameless) {
-			if !c.founded().IsZero() && c.older(address) == "" && madeAround(address.Created, port.Created) {
+			if !c.founded().IsZero() && c.older(address) == "" && madeAround(address.Created, c.founded()) && madeAround(address.Created, port.Created) {
 				claim := c.through(Own, "was allocated together with port "+port.Label(), port)
 				claim.Anchors = c.HoldersOf(port)
 				c.Add(address, claim)

@@ -33,6 +33,14 @@ func Synced(snapshots Snapshots, cluster spec.ClusterSpec) []record.Synced {
 	return synced
 }
 
+// HelmReleaseOf names the Helm release that a hub object belongs to, if any.
+func HelmReleaseOf(r *inventory.Resource) string {
+	if r.Object == nil {
+		return ""
+	}
+	return r.Object.Annotations["meta.helm.sh/release-name"]
+}
+
 // SyncOf reads the labels and annotations that Flux and Argo CD put on what they apply.
 func SyncOf(r *inventory.Resource) (_ record.Synced, managed bool) {
 	const (
@@ -56,7 +64,7 @@ func SyncOf(r *inventory.Resource) (_ record.Synced, managed bool) {
 	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
 	s.Tool, s.ManagerKind, s.Manager = "Argo CD", "Application", cmp.Or(application, labels["argocd.argoproj.io/instance"])
 	s.Annotation, s.Spared = argoOptions+": Prune=false,Delete=false", slices.Contains(options, "Prune=false") && slices.Contains(options, "Delete=false")
-	if s.Manager == "" && annotations["meta.helm.sh/release-name"] == "" {
+	if s.Manager == "" && HelmReleaseOf(r) == "" {
 		s.Manager, s.Doubtful = labels["app.kubernetes.io/instance"], true
 	}
 	return s, s.Manager != ""

@@ -44,6 +44,7 @@ func planCluster(p *Planner, d *draft) {
 	holdIfShared(d)
 	if d.removal.Kind() == record.OfCluster {
 		holdForGit(p, d)
+		holdIfHelmTookOver(d, roots)
 	}
 	planTeardown(p, d, claims)
 	holdIfRecreated(d)

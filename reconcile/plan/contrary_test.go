@@ -101,3 +101,27 @@ func TestAKeyPairThatAClusterInAnotherProjectListsStays(t *testing.T) {
 		t.Errorf("the key pair's other user is %q, want twin", user)
 	}
 }
+
+func TestManifestsThatGoAreASlipIfHelmHasTakenOver(t *testing.T) {
+	for name, c := range map[string]struct {
+		fromManifests bool
+		release       string
+		holds         []record.HoldKind
+	}{
+		"from manifests":          {true, "", nil},
+		"from manifests, to Helm": {true, "prod", []record.HoldKind{record.HoldSlip}},
+		"from Helm's values":      {false, "prod", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			fl := newFleet(t)
+			fl.hub = []*inventory.Resource{f.Object(inventory.CAPICluster, "Cluster", "fleet", "prod")}
+			fl.hub[0].Object.Annotations["meta.helm.sh/release-name"] = c.release
+			fl.declare("prod", spec.ClusterSpec{Hub: &spec.Hub{Context: f.HubAddress.Name, CAPI: &spec.CAPI{Namespace: "fleet", Name: "prod"}}})
+			fl.remove("prod").FromManifests = c.fromManifests
+			if c.holds != nil {
+				fl.approve(tokenOf(fl.expect(fl.pass()["prod"], record.Held, c.holds...)))
+			}
+			fl.expect(fl.pass()["prod"], record.Deleting)
+		})
+	}
+}

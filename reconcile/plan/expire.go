@@ -68,7 +68,8 @@ func (p *Planner) spokenFor(identity, id string) bool {
 		return one.ID == id && (one.Token == "" || slices.Contains(p.fleet().Drift.Ignore, one.Token))
 	}
 	beingRemoved := func(t *Target) bool { return t.Removal.Kind() == record.OfCluster && t.Removal.Cluster == id }
-	return slices.ContainsFunc(p.declared.Clusters, named) || slices.ContainsFunc(p.released.Clusters, named) ||
+	_, mentioned := slices.BinarySearch(p.in.History.Mentioned, id)
+	return mentioned || slices.ContainsFunc(p.declared.Clusters, named) || slices.ContainsFunc(p.released.Clusters, named) ||
 		slices.ContainsFunc(p.in.Ledger.Projects[identity].Spared, remembered) || slices.ContainsFunc(p.in.Targets, beingRemoved) ||
 		slices.ContainsFunc(p.in.History.Neighbours, func(d spec.Declaration) bool { return d.Name() == id })
 }

@@ -2,9 +2,12 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -29,6 +32,20 @@ func holdForGit(p *Planner, d *draft) {
 		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still names it, outside paths or under a mistyped apiVersion or kind.", removal.StillIn))
 	}
 	holdIfMistyped(d, removal.Added, p.hasLived, "%s, of which nothing is live")
+}
+
+// holdIfHelmTookOver catches the move from manifests to a chart, whose files no source need know.
+func holdIfHelmTookOver(d *draft, roots []*inventory.Resource) {
+	slipped := slices.Contains(d.lifted, record.HoldSlip) || slices.ContainsFunc(d.removal.Holds, func(h record.Hold) bool { return h.Kind == record.HoldSlip })
+	if d.target.git == nil || !d.target.git.FromManifests || slipped {
+		return
+	}
+	for _, root := range roots {
+		if release := owner.HelmReleaseOf(root); release != "" && root.Phase != inventory.Deleting {
+			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: its manifests have gone, but %s belongs to the Helm release %s. Declare it again to keep it.", root.Describe(), release))
+			return
+		}
+	}
 }
 
 func holdIfProtected(d *draft) {

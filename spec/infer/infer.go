@@ -26,9 +26,10 @@ type Proposal struct {
 }
 
 // Sources returns sources that declare as many of the live clusters as the files
-// explain, each with onRemove: hold. None declares a name that is taken.
-func Sources(files spec.Files, live []spec.Cluster, taken []string) ([]Proposal, error) {
+// explain, each with onRemove: hold. None declares a name that is taken, and no file declares a cluster for two of them.
+func Sources(files spec.Files, live []spec.Cluster, takenNames []string) ([]Proposal, error) {
 	var chosen []Proposal
+	taken := spoken{names: slices.Clone(takenNames)}
 	for len(live) > 0 {
 		all, err := proposals(files, live, taken)
 		if err != nil || len(all) == 0 {
@@ -39,10 +40,17 @@ func Sources(files spec.Files, live []spec.Cluster, taken []string) ([]Proposal,
 		explained := slices.Collect(maps.Values(best.Live))
 		live = slices.DeleteFunc(slices.Clone(live), func(c spec.Cluster) bool { return slices.Contains(explained, c.Metadata.Name) })
 		for _, found := range best.Found {
-			taken = append(slices.Clip(taken), found.Cluster.Metadata.Name)
+			taken.names, taken.paths = append(taken.names, found.Cluster.Metadata.Name), append(taken.paths, found.Paths...)
 		}
 	}
 	return chosen, nil
+}
+
+// spoken is the names and the paths that already stand for a cluster.
+type spoken struct{ names, paths []string }
+
+func (s spoken) has(f spec.Found) bool {
+	return slices.Contains(s.names, f.Cluster.Metadata.Name) || slices.ContainsFunc(f.Paths, func(path string) bool { return slices.Contains(s.paths, path) })
 }
 
 func bestFirst(a, b Proposal) int {
@@ -50,7 +58,7 @@ func bestFirst(a, b Proposal) int {
 		strings.Count(a.Source.Match, "/")-strings.Count(b.Source.Match, "/"), cmp.Compare(a.Source.Match, b.Source.Match))
 }
 
-func proposals(files spec.Files, live []spec.Cluster, taken []string) ([]Proposal, error) {
+func proposals(files spec.Files, live []spec.Cluster, taken spoken) ([]Proposal, error) {
 	byField, err := fieldLayouts(files, live)
 	if err != nil {
 		return nil, err
@@ -109,7 +117,7 @@ func topFolders(found []spec.Found) []string {
 
 // complete tries the source, keeps it off the names that are taken, and gives each
 // live cluster an override for what the source gets wrong.
-func (p *Proposal) complete(files spec.Files, live []spec.Cluster, taken []string) error {
+func (p *Proposal) complete(files spec.Files, live []spec.Cluster, taken spoken) error {
 	found, err := files.Try(p.Source)
 	if err != nil {
 		return err
@@ -122,7 +130,7 @@ func (p *Proposal) complete(files spec.Files, live []spec.Cluster, taken []strin
 			p.Live = nil
 			return nil
 		}
-		if slices.Contains(taken, name) {
+		if taken.has(f) {
 			excluded++
 			for _, path := range f.Paths {
 				p.Source.Exclude = append(p.Source.Exclude, "/"+strings.TrimSuffix(path, "/"))

@@ -47,6 +47,14 @@ func manifest(metadata string) string {
 	return "{apiVersion: cluster.x-k8s.io/v1beta1, kind: Cluster, metadata: {" + metadata + "}, spec: {infrastructureRef: {kind: OpenStackCluster}}}"
 }
 
+func TestAFileExplainsOnlyOneCluster(t *testing.T) {
+	files := filesOf(t, "fleet/prod-2.yaml "+manifest("name: prod-2, namespace: ns"))
+	proposals, err := infer.Sources(files, []spec.Cluster{capo("ns", "prod"), capo("ns", "prod-2")}, nil)
+	if err != nil || len(proposals) != 1 || len(proposals[0].Live) != 1 || proposals[0].Live["prod-2"] == "" {
+		t.Errorf("got %+v and %v, want one source, for prod-2 alone", proposals, err)
+	}
+}
+
 func TestSources(t *testing.T) {
 	const inKops = "spec: {onRemove: hold, openstack: {cloud: dev, provisioner: kops}}"
 	inCAPO := func(namespace, name string) string {

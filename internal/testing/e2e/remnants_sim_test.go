@@ -92,3 +92,26 @@ func TestKeptDataGoesByItsTokenUnlessMarkedSinceAndARecordHoldsAnAddress(t *test
 		t.Errorf("the cleanups are %+v, want that of the logs, and the address blocked by its record", cleanups)
 	}
 }
+
+func TestAnOldTokenLeavesDataThatHasServedAnotherClusterSince(t *testing.T) {
+	w := New(t)
+	blue, green := w.Tagged("blue", stage.Layout{}), w.Tagged("green", stage.Layout{})
+	database := w.As("database").Volume(stage.TagLabel("database", blue.Declared.Tags...))
+	w.Declare(blue, green, w.Bystander())
+	w.Remove("blue")
+	old := expectRemnants(t, "kept data", w.Run("apply").Expect(0, record.Deleted, "blue").Cluster("blue").KeptData, database)
+
+	green.Declared.IDs = []string{database.ID}
+	w.Declare(green)
+	w.Approve(old...)
+	w.Run("apply").Expect(0, record.Declared, "green")
+	w.Remove("green")
+	current := expectRemnants(t, "kept data", w.Run("apply").Expect(0, record.Deleted, "green").Cluster("green").KeptData, database)
+	before := w.State()
+	w.Run("apply").Expect(0, "")
+	w.ExpectState(before)
+
+	w.Approve(append(old, current...)...)
+	w.Run("apply").Expect(0, "")
+	w.ExpectState(stateWithout(before, database))
+}

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
@@ -14,21 +15,36 @@ import (
 
 // remainsByProject returns what teardowns have left.
 func remainsByProject(removals iter.Seq[record.Removal], ignore []string) map[string][]record.Remains {
-	open := stillOffered(removals, ignore)
+	open, keptSince := stillOffered(removals, ignore), lastKept(removals)
 	byProject := map[string][]record.Remains{}
 	for removal := range removals {
-		if removal.State == record.Deleted || removal.Begun() && !removal.State.Closed() {
-			if remains := narrowed(record.Remains{
-				Removal: removal.ID, Cluster: removal.Subject(), PossibleLeftovers: removal.PossibleLeftovers, KeptData: removal.KeptData,
-			}, open); remains != nil {
-				byProject[removal.Placement.Project] = append(byProject[removal.Placement.Project], *remains)
-			}
+		if removal.State != record.Deleted && (!removal.Begun() || removal.State.Closed()) {
+			continue
+		}
+		// What has served another cluster since holds that one's data, which the old token never meant.
+		offered := func(r record.Remnant) bool { return open(r) && !keptSince[r.Ref].After(removal.FirstReported) }
+		all := record.Remains{Removal: removal.ID, Cluster: removal.Subject(), PossibleLeftovers: removal.PossibleLeftovers, KeptData: removal.KeptData}
+		if remains := narrowed(all, offered); remains != nil {
+			byProject[removal.Placement.Project] = append(byProject[removal.Placement.Project], *remains)
 		}
 	}
 	for _, all := range byProject {
 		slices.SortFunc(all, compareRemains)
 	}
 	return byProject
+}
+
+// lastKept has, for each piece of kept data, when the last removal that kept it was reported.
+func lastKept(removals iter.Seq[record.Removal]) map[inventory.Ref]time.Time {
+	last := map[inventory.Ref]time.Time{}
+	for removal := range removals {
+		for _, kept := range removal.KeptData {
+			if removal.State != record.Cancelled && removal.FirstReported.After(last[kept.Ref]) {
+				last[kept.Ref] = removal.FirstReported
+			}
+		}
+	}
+	return last
 }
 
 func compareRemains(a, b record.Remains) int {
