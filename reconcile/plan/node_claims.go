@@ -43,6 +43,9 @@ func (n *nodeRemoval) narrowed(claim owner.Claim) owner.Claim {
 	claim.Root, claim.Part = false, false
 	if claim.Kind == inventory.Member {
 		claim.Why = "sends traffic to the node"
+		if n.inStuckPool(claim.Resource) {
+			claim.Relation, claim.Why = owner.Retained, "points at the node, but its pool was left pending, and takes no change until an administrator resets it"
+		}
 	}
 	// A manager deletes the disks that it made for the machine. Elsewhere they may be meant for its successor.
 	if claim.Kind == inventory.Volume && claim.Relation == owner.Own && n.server != nil && (!claim.Provisioned || !n.isManaged()) &&
@@ -53,6 +56,14 @@ func (n *nodeRemoval) narrowed(claim owner.Claim) owner.Claim {
 		claim.Relation, claim.Why = owner.Retained, "belongs to a claim whose pod moves to another node"
 	}
 	return claim
+}
+
+// inStuckPool reports whether a member's pool is still being made although its load balancer is at rest. Octavia never finishes such a pool.
+func (n *nodeRemoval) inStuckPool(member *inventory.Resource) bool {
+	atRest := func(balancer *inventory.Resource) bool { return balancer.Phase == inventory.Ready }
+	return slices.ContainsFunc(n.cluster.Objects(member, inventory.PartOf, inventory.Pool), func(pool *inventory.Resource) bool {
+		return pool.Status == "PENDING_CREATE" && slices.ContainsFunc(n.cluster.Objects(pool, inventory.PartOf, inventory.LoadBalancer), atRest)
+	})
 }
 
 // leftAtAddress is true of an unbound port, or a member that leads nowhere, at the address of the server that has gone.

@@ -36,6 +36,11 @@ func TestTheLastCheckRefusesAPlantedFault(t *testing.T) {
 		}
 	}
 	guest := resources{f.New(inventory.Server, "pc"), f.Port("pc-port", "a-net", "a-sub", f.OnServer("pc"))}
+	capi := func(finalizers ...string) resources {
+		infrastructure := f.Object(inventory.CAPIObject, "OpenStackCluster", "ns", "infrastructure", f.LinkFrom(inventory.Made, inventory.CAPICluster, "app"))
+		infrastructure.Object.Finalizers = finalizers
+		return resources{f.Object(inventory.CAPICluster, "Cluster", "ns", "app"), infrastructure}
+	}
 	for name, c := range map[string]struct {
 		cloud, hub resources
 		plant      func(*plan.Plan)
@@ -65,6 +70,14 @@ func TestTheLastCheckRefusesAPlantedFault(t *testing.T) {
 		"the works of a ManagedCluster": {
 			hub:   resources{f.Object(inventory.ManagedCluster, "ManagedCluster", "", "edge"), f.Object(inventory.Work, "ManifestWork", "edge", "app")},
 			plant: deletes("edge"), says: "edge/app, which the plan does not list",
+		},
+		"what the provider takes": {
+			cloud: resources{f.New(inventory.Router, "router", f.Named("k8s-clusterapi-cluster-ns-app"))}, hub: capi(),
+			plant: deletes("app"), says: "router k8s-clusterapi-cluster-ns-app, which the plan does not list",
+		},
+		"what the janitor takes": {
+			cloud: resources{f.New(inventory.Volume, "db", f.Tagged("a"), f.Meta("cinder.csi.openstack.org/cluster", "app"))}, hub: capi("janitor.capi.stackhpc.com"),
+			plant: deletes("app"), says: "volume db, which the plan keeps",
 		},
 		"steps in spite of a hold": {plant: func(p *plan.Plan) { p.Target.Removal.Holds = []record.Hold{{Kind: record.HoldSlip}} }, says: "is held"},
 		"steps before it is due":   {plant: func(p *plan.Plan) { p.Target.Removal.Due = p.Made.Add(time.Minute) }, says: "grace period"},

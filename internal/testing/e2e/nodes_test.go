@@ -220,6 +220,24 @@ func TestABudgetStopsTheDrainAndTheServerStays(t *testing.T) {
 	c.expectRetired(before, node)
 }
 
+func TestANodeGoesThoughItsMemberIsInAPoolThatStaysPending(t *testing.T) {
+	w := New(t)
+	c := w.newEdge("10.0.0", "worker-1", "worker-2")
+	leaving := c.servers["worker-2"]
+	listener := stage.Listener{Name: "https", Port: 443, Members: []stage.Port{c.servers["worker-1"].Port, leaving.Port}}
+	c.Builder.LoadBalancer(stage.BalancerSpec{Label: c.label("edge"), Subnet: c.Subnet, Listeners: []stage.Listener{listener}})
+	member := w.membersAt(leaving.Port.Address)[0]
+	c.list("worker-1", "worker-2")
+	before := w.State()
+
+	c.list("worker-1")
+	run := w.Run("apply").Expect(0, record.Declared, "edge")
+	run.expectNodes("edge", record.Deleted, "worker-2")
+	run.ExpectAction("edge", record.ActionKeep, member)
+	c.expectRetired(before, "worker-2")
+	w.ExpectNoRefusals()
+}
+
 func serversNamed(state stage.State, part string) (refs []inventory.Ref, names []string) {
 	for ref, item := range state {
 		if ref.Kind == inventory.Server && strings.Contains(item.Name, part) {

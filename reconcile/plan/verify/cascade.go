@@ -21,16 +21,19 @@ type cascade struct {
 	input Input
 	all   []Taken
 	seen  map[inventory.Ref]bool
-	// spared is the volumes that an earlier step stops from dying with their server.
-	spared map[inventory.Ref]bool
+	// spared is the volumes that an earlier step stops from dying with their server, and marked those that it hides from the janitor.
+	spared, marked map[inventory.Ref]bool
 }
 
 // takenBy returns all that a step would delete.
 func takenBy(step *order.Step, in Input) []Taken {
-	c := &cascade{input: in, seen: map[inventory.Ref]bool{}, spared: map[inventory.Ref]bool{}}
+	c := &cascade{input: in, seen: map[inventory.Ref]bool{}, spared: map[inventory.Ref]bool{}, marked: map[inventory.Ref]bool{}}
 	for _, before := range step.After {
 		if before.Verb == inventory.Spare {
 			c.spared[before.Target.Ref] = true
+		}
+		if before.Verb == inventory.Mark && before.Tag == owner.JanitorKeepMark {
+			c.marked[before.Target.Ref] = true
 		}
 	}
 	switch step.Verb {
@@ -79,12 +82,10 @@ func (c *cascade) addByController(s *owner.Snapshot, r *inventory.Resource) {
 		c.add(s, lists.Where(s.OfKind(inventory.LoadBalancer), func(balancer *inventory.Resource) bool {
 			return strings.HasSuffix(balancer.Description, " "+r.ID)
 		})...)
-	case inventory.CAPIObject:
+	case inventory.CAPIObject, inventory.CAPICluster:
 		address, inCloud := owner.CloudSide.Address(c.input.Removal.Declaration.Cluster.Spec)
 		if cloud := c.input.Snapshots[address]; inCloud && cloud.Listed() && r.Object.CAPI != nil {
-			if server := cloud.Get(inventory.Ref{Kind: inventory.Server, ID: r.Object.CAPI.ServerID}); server != nil {
-				c.add(cloud, server)
-			}
+			c.addByProvider(cloud, s, r)
 		}
 	}
 }
