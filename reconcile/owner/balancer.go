@@ -63,11 +63,13 @@ func claimBalancer(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Reso
 		user, ok := serviceNamed(serviceName, tag)
 		return ok && user.Cluster != svc.Cluster && !slices.Contains(c.Names, user.Cluster) && !listensUnder(c, tag, balancer)
 	})
-	userMade := !marked && (len(tags) > 0 || seenBefore && !c.Prior.Planned(balancer))
+	userMade := !marked && len(tags) > 0
 	bare := !balancer.Shallow && len(c.Subjects(balancer, inventory.PartOf, inventory.Listener)) == 0
 	// One without listeners serves nobody. It is provably this cluster's only if the teardown has worked on it.
 	handled := c.Prior.underway[balancer.Ref] || c.Prior.Actions[balancer.Ref] == record.ActionUntag
 	doubt := circumstantialUnless(!bare || handled)
+	// The last user to leave takes it along, whichever cluster it was first made for.
+	deserted := bare && len(tags) == 0 && c.Prior.Actions[balancer.Ref] == record.ActionUntag
 	switch {
 	case userMade || marked && m.strangers+m.unseen > 0 || taggedForOthers:
 		claimShareOf(c, balancer)
@@ -76,7 +78,7 @@ func claimBalancer(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Reso
 		}
 	case !marked:
 		claimHandMade(c, balancer, m)
-	case namesAnother(c, cluster, balancer, m):
+	case !deserted && namesAnother(c, cluster, balancer, m):
 	case c.OnOwnNetwork(balancer):
 		claim := Claim{Why: "is a Service's load balancer on the cluster's own subnet"}
 		switch {
@@ -108,6 +110,9 @@ func claimHandMade(c *Claims, balancer *inventory.Resource, m members) {
 		return
 	}
 	evidence := againstHandMade(c, balancer, m)
+	if _, seenBefore := c.Prior.Actions[balancer.Ref]; evidence == "" && seenBefore && !c.Prior.Planned(balancer) {
+		evidence = "an earlier plan found that others use it too"
+	}
 	if evidence == "" {
 		c.Add(balancer, byMembers(c, balancer, m))
 		return

@@ -33,6 +33,9 @@ func PriorOf(removal record.Removal) Prior {
 		addresses: removal.Memory.Addresses,
 		underway:  map[inventory.Ref]bool{},
 	}
+	for _, ref := range removal.Memory.Unfinished {
+		p.Actions[ref] = record.ActionDelete
+	}
 	for _, entry := range removal.Resources {
 		p.Actions[entry.Ref] = entry.Action
 		p.underway[entry.Ref] = entry.Action == record.ActionDelete && removal.Begun()

@@ -116,9 +116,15 @@ func madeAtRunTime(c *Claims, kind inventory.Kind) []*inventory.Resource {
 // claimServiceParts claims the security groups and secrets of Services and ingresses.
 func claimServiceParts(c *Claims, _ spec.ClusterSpec) {
 	kinds := []inventory.Kind{inventory.SecurityGroup, inventory.Secret}
+	usersOf := func(r *inventory.Resource) []*inventory.Resource {
+		return slices.Concat(c.Subjects(r, inventory.Uses, inventory.Port), c.Subjects(r, inventory.Refers, inventory.Listener))
+	}
 	var candidates []*inventory.Resource
 	for _, kind := range kinds {
-		c.own("names the cluster as its maker", madeAtRunTime(c, kind)...)
+		// An idle one may be what a namesake's teardown has not yet reached.
+		for _, r := range madeAtRunTime(c, kind) {
+			c.Add(r, Claim{Why: "names the cluster as its maker", Doubt: circumstantialUnless(len(usersOf(r)) > 0 || c.Prior.Planned(r))})
+		}
 		candidates = append(candidates, c.Recorded(kind)...)
 	}
 	for _, r := range c.Owned(inventory.Port, inventory.Listener, inventory.LoadBalancer) {
@@ -134,7 +140,7 @@ func claimServiceParts(c *Claims, _ spec.ClusterSpec) {
 		if !marked || c.On(r) != nil {
 			continue
 		}
-		users := slices.Concat(c.Subjects(r, inventory.Uses, inventory.Port), c.Subjects(r, inventory.Refers, inventory.Listener))
+		users := usersOf(r)
 		balancers := inventory.Only(c.Snapshot.MadeFor(svc), inventory.LoadBalancer)
 		switch {
 		case len(users) > 0 && lists.Every(users, c.Owns):

@@ -49,7 +49,15 @@ func planCancellation(d *draft, capped map[string]capHold) *Plan {
 		d.removal.Problems = []string{d.removal.Summary}
 		return d.plan()
 	}
+	prior := owner.PriorOf(d.removal)
 	d.removal.Resources, d.removal.Memory.Kept = lists.Map(d.removal.Resources, func(e record.Entry) record.Entry { return afterStop(d, e) }), nil
+	unfinished := slices.Clone(d.removal.Memory.Unfinished)
+	for _, entry := range withOutcome(d.removal.Resources, record.OutcomeKept) {
+		if prior.Actions[entry.Ref] == record.ActionDelete && d.removal.Kind() == record.OfCluster {
+			unfinished = append(unfinished, entry.Ref)
+		}
+	}
+	d.removal.Memory.Unfinished = inventory.SortedRefs(unfinished)
 	lost := len(withOutcome(d.removal.Resources, record.OutcomeDeleted))
 	summary := fmt.Sprintf("%s, so the teardown was stopped. It had already deleted %s.", cause, words.Count(lost, "resource"))
 	switch {

@@ -30,15 +30,19 @@ func planNamespace(d *draft, policy decide.Policy, ocm, capi *owner.Claims) []*o
 			continue
 		}
 		decision := decideNamespace(d, policy, claim, ocm, capi)
+		kept := slices.IndexFunc(d.target.Removal.Resources, func(e record.Entry) bool { return e.Ref == namespace.Ref && e.Outcome == record.OutcomeKept })
 		switch {
 		case decision.Stays():
 			keepNamespace(d, ocm.Snapshot, claim, decision)
-		case namespace.Shallow:
-			// Its contents are read again once the cluster's other objects have gone.
-			addNamespace(d, ocm.Snapshot, namespace, claim.Why+", and goes if nothing else lives there")
+		case namespace.Shallow && kept >= 0:
+			// It could not go when it was last read.
+			d.entries = append(append(d.entries, d.target.Removal.Resources[kept]), earlierContents(d, namespace)...)
 		default:
-			addNamespace(d, ocm.Snapshot, namespace, claim.Why+", and nothing else lives there")
-			steps = append(steps, order.NewStep(ocm.Snapshot, inventory.Delete, namespace))
+			addNamespace(d, ocm.Snapshot, namespace, claim.Why+", and goes if nothing else lives there")
+			// Unread contents are read once the cluster's other objects have gone.
+			if !namespace.Shallow {
+				steps = append(steps, order.NewStep(ocm.Snapshot, inventory.Delete, namespace))
+			}
 		}
 	}
 	return steps
@@ -81,12 +85,8 @@ func decideNamespace(d *draft, policy decide.Policy, claim *owner.Claim, ocm, ca
 			return decide.Decision{Keep: decide.UsedByOther, Why: r.Describe() + " lives there, and cannot go yet"}
 		}
 	}
-	wasKept := func(e record.Entry) bool { return e.Ref == namespace.Ref && e.Outcome == record.OutcomeKept }
-	switch {
-	case namespace.Shallow && !busyOnHub(ocm, capi):
+	if namespace.Shallow && !busyOnHub(ocm, capi) {
 		return kept("what else lives there is unknown")
-	case namespace.Shallow && slices.ContainsFunc(d.target.Removal.Resources, wasKept):
-		return kept("it could not go when it was last read")
 	}
 	return decide.Decision{}
 }

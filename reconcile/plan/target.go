@@ -58,13 +58,16 @@ func (t *Target) Addresses() []record.Address {
 
 // Targets returns every removal that is open in Git or in the ledger. Dir is the fleet's folder.
 func Targets(history *spec.History, ledger *record.Ledger, dir string) []*Target {
-	m := &matcher{history: history, ledger: ledger, dir: dir, declared: map[string]spec.Declaration{}, open: map[string]record.Removal{}}
+	m := &matcher{history: history, ledger: ledger, dir: dir, declared: map[string]spec.Declaration{}, open: map[string]record.Removal{}, stopped: map[string]record.Removal{}}
 	for _, declaration := range history.Declared {
 		m.declared[declaration.Name()] = declaration
 	}
 	for id, removal := range ledger.Removals {
 		if !removal.State.Closed() {
 			m.open[id] = removal
+		}
+		if len(removal.Memory.Unfinished) > 0 && removal.FirstReported.After(m.stopped[removal.Cluster].FirstReported) {
+			m.stopped[removal.Cluster] = removal
 		}
 	}
 	removed := map[string]bool{}
@@ -94,6 +97,7 @@ type matcher struct {
 	dir      string
 	declared map[string]spec.Declaration
 	open     map[string]record.Removal // on record, and not yet matched
+	stopped  map[string]record.Removal // by cluster: the last one that was taken back halfway, or took over from such a one
 	targets  []*Target
 }
 
@@ -162,6 +166,9 @@ func (m *matcher) inherit(t *Target) {
 	}
 	t.known = true
 	t.Removal.Placement = seen.Placement
+	if earlier := m.stopped[t.Removal.Cluster]; earlier.State == record.Cancelled && earlier.Declaration.Cluster.Overlaps(t.Removal.Declaration.Cluster) {
+		t.Removal.Memory.Unfinished = earlier.Memory.Unfinished
+	}
 	t.Removal.Memory.Protected = memory.Protected || seen.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveHold
 	t.Removal.Memory.Rewritten = !m.history.Beginnings[seen.Declaration.Since]
 	t.Removal.Memory.UnseenSince = memory.UnseenSince

@@ -103,6 +103,8 @@ type Memory struct {
 	CapTokens []string `json:"capTokens,omitempty"`
 	// Kept is the IDs of what it left on purpose, which is no drift.
 	Kept []string `json:"kept,omitempty"`
+	// Unfinished is what a teardown of this cluster had yet to delete when Git stopped it. The proof may have gone with the rest.
+	Unfinished []inventory.Ref `json:"unfinished,omitempty"`
 	// Rewritten is set when no commit accounts for the declaration on record.
 	Rewritten bool `json:"rewritten,omitempty"`
 	// Doubted is the IDs of roots that may be a namesake's. Having been in a plan does not vouch for them.

@@ -124,6 +124,7 @@ func mergeMemory(stored, ours record.Memory) record.Memory {
 		merged.GivenUp = stored.GivenUp // A token is bound to exactly one set, so the two are not joined.
 	}
 	merged.Kept = union(stored.Kept, ours.Kept, itself)
+	merged.Unfinished = union(stored.Unfinished, ours.Unfinished, itself)
 	merged.Addresses = union(stored.Addresses, ours.Addresses, itself)
 	if len(stored.Recreated) > 0 {
 		merged.Recreated = maps.Clone(stored.Recreated)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
 
+	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
@@ -27,6 +28,25 @@ func (c *capiCluster) underOwnName() inventory.Ref {
 	c.VolumeOwner = c.tree.Name
 	c.service = c.Service(stage.Service{Name: "web", Cluster: c.tree.Name})
 	return c.Claim("spare", stage.Server{})
+}
+
+// Once the provider has taken the network, the declared one is the only cluster of that name.
+func TestAServicesGroupGoesBesideADeclaredNamesake(t *testing.T) {
+	w := New(t)
+	ours, theirs := w.capiClusterIn("ours", "team-a", "app", stage.Small), w.capiClusterIn("theirs", "team-b", "app", stage.Small)
+	ours.service = ours.Service(stage.Service{Name: "web", Cluster: "app", Group: true})
+	w.Write(ours.play(false).declaration(), theirs.play(false).declaration())
+	before := w.State()
+	w.Remove("ours")
+	for ref, item := range before {
+		if strings.HasPrefix(item.Name, "lb-sg-") {
+			w.SimCloud.SetFaults(cloud.Faults{Forbidden: []string{ref.ID}})
+		}
+	}
+	w.Run("apply").Expect(1, record.Failed, "ours")
+	w.SimCloud.SetFaults(cloud.Faults{})
+	w.Run("apply").Expect(0, record.Deleted, "ours")
+	w.ExpectRemoved(before, "ours")
 }
 
 func TestNamesakesInTwoNamespacesAreTwoClusters(t *testing.T) {

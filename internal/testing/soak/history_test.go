@@ -154,6 +154,7 @@ func (w *world) breakAndRepair(c *cluster) {
 		w.fail("a broken commit must stop the run", run.writes...)
 	}
 	w.commit(files{c.path: c.file()}, "repair it")
+	w.branch.settle() // A removal that seems to follow the mistake directly is held.
 }
 
 // misplace moves a file out of the fleet's paths for good, which removes nothing.

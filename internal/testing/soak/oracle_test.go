@@ -288,7 +288,7 @@ func entryLines(r record.Removal) []string {
 func (w *world) uncovered() bool {
 	var known, found []record.Finding
 	for _, update := range w.journal.saves {
-		for _, project := range update.Projects {
+		for _, project := range where(update.Projects, func(p record.ProjectRecord) bool { return p.Address.Type == record.CloudSystem }) {
 			known, found = found, project.Findings
 		}
 	}

@@ -52,6 +52,18 @@ func TestRareCases(t *testing.T) {
 	} {
 		runCase(t, seed, true)
 	}
+	for _, seed := range []uint64{
+		452,  // a stranger's idle port behind the cluster's router, on a borrowed subnet
+		1575, // the same on a removed guest's subnet
+		509,  // a shared load balancer whose last user is killed while it leaves
+		558,  // a held removal's kept namespace, beside a teardown
+		564,  // the same for a namespace that would go
+		875,  // a hand-made load balancer that stays in a held plan
+		1653, // a teardown that is stopped, and later begun again
+		1799, // the same, after an edit that no pass saw
+	} {
+		runCase(t, seed, false)
+	}
 }
 
 func runCase(t *testing.T, seed uint64, narrow bool) {

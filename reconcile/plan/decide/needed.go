@@ -101,7 +101,8 @@ func (d *Decisions) routedThrough(iface, subnet *inventory.Resource) []*inventor
 	}
 	users := c.Subjects(subnet, inventory.Uses, inventory.LoadBalancer)
 	for _, port := range c.Subjects(subnet, inventory.Uses, inventory.Port) {
-		if !port.Residual && (port.Device != "" || c.Owns(subnet)) {
+		// An idle port that the cluster itself leaves on a borrowed subnet has no use for its router.
+		if !port.Residual && (port.Device != "" || c.Owns(subnet) || isAnothers(c.On(port))) {
 			users = append(users, port)
 		}
 	}
