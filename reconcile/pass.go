@@ -102,17 +102,18 @@ func (p *Pass) Apply(ctx context.Context) (*Result, error) {
 	began := time.Now()
 	var last *Result
 	for {
-		result, stale, err := p.applyOnce(ctx, closing, gate, began, last)
+		result, again, err := p.applyOnce(ctx, closing, gate, began, last)
 		last = cmp.Or(result, last)
-		if err != nil || !stale {
+		if err != nil || !again {
 			return last, err
 		}
 		p.Log.Info("starting over from the watched branch and the ledger")
 	}
 }
 
-// applyOnce works from one commit of the watched branch. It is stale if it stopped because that moved.
-func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began time.Time, earlier *Result) (result *Result, stale bool, err error) {
+// applyOnce works from one commit of the watched branch. It must be called again if it stopped because that moved,
+// or if it took the removals ahead of the rest.
+func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began time.Time, earlier *Result) (result *Result, again bool, err error) {
 	history, err := p.Source.History(ctx)
 	if err != nil {
 		return nil, false, err
@@ -133,7 +134,11 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 		result, err := s.holdAll(ctx, history, hold)
 		return result, false, err
 	}
-	planned, err := s.plan(ctx, history)
+	makePlans := s.plan
+	if earlier == nil {
+		makePlans = s.planAhead
+	}
+	planned, err := makePlans(ctx, history)
 	if err != nil {
 		return nil, false, err
 	}
@@ -151,7 +156,7 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 	ran := execute.Execute(ctx, execute.Run{
 		Planner: planned.planner, Systems: s.systems, Gate: gate, Recorder: recorder, NextDue: planned.nextDue(), Progress: p.Progress, Now: s.systems.Now,
 	}, planned.plans)
-	stale = ran.Stale && time.Now().Before(deadline)
+	again = ran.Stale && time.Now().Before(deadline) || s.ahead != nil && ctx.Err() == nil
 	planned.projects = withoutDeleted(planned.projects, ran.Removals)
 	for _, project := range planned.projects {
 		project.Remains = drift.RemainsAfter(project, ran.Removals, history.Fleet.Spec.Drift.Ignore)
@@ -159,16 +164,19 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 	}
 	result = s.result(planned, withEarlier(ran.Removals, earlier, s.ledger))
 	result.Report.Applied = true
-	if stale && !ran.Tried {
+	if s.ahead != nil {
+		result.Report.Problems = append(result.Report.Problems, "the pass ended before it had looked at the rest of the fleet")
+	}
+	if again && ran.Stale && !ran.Tried {
 		return result, true, nil // Nothing was done, and the next reading has the rest of the news too.
 	}
 	closing, cancel = context.WithTimeout(closing, max(time.Until(deadline), 0)+overtime)
 	defer cancel()
 	if err := recorder.Flush(closing); err != nil {
 		result.Report.Problems = append(result.Report.Problems, fmt.Sprintf("the report could not be pushed: %v", err))
-		stale = false
+		again = false
 	}
-	return result, stale, nil
+	return result, again, nil
 }
 
 // holdAll reports every open removal as held, and writes nothing, not even to the ledger.

@@ -28,6 +28,8 @@ type session struct {
 	ledger  *record.Ledger
 	// neighbours is the addresses that only other fleets name. They are told apart, but not watched.
 	neighbours []record.Address
+	// ahead, if set, narrows it to those clusters. See planAhead.
+	ahead map[string]bool
 }
 
 // planned is the plans for one history.
@@ -135,7 +137,7 @@ func (s *session) list(ctx context.Context, planner *plan.Planner, declared []sp
 				needs.Add(address, side.RootNeeds(cluster.Spec)...)
 			}
 		}
-		if etcd, has := owner.EtcdAddress(cluster.Spec); has && s.pass.Cluster == "" {
+		if etcd, has := owner.EtcdAddress(cluster.Spec); has && !s.narrowed() {
 			needs.Add(etcd, inventory.EtcdMember)
 		}
 	}
@@ -168,7 +170,7 @@ func (s *session) findDrift(planner *plan.Planner) []record.ProjectRecord {
 		project := s.ledger.Projects[identity]
 		// Taking its entry out of clouds.yaml or the kubeconfig is how a system stops being watched.
 		err := in.Snapshots[project.Address].Err
-		if err != nil && !errors.Is(err, inventory.ErrNotConfigured) && !seen[identity] && s.pass.Cluster == "" && s.pass.Shard.has(identity) {
+		if err != nil && !errors.Is(err, inventory.ErrNotConfigured) && !seen[identity] && !s.narrowed() && s.pass.Shard.has(identity) {
 			s.pass.Log.Warn("drift is not looked for in a system that cannot be reached", "cause", err)
 			project.Findings = drift.Dated(project.Findings, project.Findings, in.History.Fleet.Spec.Drift.Ignore, in.Now)
 			project.Problems = []string{"cannot be reached"}

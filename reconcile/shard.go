@@ -28,8 +28,11 @@ func (p *Pass) covers(cluster, homeIdentity string) bool {
 }
 
 func (s *session) looksAfter(cluster string, home record.Address) bool {
-	return s.pass.covers(cluster, s.systems.At(home).Identity())
+	return (s.ahead == nil || s.ahead[cluster]) && s.pass.covers(cluster, s.systems.At(home).Identity())
 }
+
+// narrowed reports whether the run looks only at some clusters, and so not for drift.
+func (s *session) narrowed() bool { return s.pass.Cluster != "" || s.ahead != nil }
 
 func (s *session) selected(targets []*plan.Target) []*plan.Target {
 	return lists.Where(targets, func(t *plan.Target) bool { return s.looksAfter(t.Removal.Cluster, t.Addresses()[0]) })
@@ -37,7 +40,7 @@ func (s *session) selected(targets []*plan.Target) []*plan.Target {
 
 // watched returns one address for each cloud project and hub in which this run looks for drift.
 func (s *session) watched() []record.Address {
-	if s.pass.Cluster != "" {
+	if s.narrowed() {
 		return nil
 	}
 	snapshots := s.systems.Snapshots()
