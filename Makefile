@@ -82,11 +82,11 @@ e2e-ovn:
 			-run 'RemovesThatClusterAndNothingElse|EachProvisioners|OnABorrowedNetwork|StrangerOnTheNetwork|HangsOffA|PortsOfLoadBalancers' \
 			./internal/testing/e2e
 
-# A maker's build.env, if it has one, holds the variables that its build needs.
+# A maker's build.env, if it has one, holds the variables that its build needs, and the PACKAGE if that is not its own.
 makers:
 	set -e; for maker in $(MAKERS); do \
 		(cd internal/testing/makers/$$maker; set -a; test ! -f build.env || . ./build.env; \
-			go build -ldflags '-s -w' -o '$(LAB_MAKERS_DIR)'/$$maker .); \
+			go build -ldflags '-s -w' -o '$(LAB_MAKERS_DIR)'/$$maker "$${PACKAGE:-.}"); \
 	done
 	test -x '$(LAB_MAKERS_DIR)/tofu/bin/tofu' || \
 		micromamba create -q -y -p '$(LAB_MAKERS_DIR)/tofu' -c conda-forge opentofu=1.11.5 terraform-provider-openstack=1.31.0

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -65,6 +66,9 @@ func TestRealCAPOLosesANodeAndThenTheClusterBesideItsNamesake(t *testing.T) {
 	})
 	workers := named(made, inventory.Server, "-md-0-")
 	leaving, staying := workers[0], workers[1]
+	capo.workload(ours, made, Workload{
+		Groups: true, Services: []WorkloadService{{Name: "web", Port: 80}}, Claims: []WorkloadClaim{{Name: "data", Server: staying.ID}},
+	})
 	neighbours := capo.objectsIn(theirs.Namespace)
 
 	declared := w.importCAPO([]capoCluster{ours, theirs}, "--context", HubContext)
@@ -77,10 +81,6 @@ func TestRealCAPOLosesANodeAndThenTheClusterBesideItsNamesake(t *testing.T) {
 	w.Run("apply").Expect(0, record.Declared, "ours").expectNodes("ours", record.Deleted, leaving.Name)
 	w.ExpectState(without)
 
-	// The Service comes only now: the lab leaves its pool pending for good, and no member can leave such a pool.
-	capo.workload(ours, made, Workload{
-		Groups: true, Services: []WorkloadService{{Name: "web", Port: 80}}, Claims: []WorkloadClaim{{Name: "data", Server: staying.ID}},
-	})
 	before = w.State()
 	w.Run("plan").Expect(0, record.Declared, "ours", "theirs").expectNoFindingsButClusters()
 	w.Remove("ours")
@@ -146,33 +146,67 @@ func TestRealCAPOSparesAReservedEndpointOnlyOnceItIsNamed(t *testing.T) {
 	w.ExpectRemoved(before, "prod")
 }
 
-func TestRealCAPOManifestsAreAllThatTheRepositoryNeeds(t *testing.T) {
+// Flux applies the manifests. It prunes the first cluster at the merge, and leaves the second to unmoor.
+func TestRealCAPOManifestsGoFromImportToAReviewedRemoval(t *testing.T) {
 	w := New(t)
-	namespace := lab.Unique("fleet")
-	pruned := capoCluster{Owner: "prod", Namespace: namespace, Name: "prod", Workers: 1}
-	left := capoCluster{Owner: "prod-2", Namespace: namespace, Name: "prod-2"}
-	capo := w.startCAPO(namespace)
-	capo.workload(pruned, capo.make(pruned), Workload{Services: []WorkloadService{{Name: "web", Port: 80}}})
-	capo.make(left)
-	files := Fleet("{gracePeriod: 0s, timeout: 10m, allowEmpty: true, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " +
-		CloudName + "}, hub: {context: " + HubContext + "}}}}]}")
-	files["fleet/prod.yaml"], files["fleet/prod-2.yaml"] = string(capo.manifests(pruned)), string(capo.manifests(left))
-	w.Commit("Add the manifests", files)
-	w.Run("apply").Expect(0, record.Declared, "prod", "prod-2").expectNoFindingsButClusters()
+	namespace, name := lab.Unique("fleet"), lab.Unique("prod")
+	pruned := capoCluster{Owner: name, Namespace: namespace, Name: name, Workers: 1}
+	left := capoCluster{Owner: name + "-2", Namespace: namespace, Name: name + "-2", Workers: 1}
+	capo, flux := w.startCAPO(namespace), w.startFlux(namespace)
+	w.startFromNothing()
+	forge := newTrialForge(w)
+	w.Checkout.Write(gittest.Files{"fleet/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings, namespace: " + namespace + "}\n"})
+	add := func(c capoCluster) []stage.Thing {
+		return capo.makeBy(c, func() {
+			w.Checkout.Write(gittest.Files{"fleet/" + c.Name + ".yaml": string(capo.manifests(c))})
+			w.pushAll("Add " + c.Name)
+			flux.sync()
+		})
+	}
+	capo.workload(pruned, add(pruned), Workload{Services: []WorkloadService{{Name: "web", Port: 80}}})
+	add(left)
 	before := w.State()
 
-	// As Flux does when it prunes. The provider takes the machine, and then sticks on the Service's load balancer.
-	w.Commit("Remove prod", gittest.Files{"fleet/prod.yaml": gittest.Gone})
-	w.kubectl(capo.manifests(pruned), "delete", "--wait=false", "--ignore-not-found", "-f", "-")
-	w.Eventually("the machine has gone", func() bool {
-		return !slices.ContainsFunc(capo.objectsIn(namespace), func(object string) bool { return strings.HasPrefix(object, "machine.") })
-	})
-	w.Run("apply").Expect(0, record.Deleted, "prod")
-	w.ExpectRemoved(before, "prod")
+	w.Run("init").prints(0, "created  unmoor.yaml")
+	// The hub has other tests' clusters too, and they get files.
+	w.Run("import", "--cloud", CloudName, "--context", HubContext).prints(0, "updated  unmoor.yaml", "manifests:")
+	w.Checkout.Git("add", "unmoor.yaml")
+	w.Checkout.Git("clean", "--force", "-d", "--quiet")
+	w.Run("validate").prints(0, "with 2 clusters")
+	w.editByHand("unmoor.yaml", "suspend: true", "suspend: false")
+	w.editByHand("unmoor.yaml", "gracePeriod: 1h", "gracePeriod: 0s")
+	w.editByHand("unmoor.yaml", "allowEmpty: false", "allowEmpty: true")
+	w.pushAll("Adopt unmoor")
+	w.Run("apply").Expect(0, record.Declared, pruned.Name, left.Name).expectNoFindingsButClusters()
 
-	w.Commit("Remove prod-2", gittest.Files{"fleet/prod-2.yaml": gittest.Gone})
-	w.Run("apply").Expect(0, record.Deleted, "prod-2").ExpectListed("prod-2")
-	w.ExpectRemoved(before, "prod", "prod-2")
+	remove := func(c capoCluster, says string) {
+		branch := "remove-" + c.Name
+		w.Checkout.Git("checkout", "--quiet", "-b", branch)
+		w.Checkout.Git("rm", "--quiet", "fleet/"+c.Name+".yaml")
+		w.pushAll("Remove " + c.Name)
+		w.Run("approve", regexp.MustCompile(`protected-[0-9a-f]+`).FindString(w.Run("plan", "--head", branch).Stdout)).prints(0, "updated  unmoor.yaml")
+		w.pushAll("Approve")
+		expectWords(t, "the comment", forge.review(branch), "Removes 1 cluster", c.Name, says)
+		forge.merge()
+		flux.sync()
+		w.Checkout.Git("checkout", "--quiet", "-B", "main", "FETCH_HEAD")
+	}
+	remove(pruned, "Flux")
+	// The provider takes the machine, and then sticks on the Service's load balancer.
+	w.Eventually("the machine has gone", func() bool {
+		return !slices.ContainsFunc(capo.objectsIn(namespace), func(object string) bool {
+			return strings.HasPrefix(object, "machine.") && strings.Contains(object, pruned.Name+"-md-")
+		})
+	})
+	w.Run("apply").Expect(0, record.Deleted, pruned.Name)
+	w.ExpectRemoved(before, pruned.Name)
+	forge.expectOutcome()
+
+	flux.stopPruning()
+	remove(left, "deleted by the first pass after the merge")
+	w.ExpectRemoved(before, pruned.Name)
+	w.Run("apply").Expect(0, record.Deleted, left.Name).ExpectListed(left.Name)
+	w.ExpectRemoved(before, pruned.Name, left.Name)
 	if objects := capo.objectsIn(namespace); len(objects) > 0 {
 		t.Errorf("the hub still has %v", objects)
 	}

@@ -125,7 +125,8 @@ func (r Result) Entry(cluster string, ref inventory.Ref) record.Entry {
 	r.world.t.Helper()
 	for _, e := range r.Cluster(cluster).Resources {
 		// A key pair has no ID of its own, so the report's is not known here.
-		if e.Ref == ref || ref.Kind == inventory.KeyPair && e.Kind == ref.Kind && e.Name == ref.ID {
+		router, _, _ := strings.Cut(e.ID, "/") // Nor has a route.
+		if e.Ref == ref || e.Kind == ref.Kind && (e.Kind == inventory.KeyPair && e.Name == ref.ID || e.Kind == inventory.Route && router+" "+e.Name == ref.ID) {
 			return e
 		}
 	}

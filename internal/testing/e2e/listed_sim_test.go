@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 )
@@ -58,5 +59,32 @@ func TestAClusterThatIsImportedFromItsStateGoesButForItsData(t *testing.T) {
 
 	w.Remove("prod")
 	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectAction("prod", record.ActionKeep, database)
+	w.ExpectRemoved(before, "prod")
+}
+
+func TestALiveServiceKeepsItsAddressByItsAnnotation(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	w.check(w.Hub.AddNamespace(t.Context(), "shop"))
+	for name, keep := range map[string]string{"web": "true", "mail": "false"} {
+		address := prod.Service(stage.Service{Namespace: "shop", Name: name, Cluster: prod.ProviderName}).Address
+		_, err := w.Hub.Create(t.Context(), hubstage.Object{
+			Key:         hubstage.Key{Kind: hubstage.KubeService, Namespace: "shop", Name: name},
+			Annotations: map[string]string{"loadbalancer.openstack.org/keep-floatingip": keep},
+			Fields:      hubstage.Fields{"spec": hubstage.Fields{"type": "LoadBalancer"}},
+			Status:      hubstage.Fields{"loadBalancer": hubstage.Fields{"ingress": []hubstage.Fields{{"ip": address.Address}}}},
+		})
+		w.check(err)
+		if keep == "true" {
+			w.Expect(stage.Stays, address.Ref)
+		}
+	}
+	declaration := Declaration(prod)
+	declaration.Spec.Context = HubContext
+	w.Write(declaration, Declaration(w.Bystander()))
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").expectFindings()
 	w.ExpectRemoved(before, "prod")
 }

@@ -91,3 +91,12 @@ func TestAPlanTakesJustWhatTheRealMakerMadeForThatCluster(t *testing.T) {
 		}
 	})
 }
+
+func TestTheStageMarksAsTheRealKopsAndCloudProviderDo(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod.example", stage.Layout{ControlPlane: 1, Workers: 1, API: true, Disk: stage.RootVolume})
+	prod.Service(stage.Service{Name: "web", Cluster: prod.Name, Group: true})
+	prod.Claim("orders", prod.Workers[0])
+	const notStaged = `^.*(?:bastion|utility-|-spare|route ").*$`
+	w.ExpectStagedAsRecorded("kops", "prod.example", notStaged, `(control-plane-|nodes-)(?:nova|1)`, `(server "[a-z-]+)\*-\w{6}`, `(?:\w\w_){15}\w\w`, `\w{8}(?:-\w{4}){3}-\w{12}`)
+}

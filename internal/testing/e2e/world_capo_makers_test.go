@@ -53,7 +53,7 @@ func (w *World) startCAPO(namespaces ...string) *realCAPO {
 	provider := w.MakerModule("capi", "sigs.k8s.io/cluster-api-provider-openstack")
 	images := w.MakerModule("capi", "github.com/k-orc/openstack-resource-controller/v2")
 	serve := func(args ...string) func() {
-		return w.Serve(w.Maker("capi", append([]string{"-kubeconfig", w.LabHub.Kubeconfig, "-namespaces", strings.Join(namespaces, ",")}, args...)...))
+		return w.Serve(w.Maker("capi", append([]string{"-kubeconfig", w.LabHub.Kubeconfig, "-namespaces", strings.Join(namespaces, ",")}, args...)...), "ready\n")
 	}
 	return &realCAPO{
 		world: w, filter: namespaces[0], versions: []string{core.String(), provider.String()},
@@ -97,17 +97,26 @@ func (c capoCluster) declaration() spec.Cluster {
 
 // make applies a cluster, waits until the provider has done all that it can, and returns what it made.
 func (r *realCAPO) make(c capoCluster) []stage.Thing {
+	r.world.t.Helper()
+	return r.makeBy(c, func() { r.world.kubectl(r.manifests(c), "create", "-f", "-") })
+}
+
+// makeBy is make, with another way to put the manifests on the hub.
+func (r *realCAPO) makeBy(c capoCluster, apply func()) []stage.Thing {
 	w := r.world
 	w.t.Helper()
 	machines := c.Workers + min(len(c.ControlPlane), 1)
 	return w.As(c.Owner).Observe(func() {
-		w.kubectl(r.manifests(c), "create", "-f", "-")
+		apply()
 		// The provider waits half a minute for each address that it associates, since those stay DOWN on the lab.
 		for began := time.Now(); ; time.Sleep(10 * time.Second) {
-			states := w.kubectl(nil, "get", "openstackmachines", "-n", c.Namespace, "-l", "cluster.x-k8s.io/cluster-name="+c.Name, "-o",
-				`jsonpath={range .items[*]}{.status.conditions[?(@.type=="Ready")].status} {.status.conditions[?(@.type=="InstanceReady")].reason}{"\n"}{end}`)
+			// A server that failed shows only on its OpenStackServer.
+			get := func(kind, field string) string {
+				return w.kubectl(nil, "get", kind, "-n", c.Namespace, "-l", "cluster.x-k8s.io/cluster-name="+c.Name, "-o", "jsonpath={.items[*].status."+field+"}")
+			}
+			states := get("openstackmachines", "ready") + " " + get("openstackservers", "instanceState")
 			status := strings.Fields(w.kubectl(nil, "get", "openstackcluster", c.Name, "-n", c.Namespace, "-o", "jsonpath={.status.ready} {.status.bastion.floatingIP}"))
-			settled := strings.Count(states, "True") + strings.Count(states, "InstanceStateError")
+			settled := strings.Count(states, "true") + strings.Count(states, "ERROR")
 			if settled == machines && slices.Contains(status, "true") && (!c.Bastion || len(status) == 2) {
 				return
 			}

@@ -32,12 +32,12 @@ func (w *World) MakerModule(maker, path string) lab.Module {
 	return module
 }
 
-// Serve starts a maker, and waits until it prints "ready". The function that it returns kills it.
+// Serve starts a maker, and waits until it prints those words. The function that it returns kills it.
 // A test that fails shows the end of its log.
-func (w *World) Serve(cmd *exec.Cmd) (kill func()) {
+func (w *World) Serve(cmd *exec.Cmd, ready string) (kill func()) {
 	w.t.Helper()
-	var stdout, log output
-	cmd.Stdout, cmd.Stderr = &stdout, &log
+	var log output
+	cmd.Stdout, cmd.Stderr = &log, &log
 	w.check(cmd.Start())
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
@@ -55,7 +55,7 @@ func (w *World) Serve(cmd *exec.Cmd) (kill func()) {
 		if len(ended) > 0 {
 			w.t.Fatalf("%s has ended", cmd.Path)
 		}
-		return strings.Contains(stdout.String(), "ready")
+		return strings.Contains(log.String(), ready)
 	})
 	return kill
 }

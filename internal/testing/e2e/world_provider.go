@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"slices"
 
-	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 )
@@ -16,9 +15,7 @@ import (
 // RunMaker runs a maker to its end with the World's credentials in the OS_ variables, and returns what it printed.
 func (w *World) RunMaker(cmd *exec.Cmd) []byte {
 	w.t.Helper()
-	cmd.Env = append(cmd.Env,
-		"OS_AUTH_URL="+w.Account.AuthURL, "OS_USERNAME="+w.Account.User, "OS_PASSWORD="+w.Account.Password,
-		"OS_PROJECT_ID="+w.Account.ProjectID, "OS_DOMAIN_NAME=Default", "OS_REGION_NAME="+lab.Region)
+	cmd.Env = append(cmd.Env, w.Account.Environment()...)
 	var log bytes.Buffer
 	cmd.Stderr = &log
 	out, err := cmd.Output()

@@ -43,6 +43,7 @@ func (w *World) serveRecording(name string) (*recording.Recording, gophercloud.A
 // ExpectStagedAsRecorded checks that an owner's staged things have just the kinds, names, descriptions, tags and metadata
 // that the real maker gave to that owner's in a recording. How many there are of each does not count, nor do mere parts.
 // What matches one of the patterns is random, and reads as "*"; a pattern's first group, if any, is kept.
+// A thing that is matched whole is left out.
 func (w *World) ExpectStagedAsRecorded(name, owner string, random ...string) {
 	w.t.Helper()
 	r, auth := w.serveRecording(name)
@@ -72,5 +73,6 @@ func (w *World) marks(p *stage.Project, owner string, random []string) []string 
 		}
 		found[line] = true
 	}
+	delete(found, "*")
 	return slices.Sorted(maps.Keys(found))
 }

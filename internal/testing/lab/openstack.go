@@ -190,3 +190,11 @@ func (lab *OpenStack) Requests(a Account, agent string) ([]Request, error) {
 	slices.SortStableFunc(all, func(a, b Request) int { return a.Time.Compare(b.Time) })
 	return all, nil
 }
+
+// Environment returns the variables by which a maker signs in.
+func (a Account) Environment() []string {
+	return []string{
+		"OS_AUTH_URL=" + a.AuthURL, "OS_USERNAME=" + a.User, "OS_PASSWORD=" + a.Password,
+		"OS_PROJECT_ID=" + a.ProjectID, "OS_DOMAIN_NAME=Default", "OS_REGION_NAME=" + Region,
+	}
+}

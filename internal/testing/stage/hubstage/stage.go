@@ -50,6 +50,7 @@ const (
 	OpenStackTemplate   Kind = "OpenStackMachineTemplate"
 	KubeNode            Kind = "Node"
 	KubePod             Kind = "Pod"
+	KubeService         Kind = "Service"
 	ReplicaSet          Kind = "ReplicaSet"
 	DaemonSet           Kind = "DaemonSet"
 	Budget              Kind = "PodDisruptionBudget"
@@ -65,7 +66,7 @@ const (
 
 // apiVersions has each kind's version. A group alone stands for the server's version of Cluster API.
 var apiVersions = map[Kind]string{
-	Namespace: "v1", ConfigMap: "v1", Secret: "v1", ServiceAccount: "v1", KubeNode: "v1", KubePod: "v1",
+	Namespace: "v1", ConfigMap: "v1", Secret: "v1", ServiceAccount: "v1", KubeNode: "v1", KubePod: "v1", KubeService: "v1",
 	ReplicaSet: "apps/v1", DaemonSet: "apps/v1", Budget: "policy/v1", Lease: "coordination.k8s.io/v1",
 	Klusterlet: "operator." + ocm + "/v1", Role: "rbac.authorization.k8s.io/v1",
 	RoleBinding: "rbac.authorization.k8s.io/v1", SigningRequest: "certificates.k8s.io/v1",
