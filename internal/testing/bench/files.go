@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"unmoor.dev/unmoor/internal/git"
@@ -26,7 +27,7 @@ func validate(r *rig, n int) {
 			}, depth)
 		}
 		checkout := gittest.New(r)
-		checkout.Write(fleetFiles())
+		checkout.Write(r.fleetFiles())
 		checkout.Commit("Declare the fleet", r.files(clusters...))
 		work := "`validate`"
 		if depth > 0 {
@@ -35,6 +36,23 @@ func validate(r *rig, n int) {
 		r.table.add(work, count(n, "file"), r.repeat(func(int) sample { return r.unmoor("validate", checkout.Dir) }),
 			at(n, 1000, under(500*time.Millisecond))...)
 	}
+}
+
+// otherFiles times validate where a source must look into n manifests that are no clusters.
+func otherFiles(r *rig, n int) {
+	checkout := gittest.New(r)
+	files := gittest.Files{spec.FleetFile: "apiVersion: " + spec.APIVersion + "\nkind: Fleet\nmetadata: {name: " + fleetName + "}\n" +
+		"spec: {sources: [{manifests: [.], cluster: {spec: {hub: {context: hub}}}}]}\n",
+		"fleet/prod.yaml": "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nmetadata: {name: prod, namespace: fleet}\n",
+	}
+	for i := range n {
+		name := r.name()
+		files[fmt.Sprintf("apps/team-%d/%s.yaml", i%50, name)] = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: " + name +
+			"\nspec:\n  template:\n    spec:\n      containers:\n" + strings.Repeat("      - name: web\n        image: example.org/web:1\n        args: [--cluster, prod]\n", 20)
+	}
+	checkout.Commit("Add the applications", files)
+	r.table.add("`validate`, with a source", count(n, "other YAML file"), r.repeat(func(int) sample { return r.unmoor("validate", checkout.Dir) }),
+		at(n, 3000, under(time.Second))...)
 }
 
 // longLedger times a whole teardown on a cloud that takes no time, so that the report is what is left.
@@ -70,7 +88,7 @@ func longLedger(r *rig, n int) {
 		out := &scope{outer: r.scope}
 		defer out.close()
 		return r.unmoor("site", out.TempDir())
-	}))
+	}), at(n, 5000, under(3*time.Second))...)
 }
 
 // copyReport puts n older reports like that one on the reports branch, three hours apart.

@@ -128,25 +128,25 @@ func (f *fleet) timeServe() {
 }
 
 // timePlans removes a cluster, first on a branch, and leaves it for the next apply.
-func (f *fleet) timePlans(cold, warm []target) {
+func (f *fleet) timePlans(warm ...target) {
 	f.remove("proposal", f.take())
 	f.table.add("`plan --head`", f.input, f.repeat(func(int) sample { return f.plans("--head", "proposal") }))
 	f.push("main")
 	f.table.add("`plan`, cold", f.input, f.repeat(func(int) sample {
 		f.forgetCache()
 		return f.plans()
-	}), cold...)
+	}))
 	f.table.add("`plan`, warm", f.input, f.repeat(func(int) sample { return f.plans() }), warm...)
 }
 
 // timeRemovals follows timePlans.
-func (f *fleet) timeRemovals() {
+func (f *fleet) timeRemovals(targets ...target) {
 	f.table.add("`apply`, one cluster goes", f.input, f.repeat(func(run int) sample {
 		if run > 0 {
 			f.remove("main", f.take())
 		}
 		return f.deletes(1)
-	}))
+	}), targets...)
 	f.table.add("`apply`, one node goes", f.input, f.repeat(func(run int) sample {
 		d := f.clusters[len(f.clusters)-1-run]
 		d.Spec.Nodes = d.Spec.Nodes[1:]
@@ -156,13 +156,38 @@ func (f *fleet) timeRemovals() {
 	}))
 }
 
+// firstDeleteAlone times the first delete of such a cluster where it is all but alone. Removing a fleet's last is held.
+func (b *bench) firstDeleteAlone() time.Duration {
+	r := b.newRig()
+	defer r.close()
+	f := r.stageFleet(shape{clusters: r.runs + 1, projects: 1, workers: 30})
+	f.deletes(0)
+	return f.repeat(func(int) sample {
+		f.remove("main", f.take())
+		return f.deletes(1)
+	}).median().firstDelete
+}
+
+func warmPlanTargets(clusters int) []target {
+	return at(clusters, 1000, under(2*time.Second), fitsIn(250))
+}
+
+func sourcedFleet(r *rig, n int) {
+	r.fromSource = true
+	f := r.stageFleet(shape{clusters: n, projects: n / 20, commits: 10 * n, workers: 30})
+	f.input += ", from a source"
+	f.deletes(0)
+	f.timePlans(warmPlanTargets(n)...)
+}
+
 func largeFleet(r *rig, n int) {
+	alone := r.firstDeleteAlone()
 	f := r.stageFleet(shape{clusters: n, projects: n / 20, commits: 10 * n, workers: 30})
 	f.timeFirstPass()
 	f.timeNoNews()
 	f.timeServe()
-	f.timePlans(at(n, 1000, under(10*time.Second), fitsIn(500)), at(n, 1000, under(5*time.Second), fitsIn(500)))
-	f.timeRemovals()
+	f.timePlans(warmPlanTargets(n)...)
+	f.timeRemovals(beginsWithin(1.2, "a fleet of one", alone))
 }
 
 func quietFleet(r *rig, n int) {
@@ -174,7 +199,7 @@ func quietFleet(r *rig, n int) {
 func (r *rig) planOn(s shape) {
 	f := r.stageFleet(s)
 	f.deletes(0)
-	f.timePlans(nil, nil)
+	f.timePlans()
 }
 
 func oneProject(r *rig, n int) { r.planOn(shape{clusters: n, projects: 1, workers: 6}) }

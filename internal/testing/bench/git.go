@@ -32,8 +32,29 @@ func coldRunner(r *rig, n int) {
 	f.table.add("`apply`, one commit on, no cache", f.input, pass(true), atMost(2, "warm", warm.wall))
 }
 
-// firstRead times the first plan ever over many files in one folder, with five commits to three files.
-func firstRead(r *rig, n int) {
+// oldRemovals times the first apply ever, in a history that has removed n clusters of which nothing is left.
+func oldRemovals(r *rig, n int) {
+	sim := r.simulate()
+	sim.project(teardownCloud)
+	sim.open(latencies)
+	declare := func() *declared {
+		return r.declare(r.name(), spec.ClusterSpec{OpenStack: &spec.OpenStack{Cloud: teardownCloud, Provisioner: spec.Kops}}, 0)
+	}
+	steps := r.history([]*declared{declare()}, 0)
+	for range n {
+		d := declare()
+		steps = append(steps, gittest.Step{Subject: "Declare a cluster", Files: r.files(d)}, gittest.Step{Subject: "Remove it", Files: gittest.Files{d.path: gittest.Gone}})
+	}
+	r.hostHistory(steps)
+	(&fleet{rig: r, input: count(n, "old removal")}).timeFirstPass()
+}
+
+func firstRead(r *rig, n int) { r.readFirst(n, n*5/3) }
+
+func wideFirstRead(r *rig, n int) { r.readFirst(n, n+1) }
+
+// readFirst times the first plan ever over n files in one folder.
+func (r *rig) readFirst(n, commits int) {
 	sim := r.simulate()
 	sim.project(teardownCloud)
 	sim.open(latencies)
@@ -41,7 +62,6 @@ func firstRead(r *rig, n int) {
 	for i := range clusters {
 		clusters[i] = r.declare(r.name(), spec.ClusterSpec{OpenStack: &spec.OpenStack{Cloud: teardownCloud, Provisioner: spec.Kops}}, 0)
 	}
-	commits := n * 5 / 3
 	r.host(clusters, commits)
 	input := count(n, "file") + ", " + count(commits, "commit")
 	const baseline = "`git log --first-parent --raw`"

@@ -65,6 +65,7 @@ func (r *rig) openStack() *lab.OpenStack {
 func (r *rig) labProject(name string) *stage.Project {
 	account, err := r.openStack().NewAccount(context.Background(), "bench")
 	r.check(err)
+	r.account = account
 	project, err := stage.Connect(context.Background(), account.Auth(), nil)
 	r.check(err)
 	text, err := yaml.Marshal(map[string]map[string]map[string]map[string]string{"clouds": {name: {"auth": {
@@ -75,7 +76,7 @@ func (r *rig) labProject(name string) *stage.Project {
 	r.provide("OS_CLIENT_CONFIG_FILE", text)
 	told := map[string]int{}
 	r.requests = func() (asked []request) {
-		for _, agent := range []string{"unmoor", "baseline"} {
+		for _, agent := range []string{"unmoor", "baseline", "kops"} {
 			all, err := r.openStack().Requests(account, agent)
 			r.check(err)
 			for _, logged := range all[told[agent]:] {

@@ -25,18 +25,23 @@ var scenarios = []scenario{
 	{"lab-five", nil, labFive},
 	{"lab-slow", nil, labSlowBalancers},
 	{"lab-magnum", nil, labMagnum},
+	{"lab-kops", nil, labKops},
 	{"one", []int{1}, oneCluster},
 	{"many", []int{10, 100}, manyClusters},
 	{"fleet", []int{100, 1000}, largeFleet},
+	{"sourced", []int{100, 1000}, sourcedFleet},
 	{"quiet", []int{5, 50}, quietFleet},
 	{"one-project", []int{30, 300}, oneProject},
 	{"small-projects", []int{30, 300}, smallProjects},
 	{"history", []int{2000, 20000}, longHistory},
 	{"cold-runner", []int{2000, 20000}, coldRunner},
 	{"first-read", []int{300, 3000}, firstRead},
+	{"first-read-wide", []int{1000, 10000}, wideFirstRead},
+	{"old-removals", []int{1500, 15000}, oldRemovals},
 	{"crowded", []int{50, 500}, crowded},
 	{"slow-git", []int{1}, slowGit},
 	{"validate", []int{100, 1000}, validate},
+	{"other-files", []int{300, 3000}, otherFiles},
 	{"ledger", []int{500, 5000}, longLedger},
 	{"hub", []int{500, 5000}, busyHub},
 }
@@ -81,7 +86,9 @@ func main() {
 			b.measure(s)
 		}
 	}
-	fmt.Printf("\nSeed %d.\n", o.seed)
+	binary, err := os.Stat(b.binary)
+	programs.check(err)
+	fmt.Printf("\nThe stripped binary has %d MB. Seed %d.\n", binary.Size()/megabyte, o.seed)
 }
 
 func (b *bench) measure(s scenario) {

@@ -18,9 +18,13 @@ const (
 )
 
 // fleetFiles is a fleet whose removals are due at once, however many.
-func fleetFiles() gittest.Files {
+func (r *rig) fleetFiles() gittest.Files {
+	sources := ""
+	if r.fromSource {
+		sources = `{match: "envs/{cloud}/{name}/values.yaml", cluster: {spec: {openstack: {cloud: "{cloud}", provisioner: kops}}}}`
+	}
 	return gittest.Files{spec.FleetFile: "apiVersion: " + spec.APIVersion + "\nkind: Fleet\nmetadata: {name: " + fleetName + "}\n" +
-		"spec: {gracePeriod: 0s, maxRemovals: 100000}\n"}
+		"spec: {gracePeriod: 0s, maxRemovals: 100000, sources: [" + sources + "]}\n"}
 }
 
 // declared is a cluster's file.
@@ -37,8 +41,12 @@ func (r *rig) declare(name string, body spec.ClusterSpec, depth int) *declared {
 	for range depth {
 		folder = path.Join(folder, fmt.Sprint("part-", r.random.IntN(3)))
 	}
+	file := path.Join(folder, name+".yaml")
+	if r.fromSource {
+		file = path.Join("envs", body.OpenStack.Cloud, name, "values.yaml")
+	}
 	return &declared{
-		path:    path.Join(folder, name+".yaml"),
+		path:    file,
 		Cluster: spec.Cluster{APIVersion: spec.APIVersion, Kind: "Cluster", Metadata: spec.Metadata{Name: name}, Spec: body},
 	}
 }
@@ -55,6 +63,9 @@ func (r *rig) files(clusters ...*declared) gittest.Files {
 		text, err := yaml.Marshal(d.Cluster)
 		r.check(err)
 		files[d.path] = string(text)
+		if r.fromSource {
+			files[d.path] = "machines: 30\n"
+		}
 	}
 	return files
 }
@@ -63,7 +74,7 @@ func (r *rig) files(clusters ...*declared) gittest.Files {
 // as many. Of the other commits, one in fifty declares or removes a short-lived
 // cluster that never came up, and the rest edit a file.
 func (r *rig) history(clusters []*declared, commits int) []gittest.Step {
-	steps := []gittest.Step{{Subject: "Start the fleet", Files: fleetFiles()}}
+	steps := []gittest.Step{{Subject: "Start the fleet", Files: r.fleetFiles()}}
 	add := func(subject string, files gittest.Files) {
 		steps = append(steps, gittest.Step{Subject: subject, Files: files})
 	}
@@ -92,8 +103,12 @@ func (r *rig) history(clusters []*declared, commits int) []gittest.Step {
 
 // host serves a new repository that declares the clusters, over HTTP on loopback.
 func (r *rig) host(clusters []*declared, commits int) {
+	r.hostHistory(r.history(clusters, commits))
+}
+
+func (r *rig) hostHistory(steps []gittest.Step) {
 	r.checkout, r.remote = gittest.New(r), gittest.NewBare(r)
-	r.checkout.Import(r.history(clusters, commits)...)
+	r.checkout.Import(steps...)
 	r.checkout.Git("reset", "--quiet", "--hard")
 	r.push("main")
 	r.server = r.remote.Serve("")

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
+	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
@@ -54,6 +55,11 @@ type rig struct {
 	// requests returns what has been asked of the cloud and the hub since it was last called, but for sign-ins.
 	requests func() []request
 
+	// account is that of the latest project on the lab.
+	account lab.Account
+	// fromSource has the clusters declared by a source over another tool's files.
+	fromSource bool
+
 	remote, checkout *gittest.Repo
 	server           *gittest.Server
 }
@@ -85,9 +91,10 @@ func (r *rig) provide(variable string, content []byte) {
 
 // sample is the cost of one run.
 type sample struct {
-	wall, cpu         time.Duration
-	memory            int64
-	requests, refused int
+	// firstDelete is when the first DELETE was answered, or zero.
+	wall, cpu, firstDelete time.Duration
+	memory                 int64
+	requests, refused      int
 	// busiest is the number of writes to the service that got the most.
 	busiest int
 }
@@ -123,6 +130,9 @@ func (r *rig) measure(ctx context.Context, prepare func(*exec.Cmd), argv ...stri
 			log.Printf("%6.2f %d %s %s", asked.time.Sub(began).Seconds(), asked.status, asked.method, asked.path)
 		}
 		s.requests++
+		if after := asked.time.Sub(began); asked.method == http.MethodDelete && (s.firstDelete == 0 || after < s.firstDelete) {
+			s.firstDelete = after
+		}
 		if asked.writes() {
 			writes[asked.service]++
 			s.busiest = max(s.busiest, writes[asked.service])

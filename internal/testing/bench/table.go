@@ -23,12 +23,13 @@ func (all samples) median() sample {
 	}
 	middle := len(all) / 2
 	return sample{
-		wall:     time.Duration(sorted(func(s sample) int64 { return int64(s.wall) })[middle]),
-		cpu:      time.Duration(sorted(func(s sample) int64 { return int64(s.cpu) })[middle]),
-		memory:   sorted(func(s sample) int64 { return s.memory })[middle],
-		requests: int(sorted(func(s sample) int64 { return int64(s.requests) })[middle]),
-		busiest:  int(sorted(func(s sample) int64 { return int64(s.busiest) })[middle]),
-		refused:  int(slices.Max(sorted(func(s sample) int64 { return int64(s.refused) }))),
+		wall:        time.Duration(sorted(func(s sample) int64 { return int64(s.wall) })[middle]),
+		cpu:         time.Duration(sorted(func(s sample) int64 { return int64(s.cpu) })[middle]),
+		firstDelete: time.Duration(sorted(func(s sample) int64 { return int64(s.firstDelete) })[middle]),
+		memory:      sorted(func(s sample) int64 { return s.memory })[middle],
+		requests:    int(sorted(func(s sample) int64 { return int64(s.requests) })[middle]),
+		busiest:     int(sorted(func(s sample) int64 { return int64(s.busiest) })[middle]),
+		refused:     int(slices.Max(sorted(func(s sample) int64 { return int64(s.refused) }))),
 	}
 }
 
@@ -49,6 +50,20 @@ func atMost(factor float64, what string, other time.Duration) target {
 	return func(s sample) (string, bool) {
 		ratio := s.wall.Seconds() / other.Seconds()
 		return fmt.Sprintf("%g× %s (%.2f×)", factor, what, ratio), ratio <= factor
+	}
+}
+
+func beginsWithin(factor float64, what string, other time.Duration) target {
+	return func(s sample) (string, bool) {
+		ratio := s.firstDelete.Seconds() / other.Seconds()
+		return fmt.Sprintf("first delete within %g× %s (%.2f s, %.2f×)", factor, what, s.firstDelete.Seconds(), ratio), ratio <= factor
+	}
+}
+
+func fasterBy(factor float64, what string, other time.Duration) target {
+	return func(s sample) (string, bool) {
+		ratio := other.Seconds() / s.wall.Seconds()
+		return fmt.Sprintf("%g× as fast as %s (%.2f×)", factor, what, ratio), ratio >= factor
 	}
 }
 

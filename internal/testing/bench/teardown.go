@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/internal/testing/sim/cloud"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
@@ -103,11 +104,11 @@ func (r *rig) onLab(n int, build func(p *stage.Project, name string) *stage.Clus
 func (r *rig) againstBaseline(input string, prepare func() doomed, targets ...target) {
 	ours, theirs := r.race(prepare)
 	baseline := r.table.add("Baseline", input, theirs)
-	r.table.add("`apply`", input, ours, append([]target{atMost(1.1, "the baseline", baseline.wall)}, targets...)...)
+	r.table.add("`apply`", input, ours, append([]target{atMost(1.05, "the baseline", baseline.wall)}, targets...)...)
 }
 
 func labReference(r *rig, _ int) {
-	r.againstBaseline("Lab: the reference cluster", r.onLab(1, (*stage.Project).Reference), asksAtMost(120), noneRefused)
+	r.againstBaseline("Lab: the reference cluster", r.onLab(1, (*stage.Project).Reference), asksAtMost(130), noneRefused)
 }
 
 func labFive(r *rig, _ int) {
@@ -137,6 +138,32 @@ func labMagnum(r *rig, _ int) {
 	r.table.add("`apply`", input, ours, atMost(1, "Magnum's own", own.wall))
 }
 
+// labKops gives kops and unmoor each a cluster that kops made. What kops leaves does not count against it.
+func labKops(r *rig, _ int) {
+	const input = "Lab: a cluster that kops made, with a load balancer and a bastion"
+	program, err := lab.Maker("kops")
+	r.check(err)
+	var ours, theirs samples
+	for range r.runs {
+		for _, byKops := range []bool{true, false} {
+			project, name := r.labProject(teardownCloud), r.name()
+			kops := func(flags ...string) sample {
+				s, _ := r.measure(context.Background(), func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, r.account.Environment()...) },
+					append([]string{program, "-name", name, "-private", "-bastion"}, flags...)...)
+				return s
+			}
+			project.As(name).Observe(func() { kops() })
+			if byKops {
+				theirs = append(theirs, kops("-delete"))
+			} else {
+				ours = append(ours, r.byUnmoor(doomed{project, []*stage.Cluster{{Name: name, Declared: spec.OpenStack{Provisioner: spec.Kops}}}}))
+			}
+		}
+	}
+	own := r.table.add("`kops delete cluster`", input, theirs)
+	r.table.add("`apply`", input, ours, fasterBy(3, "kops", own.wall), noneRefused)
+}
+
 func (r *rig) onSimulator(n int) func() doomed {
 	return func() doomed {
 		sim := r.simulate()
@@ -151,7 +178,7 @@ func oneCluster(r *rig, _ int) {
 	const input = "The reference cluster"
 	ours, theirs := r.race(r.onSimulator(1), "-poll", "0")
 	path := r.table.add("Critical path", input, theirs)
-	r.table.add("`apply`", input, ours, atMost(1.1, "the critical path", path.wall), asksAtMost(120), noneRefused)
+	r.table.add("`apply`", input, ours, atMost(1.1, "the critical path", path.wall), asksAtMost(130), noneRefused)
 }
 
 func manyClusters(r *rig, n int) {

@@ -15,6 +15,7 @@ type layout struct {
 	subnetName, publicName        string
 	emptyGroup, formerGroup       string
 	private, bastion, bootVolumes bool
+	delete                        bool
 }
 
 // manifests returns what `kops create cluster --dry-run` prints, with the edits that a user would then make.

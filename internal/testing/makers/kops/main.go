@@ -1,5 +1,5 @@
 // Command kops builds one cluster in the project that the OS_ variables name, with the code of
-// `kops create cluster` and `kops update cluster`. It needs no network beyond loopback, and keeps no state.
+// `kops create cluster` and `kops update cluster`, or deletes it. It needs no network beyond loopback, and keeps no state.
 package main
 
 import (
@@ -39,6 +39,7 @@ func main() {
 	flag.BoolVar(&l.bootVolumes, "boot-volumes", false, "boot the servers from volumes")
 	flag.StringVar(&l.emptyGroup, "empty-group", "", "add an instance group of size 0")
 	flag.StringVar(&l.formerGroup, "former-group", "", "add an instance group of one node, and delete it afterwards")
+	flag.BoolVar(&l.delete, "delete", false, "delete the cluster that the other flags describe")
 	flag.Parse()
 	if err := run(context.Background(), l); err != nil {
 		log.Fatal(err)
@@ -72,6 +73,9 @@ func run(ctx context.Context, l layout) error {
 	cloud, err := cloudup.BuildCloud(cluster)
 	if err != nil {
 		return err
+	}
+	if l.delete {
+		return deleteCluster(cloud, cluster)
 	}
 	if err := cloudup.PerformAssignments(cluster, vfs.Context, cloud); err != nil {
 		return err
