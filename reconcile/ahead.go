@@ -43,7 +43,8 @@ func (s *session) clustersAhead(history *spec.History) map[string]bool {
 		home := owner.Addresses(d.Cluster.Spec)[0]
 		return s.looksAfter(d.Name(), home) && !systems[s.systems.At(home).Identity()]
 	})
-	if len(elsewhere) < manyElsewhere {
+	// If no removal begins after all, its systems are listed twice.
+	if len(elsewhere) < max(manyElsewhere, len(history.Declared)*3/4) {
 		return nil
 	}
 	return names

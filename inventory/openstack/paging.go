@@ -43,7 +43,7 @@ func listOnce[T any](ctx context.Context, p *Project, r request, key string) ([]
 		asked[r.query.Encode()] = true
 		var items []T
 		var next string
-		err := p.send(ctx, r, func(d *json.Decoder) (err error) {
+		err := p.send(ctx, r, func(d decoder) (err error) {
 			items, next, err = decodePage[T](d, key)
 			return err
 		})
@@ -88,10 +88,10 @@ func href(links []hyperlink, rel string) string {
 }
 
 // decodePage knows the four places where services put the next link.
-func decodePage[T any](d *json.Decoder, key string) (items []T, next string, err error) {
+func decodePage[T any](d decoder, key string) (items []T, next string, err error) {
 	var keyed, plain []hyperlink
 	var links json.RawMessage
-	if err := decodeMembers(d, key, map[string]any{key: &items, key + "_links": &keyed, "next": &next, "links": &links}); err != nil {
+	if err := d.members(key, map[string]any{key: &items, key + "_links": &keyed, "next": &next, "links": &links}); err != nil {
 		return nil, "", err
 	}
 	var named struct{ Next string }
@@ -103,7 +103,7 @@ func decodePage[T any](d *json.Decoder, key string) (items []T, next string, err
 
 // listPage reads one page, and follows no link.
 func listPage[T any](ctx context.Context, p *Project, r request, key string) (items []T, err error) {
-	err = p.send(ctx, r, func(d *json.Decoder) (err error) {
+	err = p.send(ctx, r, func(d decoder) (err error) {
 		items, _, err = decodePage[T](d, key)
 		return err
 	})

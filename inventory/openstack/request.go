@@ -3,7 +3,6 @@ package openstack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -96,7 +95,7 @@ func (r request) headers() map[string]string {
 var success = []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent}
 
 // send makes a request and has read take in the answer, both again after a transient fault.
-func (p *Project) send(ctx context.Context, r request, read func(*json.Decoder) error) error {
+func (p *Project) send(ctx context.Context, r request, read func(decoder) error) error {
 	located, found := p.endpoints[r.service]
 	if !found {
 		return fmt.Errorf("%w: %s", errNoService, r.service.name)
@@ -116,7 +115,7 @@ func (p *Project) send(ctx context.Context, r request, read func(*json.Decoder) 
 				*r.answered = response.Header
 			}
 			if read != nil {
-				err = read(json.NewDecoder(response.Body))
+				err = read(newDecoder(response.Body))
 			}
 			// Reading to the end frees the connection for the next request.
 			_, _ = io.Copy(io.Discard, response.Body)
@@ -151,41 +150,17 @@ func (p *Project) remove(ctx context.Context, r request) error {
 // get reads one object, from under key unless that is empty.
 func get[T any](ctx context.Context, p *Project, r request, key string) (*T, error) {
 	var found *T
-	err := p.send(ctx, r, func(d *json.Decoder) error {
+	err := p.send(ctx, r, func(d decoder) error {
 		found = new(T)
 		if key == "" {
-			return d.Decode(found)
+			return d.value(found)
 		}
-		return decodeMembers(d, key, map[string]any{key: found})
+		return d.members(key, map[string]any{key: found})
 	})
 	if err != nil {
 		return nil, err
 	}
 	return found, nil
-}
-
-// decodeMembers decodes the named members of an object in one pass over it. An
-// answer without the required one is an error, so that it never reads as empty.
-func decodeMembers(d *json.Decoder, required string, into map[string]any) error {
-	if open, err := d.Token(); err != nil || open != json.Delim('{') {
-		return cmp.Or(err, fmt.Errorf("it has no %q", required))
-	}
-	seen := false
-	for d.More() {
-		token, err := d.Token()
-		if err != nil {
-			return err
-		}
-		key, _ := token.(string)
-		seen = seen || key == required
-		if err := d.Decode(cmp.Or(into[key], any(new(json.RawMessage)))); err != nil {
-			return err
-		}
-	}
-	if _, err := d.Token(); err != nil || !seen {
-		return cmp.Or(err, fmt.Errorf("it has no %q", required))
-	}
-	return nil
 }
 
 // timestamp reads the services' times, which are in UTC when they name no zone.

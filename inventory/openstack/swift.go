@@ -2,7 +2,6 @@ package openstack
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -28,9 +27,9 @@ func init() {
 func (p *Project) eachPageOfNames(ctx context.Context, r request, visit func(names []string) error) error {
 	for r = r.where("format", "json"); ; {
 		var page []struct{ Name string }
-		err := p.send(ctx, r, func(d *json.Decoder) error {
+		err := p.send(ctx, r, func(d decoder) error {
 			page = nil
-			if err := d.Decode(&page); !errors.Is(err, io.EOF) { // Some answer 204 when there is nothing.
+			if err := d.value(&page); !errors.Is(err, io.EOF) { // Some answer 204 when there is nothing.
 				return err
 			}
 			return nil
