@@ -36,7 +36,8 @@ func AlwaysListed() []inventory.Kind {
 }
 
 // handMadeKinds are those that only a cluster of somebody's own design is likely to have.
-var handMadeKinds = []inventory.Kind{inventory.ShareNetwork, inventory.Container, inventory.SubnetPool, inventory.QoSPolicy, inventory.RBACPolicy}
+var handMadeKinds = append(inventory.KindsWhere(func(t inventory.Traits) bool { return t.Markable && !t.Always }),
+	inventory.ShareNetwork, inventory.Container, inventory.RBACPolicy)
 
 var markableKinds = inventory.KindsWhere(func(t inventory.Traits) bool { return t.Markable })
 
