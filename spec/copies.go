@@ -137,3 +137,45 @@ func (t *tree) declares(name string) bool {
 	}
 	return false
 }
+
+// takenUp says so if the commit gave the cluster's name, or the lines of one of its files, to a file that was there before.
+func (c *change) takenUp(files []string, name, word string) (string, error) {
+	c.indexCopies()
+	for _, other := range c.edited {
+		sameType := isDocument(other) || slices.ContainsFunc(files, func(file string) bool { return path.Ext(file) == path.Ext(other) })
+		if !sameType || other == c.fleetPath() || c.declares(other) {
+			continue
+		}
+		gained, err := c.gainedLines(other)
+		if err != nil {
+			return "", err
+		}
+		for line := range gained.lines {
+			if code, _, _ := strings.Cut(line, "#"); slices.Contains(strings.FieldsFunc(code, endsName), name) {
+				return "the same commit put its name into " + other, nil
+			}
+		}
+		for _, file := range files {
+			if file == other || !slices.Contains(wordsIn(other), word) {
+				continue
+			}
+			if original, err := c.outline(file, c.former(file)); err != nil || original.resembles(gained) {
+				return "the same commit put the lines of " + file + " into " + other, err
+			}
+		}
+	}
+	return "", nil
+}
+
+func (c *change) gainedLines(name string) (outline, error) {
+	before, err := c.outline(name, c.former(name))
+	if err != nil {
+		return outline{}, err
+	}
+	now, err := c.outline(name, c.entry(name))
+	gained := outline{lines: set{}}
+	for line := range now.lines {
+		gained.lines.put(line, !before.lines.hasAny([]string{line}))
+	}
+	return gained, err
+}

@@ -16,6 +16,8 @@ type change struct {
 	arrived   []string
 	byContent map[string]string
 	byWord    map[string][]string
+	// edited has the files that were there before too.
+	edited []string
 	// departed has the files that went, by each folder above them.
 	departed map[string][]string
 }
@@ -30,6 +32,8 @@ func (t *tree) change() *change {
 			for folder := range foldersOf(name) {
 				c.departed[folder] = append(c.departed[folder], name)
 			}
+		case before != "" && now != before:
+			c.edited = append(c.edited, name)
 		case before == "" && now != "":
 			c.arrived = append(c.arrived, name)
 			if c.byContent[now] == "" {
@@ -88,7 +92,9 @@ func (c *change) depart(r *ending) (err error) {
 		if !sameRules(c.settled.sources, c.fleet.Spec.Sources) {
 			r.Doubt = "the same commit changed sources, and none of them finds it"
 		}
-		return nil
+		r.Replaced = c.replacement(name, was.path)
+		r.Stray, err = c.stray(name, was.path)
+		return err
 	}
 	tr := &trace{Word: was.word, Folder: folderFor(was.path, was.word), Manifests: was.manifests}
 	r.Trace = tr
@@ -117,6 +123,10 @@ func (c *change) depart(r *ending) (err error) {
 	if r.Doubt != "" || err != nil {
 		return err
 	}
+	r.Doubt, err = c.takenUp(files, name, was.word)
+	if r.Doubt != "" || err != nil {
+		return err
+	}
 	if was.manifests {
 		r.Doubt = c.overwritten(was)
 		return nil
@@ -132,6 +142,36 @@ func (c *change) depart(r *ending) (err error) {
 		}
 	}
 	return nil
+}
+
+// replacement returns the cluster that has come into a removed one's file, if it is alone there or the file is named for either.
+func (c *change) replacement(name, own string) string {
+	file := c.files[own]
+	if file == nil {
+		return ""
+	}
+	for _, cluster := range file.Clusters {
+		other := cluster.Value.Metadata.Name
+		standsForOne := len(file.Clusters) == 1 || slices.Contains(wordsIn(own), name) || slices.Contains(wordsIn(own), other)
+		if standsForOne && c.settled.places[other].path != own {
+			return other
+		}
+	}
+	return ""
+}
+
+// stray returns where a cluster's file has moved, if that is under a name that the search of the tip passes over.
+func (c *change) stray(name, own string) (string, error) {
+	for _, other := range append([]string{c.byContent[c.former(own).Content]}, c.byWord[name]...) {
+		e := c.entry(other)
+		if e.Content == "" || c.selection.mayHoldStray(other, e) {
+			continue
+		}
+		if file, err := c.Library.file(other, e, false); err != nil || slices.Contains(file.Mentions, name) {
+			return other, err
+		}
+	}
+	return "", nil
 }
 
 // overwritten says so if another cluster's manifest has taken the place of a removed one's.

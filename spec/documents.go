@@ -2,6 +2,7 @@ package spec
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -81,12 +82,25 @@ func eachDocument(data []byte, take func(root *yaml.Node) *Error) *Error {
 func eachForeignDocument(data []byte, take func(root *yaml.Node)) *Error {
 	left := budget(MaxValues)
 	return eachDocument(data, func(root *yaml.Node) *Error {
-		past := left.spend(root, 0)
+		past := cmp.Or(left.spend(root, 0), runTogether(root))
 		if past == nil {
 			take(root)
 		}
 		return past
 	})
+}
+
+// runTogether objects to two Kubernetes documents with no separator, of which a lookup would see only one.
+func runTogether(root *yaml.Node) *Error {
+	seen := false
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		key := root.Content[i]
+		if key.Value == "kind" && seen {
+			return new(errorAt(key, `this is a second kind in one document: separate documents with "---"`))
+		}
+		seen = seen || key.Value == "kind"
+	}
+	return nil
 }
 
 func explainSyntax(text []byte, err error) (line int, message string) {

@@ -154,7 +154,7 @@ func TestKeepProtectsHoweverItIsSpelt(t *testing.T) {
 	f := parse(t, clusterHead+`spec: {openstack: {cloud: c, provisioner: kops,
   keep: [6BA7B810-9DAD-11D1-80B4-00C04FD430C8, 192.0.2.1/32, "2001:DB8:0::1", my-volume]}}`)
 	same(t, []string{"6ba7b810-9dad-11d1-80b4-00c04fd430c8", "192.0.2.1", "2001:db8::1", "my-volume"}, f.Clusters[0].Value.Spec.OpenStack.Keep)
-	same(t, `:5:79: spec.openstack.keep[3]: "my-volume" is neither a UUID nor an address; a name protects only a key pair`, f.Warnings.Error())
+	same(t, `:5:79: spec.openstack.keep[3]: "my-volume" is neither a UUID nor an address; it protects whatever has that name, or an ID that begins so`, f.Warnings.Error())
 }
 
 func TestEveryMistakeIsListedOnce(t *testing.T) {

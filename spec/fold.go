@@ -67,6 +67,8 @@ type ending struct {
 	Commits []string
 	// Trace is set for a source's cluster.
 	Trace *trace `json:",omitempty"`
+	// Stray is where its own file went, if that is no YAML file by its name.
+	Stray string `json:",omitempty"`
 }
 
 type nodeEnding struct {
@@ -358,6 +360,9 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		r.Added, r.Unsigned = f.Arrivals[r.Commit.Hash].Clusters, f.unsigned(e.Commits)
 		if e.Trace == nil {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(r))
+			if _, exists := f.tree.Entries[e.Stray]; exists {
+				r.StillIn = e.Stray
+			}
 		} else {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e))
 			r.FromManifests, r.LeftOver = e.Trace.Manifests, found.left[e.Trace.Folder]

@@ -94,6 +94,8 @@ type Removal struct {
 	StillIn string
 	// Doubt says why the commit may not have meant this removal, as when it changed a source.
 	Doubt string
+	// Replaced names the cluster that the same commit put into its file, in its place.
+	Replaced string
 	// FromManifests is set when its maker's own documents declared it.
 	FromManifests bool
 	// LeftOver has the files at the tip in the folder that is named for a source's cluster.

@@ -215,6 +215,20 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"it is excluded":                       {[]edit{values, fleet(byValues + ", exclude: [a]")}, []string{"dev-a " + fellOut}},
 		"the source changes for another":       {[]edit{values, with(fleet(byValues+", exclude: [z]"), edit{a: gone})}, []string{"dev-a delete"}},
 
+		"its separator is lost": {[]edit{documents, {"fleet/hub.yaml": strings.ReplaceAll(managed("b")+managed("c"), "---\n", "")}}, []string{"error fleet/hub.yaml:"}},
+		"a Kustomization takes its place": {
+			[]edit{documents, {"fleet/a/capi.yaml": "kind: Kustomization\nspec: {substitute: {NAME: a}}"}}, []string{"a doubted: the same commit put its name into fleet/a/capi.yaml"},
+		},
+		"a chart's values get its name": {
+			[]edit{with(documents, edit{"chart/values.yaml": "all:\n- x\n"}), {"fleet/a/capi.yaml": gone, "chart/values.yaml": "all:\n- x\n- a\n"}},
+			[]string{"a doubted: the same commit put its name into chart/values.yaml"},
+		},
+		"a list loses its name, and a comment says so": {
+			[]edit{with(documents, edit{"all.yaml": "all: [a, x]"}), {"fleet/a/capi.yaml": gone, "all.yaml": "all: [x] # a has gone"}}, []string{"a delete"},
+		},
+		"its lines go into the file beside it": {
+			[]edit{with(values, edit{"clusters/dev/a/apps.yaml": long}), {a: gone, "clusters/dev/a/apps.yaml": long + "size: 1"}}, []string{"dev-a doubted: the same commit put the lines of"},
+		},
 		"it moves out of the match":   {[]edit{values, {a: gone, "old/x.yaml": "size: 1"}}, []string{"dev-a doubted: its file has moved to old/x.yaml"}},
 		"it moves and is edited":      {[]edit{values, {a: gone, "clusters/a/v.yaml": "size: 9"}}, []string{"dev-a doubted: the same commit added clusters/a/v.yaml"}},
 		"it moves to another name":    {[]edit{values, {a: gone, "clusters/prod/a/values.yaml": "size: 9"}}, []string{"dev-a doubted: the same commit added"}},

@@ -179,7 +179,7 @@ func (d *document) checkOpenStack(o *OpenStack) {
 	for i, entry := range o.Keep {
 		var recognised bool
 		if o.Keep[i], recognised = canonicalKeep(entry); !recognised && entry != "" {
-			d.warn(index("spec.openstack.keep", i), "%s is neither a UUID nor an address; a name protects only a key pair", quote(entry))
+			d.warn(index("spec.openstack.keep", i), "%s is neither a UUID nor an address; it protects whatever has that name, or an ID that begins so", quote(entry))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Count spells a number of things whose plural ends in s, es or ies.
@@ -36,4 +37,19 @@ func Capitalise(s string) string {
 		return string(s[0]-'a'+'A') + s[1:]
 	}
 	return s
+}
+
+// Has reports whether word is in text with no letter or digit on either side.
+func Has(text, word string) bool {
+	joins := func(b byte) bool { return unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)) }
+	for from := 0; ; from++ {
+		i := strings.Index(text[from:], word)
+		if i < 0 {
+			return false
+		}
+		from += i
+		if end := from + len(word); (from == 0 || !joins(text[from-1])) && (end == len(text) || !joins(text[end])) {
+			return true
+		}
+	}
 }

@@ -59,7 +59,11 @@ func addressClaim(c *Claims, address, port *inventory.Resource) Claim {
 	case !marked || balancer == nil:
 		return Claim{Relation: Reserved, Why: "is on the cluster's port, but has no marker of its maker"}
 	case !ReservedBefore(address, balancer) && !describedApart(address, balancer):
-		return Claim{Why: "was allocated for " + balancer.Describe()}
+		claim := Claim{Why: "was allocated for " + balancer.Describe()}
+		if c.Owns(balancer) {
+			claim.Doubt = c.On(balancer).Doubt
+		}
+		return claim
 	}
 	claim := Claim{Relation: Reserved, Why: "is older than the load balancer that it is on, so it was reserved beforehand"}
 	if !ReservedBefore(address, balancer) {

@@ -102,6 +102,27 @@ func namesAnother(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Resou
 	})
 }
 
+// madeForAnother returns the evidence if another cluster's volume driver made a volume, which may only be on loan, as for a
+// restore. A driver may be given any name, so a cluster that has none of its own, or whose Services bear this one, may be its maker.
+func madeForAnother(c *Claims, volume *inventory.Resource) string {
+	maker := volume.Metadata[CSIClusterKey]
+	if maker == "" || maker == StockName || slices.Contains(c.Names, maker) {
+		return ""
+	}
+	onOthers := func(r *inventory.Resource) bool {
+		return !lists.Every(c.Subjects(r, inventory.Uses, inventory.Server), c.Owns)
+	}
+	servesUs := func(balancer *inventory.Resource) bool {
+		return len(countMembers(c, balancer, c.MembersOf(balancer)).anchors) > 0
+	}
+	goesByIt := len(c.ownNames()) == 0 || c.Prior.underway[volume.Ref] ||
+		slices.ContainsFunc(inventory.Only(c.Snapshot.index().byClusterName[maker], inventory.LoadBalancer), servesUs)
+	if goesByIt && lists.Every(c.Snapshot.serversOf(maker), c.Owns) && !slices.ContainsFunc(c.Marked(CSIClusterKey+"="+maker), onOthers) {
+		return ""
+	}
+	return "the volume driver of cluster " + maker + " made it"
+}
+
 // recordClaim is the claim on a DNS record that has a name of the cluster's. It goes before what it leads
 // to, which is its proof. The placeholder is what the maker writes until it knows the address.
 func recordClaim(c *Claims, set *inventory.Resource, why, placeholder string) Claim {

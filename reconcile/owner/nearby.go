@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -136,25 +136,10 @@ func (s *suspects) addNamedLike(names, otherNames []string) {
 				if kind == inventory.FloatingIP {
 					text = r.Description
 				}
-				if hasWord(text, name) && !slices.ContainsFunc(longer, func(other string) bool { return hasWord(text, other) }) && s.idle(r) {
+				if words.Has(text, name) && !slices.ContainsFunc(longer, func(other string) bool { return words.Has(text, other) }) && s.idle(r) {
 					s.add("is named like the cluster, and nothing else uses it", r)
 				}
 			}
-		}
-	}
-}
-
-// hasWord reports whether word is in text with no letter or digit on either side.
-func hasWord(text, word string) bool {
-	joins := func(b byte) bool { return unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)) }
-	for from := 0; ; from++ {
-		i := strings.Index(text[from:], word)
-		if i < 0 {
-			return false
-		}
-		from += i
-		if end := from + len(word); (from == 0 || !joins(text[from-1])) && (end == len(text) || !joins(text[end])) {
-			return true
 		}
 	}
 }

@@ -41,10 +41,11 @@ func planCluster(p *Planner, d *draft) {
 		return
 	}
 	checkRoots(d, roots, own)
+	checkHandedOver(p, d, roots)
 	holdIfShared(d)
 	if d.removal.Kind() == record.OfCluster {
 		holdForGit(p, d)
-		holdIfHelmTookOver(d, roots)
+		holdIfTakenOver(p, d, roots)
 	}
 	planTeardown(p, d, claims)
 	holdIfRecreated(d)

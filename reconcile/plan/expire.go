@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/drift"
@@ -62,7 +63,10 @@ func (p *Planner) spared(identity string, findings []record.Finding, complete bo
 // spokenFor reports whether Git has a cluster of that name, however it is declared, or a pass has spared one.
 func (p *Planner) spokenFor(identity, id string) bool {
 	named := func(c *owner.Cluster) bool {
-		return c.Name == id || c.Spec.OpenStack != nil && c.Spec.OpenStack.ID == id
+		if c.Spec.OpenStack == nil { // Only its name can tell which machines are those of a cluster on a hub.
+			return words.Has(id, c.Name) || c.Spec.Hub != nil && c.Spec.Hub.ManagedCluster != "" && words.Has(id, c.Spec.Hub.ManagedCluster)
+		}
+		return c.Name == id || c.Spec.OpenStack.ID == id
 	}
 	remembered := func(one record.Spared) bool {
 		return one.ID == id && (one.Token == "" || slices.Contains(p.fleet().Drift.Ignore, one.Token))

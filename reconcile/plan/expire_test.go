@@ -31,7 +31,10 @@ func TestWhatStopsAnUndeclaredClusterThatHasExpired(t *testing.T) {
 			fl.remove("kept").Last.Cluster.Spec.OnRemove = spec.OnRemoveRelease
 		}, record.Cancelled},
 		"it is declared with a mistyped id": {func(fl *fleet, _ *record.Removal) { fl.declare("pr-1", f.Made(spec.Kops, "pr1")) }, record.Cancelled},
-		"its file is mistyped":              {func(fl *fleet, _ *record.Removal) { fl.history.Mentioned = []string{"pr-1", "spare"} }, record.Cancelled},
+		"it is declared on the hub alone": {func(fl *fleet, _ *record.Removal) {
+			fl.declare("preview", spec.ClusterSpec{Hub: &spec.Hub{Context: f.HubAddress.Name, ManagedCluster: "pr"}})
+		}, record.Cancelled},
+		"its file is mistyped": {func(fl *fleet, _ *record.Removal) { fl.history.Mentioned = []string{"pr-1", "spare"} }, record.Cancelled},
 		"a pass saw it declared": {func(fl *fleet, r *record.Removal) {
 			identity := r.Placement.Project
 			fl.ledger.Projects = map[string]record.ProjectRecord{identity: {Identity: identity, Spared: []record.Spared{{ID: "pr-1"}}}}

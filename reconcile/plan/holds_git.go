@@ -34,14 +34,21 @@ func holdForGit(p *Planner, d *draft) {
 	holdIfMistyped(d, removal.Added, p.hasLived, "%s, of which nothing is live")
 }
 
-// holdIfHelmTookOver catches the move from manifests to a chart, whose files no source need know.
-func holdIfHelmTookOver(d *draft, roots []*inventory.Resource) {
+// holdIfTakenOver catches the slips that only live clusters show: another one in its file, and the move from
+// manifests to a chart, whose files no source need know.
+func holdIfTakenOver(p *Planner, d *draft, roots []*inventory.Resource) {
 	slipped := slices.Contains(d.lifted, record.HoldSlip) || slices.ContainsFunc(d.removal.Holds, func(h record.Hold) bool { return h.Kind == record.HoldSlip })
-	if d.target.git == nil || !d.target.git.FromManifests || slipped {
+	removal := d.target.git
+	if removal == nil || slipped {
+		return
+	}
+	// If nothing of the other is live, the hold sibling says so.
+	if removal.Replaced != "" && len(roots) > 0 && !d.removal.Begun() && p.hasLived(removal.Replaced) {
+		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s now has the cluster %s in its place. Declare it again to keep it.", removal.Last.Path, removal.Replaced))
 		return
 	}
 	for _, root := range roots {
-		if release := owner.HelmReleaseOf(root); release != "" && root.Phase != inventory.Deleting {
+		if release := owner.HelmReleaseOf(root); removal.FromManifests && release != "" && root.Phase != inventory.Deleting {
 			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: its manifests have gone, but %s belongs to the Helm release %s. Declare it again to keep it.", root.Describe(), release))
 			return
 		}

@@ -6,6 +6,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -41,6 +42,28 @@ func checkDropped(d *draft, claims *owner.Claims, dropped *owner.Group) {
 	}
 }
 
+// checkHandedOver looks for a cluster that was removed under hold or release, and whose infrastructure this one was declared
+// with. That may be a rename, or a copied file whose id was never changed.
+func checkHandedOver(p *Planner, d *draft, roots []*inventory.Resource) {
+	for _, earlier := range p.handedOver {
+		stillProtected := earlier.Last.Cluster.Spec.OnRemove == spec.OnRemoveHold && d.target.git != nil && d.target.git.WasProtected
+		if stillProtected || !earlier.Last.Cluster.Overlaps(d.removal.Declaration.Cluster) {
+			continue
+		}
+		// One that was built after that removal is another cluster.
+		if slices.ContainsFunc(roots, func(root *inventory.Resource) bool { return !root.Created.After(earlier.Commit.Date) }) {
+			d.unreachable = append(d.unreachable, earlier.Last.Name())
+		}
+	}
+}
+
+func handedOver(history *spec.History) []spec.Removal {
+	return lists.Where(history.Removed, func(r spec.Removal) bool {
+		policy := r.Last.Cluster.Spec.OnRemove
+		return r.Successor != "" && (policy == spec.OnRemoveHold || policy == spec.OnRemoveRelease)
+	})
+}
+
 // holdIfShared asks whether the clusters that those checks could not rule out are somebody's still. The plan shows what goes if they are.
 func holdIfShared(d *draft) {
 	names := lists.SortedSet(slices.Concat(d.unreachable, d.removal.Memory.Elsewhere))
@@ -49,6 +72,6 @@ func holdIfShared(d *draft) {
 	}
 	// They are remembered, since the roots that show the clash go before the rest.
 	d.unreachable, d.removal.Memory.Elsewhere = names, names
-	d.hold(record.HoldShared, fmt.Sprintf("Cluster %s is released or another fleet's, and has the same markers, so it may be this very cluster. "+
-		"If its cloud or hub cannot be reached, restore its entry. Approve if it is somewhere else, or was handed to this fleet.", words.Some(names)), names...)
+	d.hold(record.HoldShared, fmt.Sprintf("Cluster %s is released, protected or another fleet's, and has the same markers, so it may be this very cluster. "+
+		"If its cloud or hub cannot be reached, restore its entry. Approve if it is somewhere else, or was handed over to this declaration.", words.Some(names)), names...)
 }

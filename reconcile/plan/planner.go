@@ -31,7 +31,9 @@ type Planner struct {
 	declared, released, removed *owner.Group
 	// dropped is what the repository's other fleets have stopped declaring. Only their ledgers say what became of it.
 	dropped *owner.Group
-	drift   *drift.Finder
+	// handedOver is the removals under hold or release whose infrastructure another name was declared with.
+	handedOver []spec.Removal
+	drift      *drift.Finder
 
 	// The rest depends on the other plans. Plans settles it.
 	// waiting is the removed clusters that do not go ahead now.
@@ -79,6 +81,7 @@ func New(in Input) *Planner {
 	}
 	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, p.declared))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
+	p.handedOver = handedOver(in.History)
 	p.drift = drift.NewFinder(in.History, in.Ledger, append(p.groups(), p.dropped), findingsOf(in.Targets))
 	return p
 }

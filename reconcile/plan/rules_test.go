@@ -29,17 +29,34 @@ func TestAbsenceFromGitRemovesNothing(t *testing.T) {
 
 func TestWhatStaysAndWhatThatNeeds(t *testing.T) {
 	type resources = []*inventory.Resource
-	data := f.New(inventory.Volume, "db", f.OnServer("a-vm"))
+	const uuid = "3f0c1d9e-5b1a-4c57-9d0e-6a2f8b7c4e11"
+	data, byB := f.New(inventory.Volume, "db", f.OnServer("a-vm")), f.Meta("cinder.csi.openstack.org/cluster", "a-b")
 	for name, c := range map[string]struct {
 		more    resources
 		declare func(*spec.ClusterSpec)
 		state   record.State
 		changes actions
 	}{
-		"all of its own goes":            {state: record.Deleting},
-		"data stays":                     {resources{data}, nil, record.Deleting, actions{"db": keep}},
-		"unless volumes is delete":       {resources{data}, func(c *spec.ClusterSpec) { c.OpenStack.Volumes = spec.Delete }, record.Deleting, actions{"db": del}},
-		"or it is purged":                {resources{data}, func(c *spec.ClusterSpec) { c.OnRemove = spec.OnRemovePurge }, record.Deleting, actions{"db": del}},
+		"all of its own goes":      {state: record.Deleting},
+		"data stays":               {resources{data}, nil, record.Deleting, actions{"db": keep}},
+		"unless volumes is delete": {resources{data}, func(c *spec.ClusterSpec) { c.OpenStack.Volumes = spec.Delete }, record.Deleting, actions{"db": del}},
+		"or it is purged":          {resources{data}, func(c *spec.ClusterSpec) { c.OnRemove = spec.OnRemovePurge }, record.Deleting, actions{"db": del}},
+		"keep takes a name": {
+			resources{f.New(inventory.Volume, "db", f.Named("orders"), f.OnServer("a-vm"))},
+			func(c *spec.ClusterSpec) { c.OpenStack.Volumes, c.OpenStack.Keep = spec.Delete, []string{"orders"} }, record.Deleting, actions{"db": keep},
+		},
+		"and an ID that is cut short": {
+			resources{f.New(inventory.Volume, uuid, f.OnServer("a-vm"))},
+			func(c *spec.ClusterSpec) { c.OpenStack.Volumes, c.OpenStack.Keep = spec.Delete, []string{uuid[:35]} }, record.Deleting, actions{uuid: keep},
+		},
+		"or has lost its first letter": {
+			resources{f.New(inventory.Volume, uuid, f.OnServer("a-vm"))},
+			func(c *spec.ClusterSpec) { c.OpenStack.Volumes, c.OpenStack.Keep = spec.Delete, []string{uuid[1:]} }, record.Deleting, actions{uuid: keep},
+		},
+		"another cluster's claim is only on loan": {
+			resources{f.New(inventory.Volume, "db", f.OnServer("a-vm"), byB), f.New(inventory.Volume, "other", f.OnServer("a-b-vm"), byB)},
+			func(c *spec.ClusterSpec) { c.OnRemove = spec.OnRemovePurge }, record.Deleting, actions{"db": keep},
+		},
 		"a keep marker beats both":       {resources{f.New(inventory.Volume, "db", f.OnServer("a-vm"), f.Meta(inventory.KeepMark, ""))}, func(c *spec.ClusterSpec) { c.OnRemove = spec.OnRemovePurge }, record.Deleting, actions{"db": keep}},
 		"a reserved address is detached": {resources{f.New(inventory.FloatingIP, "ip", f.Link(inventory.PointsAt, inventory.Port, "a-port"))}, nil, record.Deleting, actions{"ip": record.ActionDetach}},
 		"a kept network keeps its subnet": {

@@ -272,3 +272,28 @@ func TestAClusterThatThisFleetLeavesAloneProtectsWhatItShares(t *testing.T) {
 		fl.expectActions(fl.expect(fl.pass()["a"], record.Deleting), allOf("a", nil))
 	})
 }
+
+func TestWhatWasProtectedUnderAnotherNameIsHeld(t *testing.T) {
+	for _, policy := range []spec.OnRemove{spec.OnRemoveRelease, spec.OnRemoveHold} {
+		fl, original := newFleet(t, small("a")...), f.ByTags("a")
+		original.OnRemove = policy
+		fl.declare("a", original)
+		fl.declare("copy", f.ByTags("a"))
+		fl.pass()
+		fl.remove("a").Successor = "copy"
+		fl.pass()
+		fl.remove("copy")
+		fl.approve(tokenOf(fl.expect(fl.pass()["copy"], record.Held, record.HoldShared)))
+		fl.expect(fl.pass()["copy"], record.Deleting)
+	}
+}
+
+func TestALiveClusterInTheFileOfAnotherIsASlip(t *testing.T) {
+	fl := newFleet(t, append(small("a"), small("b")...)...)
+	fl.declare("a", f.ByTags("a"))
+	fl.pass()
+	fl.declare("b", f.ByTags("b"))
+	removal := fl.remove("a")
+	removal.Added, removal.Replaced = []string{"b"}, "b"
+	fl.expect(fl.pass()["a"], record.Held, record.HoldSlip)
+}

@@ -61,6 +61,7 @@ func TestRareCases(t *testing.T) {
 		875,  // a hand-made load balancer that stays in a held plan
 		1653, // a teardown that is stopped, and later begun again
 		1799, // the same, after an edit that no pass saw
+		7226, // the address of a deserted load balancer on a released cluster's subnet
 	} {
 		runCase(t, seed, false)
 	}

@@ -37,7 +37,7 @@ func (d Decision) Stays() bool { return d.Keep != None }
 type Policy struct {
 	DeleteData    bool
 	KeepAddresses bool
-	// Keep is the IDs and addresses on keep lists.
+	// Keep is the IDs, names and addresses on keep lists.
 	Keep []string
 	// Rival, if set, decides on what another cluster claims as well.
 	Rival func(*owner.Claim) Decision
@@ -48,10 +48,20 @@ type Policy struct {
 // Lists reports whether a resource is on a keep list.
 func (p Policy) Lists(r *inventory.Resource) bool {
 	return slices.ContainsFunc(p.Keep, func(kept string) bool {
-		return strings.EqualFold(kept, r.ID) || r.Kind == inventory.KeyPair && kept == r.Name ||
+		return strings.EqualFold(kept, r.ID) || kept != "" && kept == r.Name || nearlyID(kept, r.ID) ||
 			(r.Kind == inventory.FloatingIP || r.Kind == inventory.Port) &&
 				slices.ContainsFunc(r.Addresses, func(a inventory.Address) bool { return strings.EqualFold(a.IP.String(), kept) })
 	})
+}
+
+// nearlyID reports whether text is a UUID that was cut short, or has a slip in one half. Keeping too much is the lesser harm.
+func nearlyID(text, id string) bool {
+	const uuidLength, shortest, part = 36, 8, 13
+	if len(id) != uuidLength || len(text) < shortest {
+		return false
+	}
+	start := min(len(text), part)
+	return strings.EqualFold(text[:start], id[:start]) || len(text) > part && strings.EqualFold(text[len(text)-part:], id[uuidLength-part:])
 }
 
 // Keeps reports whether a person has asked for a resource to stay, by a list or by a mark.
