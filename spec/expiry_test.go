@@ -91,3 +91,11 @@ func TestAFileThatOnlyMeansToDeclareStillMentionsItsCluster(t *testing.T) {
 	same(t, nil, err)
 	same(t, []string{"a", "b", "demo", "pr-1", "pr-2"}, h.Mentioned)
 }
+
+func TestWhatASourceMayHaveMissedIsMentioned(t *testing.T) {
+	files := setting(`drift: {expire: [{cloud: ci, name: "pr-*", after: 8h}]}, sources: [{` + manifests + `, overrides: {pr-1: {onRemove: hold}}}]`)
+	files["k/pr-2/values.yml"], files["fleets/x.yaml"] = "size: 1", managed("pr-3")
+	h, err := fold(t, false, files).History()
+	same(t, nil, err)
+	same(t, []string{"a", "b", "pr-1", "pr-2", "pr-3"}, h.Mentioned)
+}

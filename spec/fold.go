@@ -337,7 +337,11 @@ func (f *Fold) LastValid() (*History, error) {
 		return nil, err
 	}
 	if expires {
-		h.Mentioned = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(ids, maps.Keys(namedIn)))))
+		others, err := f.tree.namesForSources()
+		if err != nil {
+			return nil, err
+		}
+		h.Mentioned = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(append(ids, others...), maps.Keys(namedIn)))))
 	}
 	h.Removed, err = f.removals(namedIn)
 	if err != nil {

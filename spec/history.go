@@ -40,7 +40,8 @@ type History struct {
 	// by declaring the same name and infrastructure.
 	NeighboursRemoved []Declaration
 	// Mentioned is set where drift.expire has rules. It has, in order, the name and the id in every document of the
-	// repository that is, or seems meant as, a Cluster, be it mistyped or outside paths.
+	// repository that is, or seems meant as, a Cluster, be it mistyped or outside paths. With sources,
+	// it also has what those may have missed.
 	Mentioned []string
 	// Beside counts, for each cluster of a source that has a folder named for it, the files there that do not declare it.
 	Beside map[string]int

@@ -404,3 +404,33 @@ func (t *tree) mentioned() (namedIn map[string]string, ids []string, _ error) {
 	}
 	return namedIn, ids, nil
 }
+
+// namesForSources returns the names that a source may have been meant to declare, as far as drift.expire matches
+// them: those of overrides, of manifests anywhere, and of files and folders.
+func (t *tree) namesForSources() ([]string, error) {
+	sources := t.fleet.Spec.Sources
+	if len(sources) == 0 {
+		return nil, nil
+	}
+	names := overridden(sources)
+	manifests := slices.ContainsFunc(sources, func(s Source) bool { return len(s.Manifests) > 0 })
+	for name, e := range t.Entries {
+		for _, word := range wordsIn(name) {
+			names.put(word, true)
+		}
+		if !manifests || !t.selection.mayHoldStray(name, e) {
+			continue
+		}
+		file, err := t.Library.manifests(name, e, false)
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range file.Manifests {
+			names.put(m.Name, true)
+			names.put(m.Namespace+"-"+m.Name, true)
+		}
+	}
+	return slices.DeleteFunc(names.sorted(), func(name string) bool {
+		return !slices.ContainsFunc(t.fleet.Spec.Drift.Expire, func(rule ExpireRule) bool { return rule.Matches(name) })
+	}), nil
+}

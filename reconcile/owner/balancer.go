@@ -88,6 +88,9 @@ func claimBalancer(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Reso
 		case bare:
 			claim.Doubt = Circumstantial
 		}
+		if len(m.anchors) == 0 && !namedFor(c, balancer) && !c.Prior.underway[balancer.Ref] {
+			claim.StaysWith = strangerBeside(c, balancer) // It may as well be that of the cluster which that server belongs to.
+		}
 		c.Add(balancer, claim)
 	case m.allOurs():
 		c.Add(balancer, byMembers(c, balancer, m))
@@ -100,6 +103,18 @@ func claimBalancer(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Reso
 	default:
 		claimShareOf(c, balancer)
 	}
+}
+
+// strangerBeside returns a server that is not the cluster's on a load balancer's subnet, or nil.
+func strangerBeside(c *Claims, balancer *inventory.Resource) *inventory.Resource {
+	for _, subnet := range c.Objects(balancer, inventory.Uses, inventory.Subnet) {
+		for _, port := range c.Subjects(subnet, inventory.Uses, inventory.Port) {
+			if servers := c.Subjects(port, inventory.Uses, inventory.Server); len(servers) > 0 && !c.servedBy(port) {
+				return servers[0]
+			}
+		}
+	}
+	return nil
 }
 
 // claimHandMade claims a load balancer that has no marker, if it is there for the cluster alone.

@@ -102,11 +102,16 @@ func namesAnother(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Resou
 	})
 }
 
-// madeForAnother returns the evidence if another cluster's volume driver made a volume, which may only be on loan, as for a
-// restore. A driver may be given any name, so a cluster that has none of its own, or whose Services bear this one, may be its maker.
-func madeForAnother(c *Claims, volume *inventory.Resource) string {
+// onLoan returns the evidence that an attached volume is not the cluster's, as during a restore: its age, or another's volume
+// driver. A driver may be given any name, so a cluster that has none of its own, or whose Services bear this one, may be its maker.
+func onLoan(c *Claims, volume *inventory.Resource) string {
 	maker := volume.Metadata[CSIClusterKey]
-	if maker == "" || maker == StockName || slices.Contains(c.Names, maker) {
+	switch founded := c.founded(); {
+	case slices.Contains(c.Names, maker):
+		return ""
+	case !founded.IsZero() && !madeAround(volume.Created, founded) && c.older(volume) != "":
+		return isOlder
+	case maker == "" || maker == StockName:
 		return ""
 	}
 	onOthers := func(r *inventory.Resource) bool {

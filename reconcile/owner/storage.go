@@ -36,11 +36,11 @@ func claimStorage(c *Claims, _ spec.ClusterSpec) {
 			c.Add(volume, c.through(Own, "is the root volume of "+server.Describe(), server))
 		}
 		for _, volume := range c.Objects(server, inventory.Uses, inventory.Volume) {
-			c.Add(volume, c.through(Data, "is a data volume attached to "+server.Describe(), server).unless(madeForAnother(c, volume)))
+			c.Add(volume, c.through(Data, "is a data volume attached to "+server.Describe(), server).unless(onLoan(c, volume)))
 		}
 		for _, attachment := range c.Objects(server, inventory.Uses, inventory.Attachment) {
 			for _, volume := range c.Objects(attachment, inventory.Uses, inventory.Volume) {
-				c.Add(volume, c.through(Data, "is a data volume that is held for "+server.Describe(), server).unless(madeForAnother(c, volume)))
+				c.Add(volume, c.through(Data, "is a data volume that is held for "+server.Describe(), server).unless(onLoan(c, volume)))
 			}
 		}
 	}

@@ -63,17 +63,27 @@ func (p *Planner) spared(identity string, findings []record.Finding, complete bo
 // spokenFor reports whether Git has a cluster of that name, however it is declared, or a pass has spared one.
 func (p *Planner) spokenFor(identity, id string) bool {
 	named := func(c *owner.Cluster) bool {
-		if c.Spec.OpenStack == nil { // Only its name can tell which machines are those of a cluster on a hub.
-			return words.Has(id, c.Name) || c.Spec.Hub != nil && c.Spec.Hub.ManagedCluster != "" && words.Has(id, c.Spec.Hub.ManagedCluster)
+		return c.Name == id || c.Spec.OpenStack != nil && c.Spec.OpenStack.ID == id
+	}
+	// Where a declaration finds no machines, as with a wrong id or none, only its names can tell that these are they.
+	mayMean := func(c *owner.Cluster) bool {
+		names := []string{c.Name}
+		if c.Spec.Hub != nil && c.Spec.Hub.ManagedCluster != "" {
+			names = append(names, c.Spec.Hub.ManagedCluster)
 		}
-		return c.Name == id || c.Spec.OpenStack.ID == id
+		if !slices.ContainsFunc(names, func(name string) bool { return words.Has(id, name) }) {
+			return false
+		}
+		claims := p.declared.ClaimsOf(p.in.Snapshots, c, owner.CloudSide)
+		return !owner.CloudSide.In(c.Spec) || claims != nil && !claims.Alive()
 	}
 	remembered := func(one record.Spared) bool {
 		return one.ID == id && (one.Token == "" || slices.Contains(p.fleet().Drift.Ignore, one.Token))
 	}
 	beingRemoved := func(t *Target) bool { return t.Removal.Kind() == record.OfCluster && t.Removal.Cluster == id }
 	_, mentioned := slices.BinarySearch(p.in.History.Mentioned, id)
-	return mentioned || slices.ContainsFunc(p.declared.Clusters, named) || slices.ContainsFunc(p.released.Clusters, named) ||
+	return mentioned || slices.ContainsFunc(p.declared.Clusters, mayMean) ||
+		slices.ContainsFunc(p.declared.Clusters, named) || slices.ContainsFunc(p.released.Clusters, named) ||
 		slices.ContainsFunc(p.in.Ledger.Projects[identity].Spared, remembered) || slices.ContainsFunc(p.in.Targets, beingRemoved) ||
 		slices.ContainsFunc(p.in.History.Neighbours, func(d spec.Declaration) bool { return d.Name() == id })
 }

@@ -34,7 +34,8 @@ func TestWhatStopsAnUndeclaredClusterThatHasExpired(t *testing.T) {
 		"it is declared on the hub alone": {func(fl *fleet, _ *record.Removal) {
 			fl.declare("preview", spec.ClusterSpec{Hub: &spec.Hub{Context: f.HubAddress.Name, ManagedCluster: "pr"}})
 		}, record.Cancelled},
-		"its file is mistyped": {func(fl *fleet, _ *record.Removal) { fl.history.Mentioned = []string{"pr-1", "spare"} }, record.Cancelled},
+		"it is declared by a part of its id": {func(fl *fleet, _ *record.Removal) { fl.declare("pr", f.Made(spec.Kops, "pr")) }, record.Cancelled},
+		"its file is mistyped":               {func(fl *fleet, _ *record.Removal) { fl.history.Mentioned = []string{"pr-1", "spare"} }, record.Cancelled},
 		"a pass saw it declared": {func(fl *fleet, r *record.Removal) {
 			identity := r.Placement.Project
 			fl.ledger.Projects = map[string]record.ProjectRecord{identity: {Identity: identity, Spared: []record.Spared{{ID: "pr-1"}}}}

@@ -49,6 +49,7 @@ func planNode(p *Planner, d *draft) {
 	holdIfUnsigned(d)
 	if n.server != nil {
 		n.holdIfBelowMinimum()
+		n.holdIfListedElsewhere(p.declared)
 		holdIfMistyped(d, d.target.gitNode.Added, func(name string) bool { return len(n.serversNamed(name)) > 0 }, "node %s, which has no server")
 	}
 
@@ -127,6 +128,23 @@ func (n *nodeRemoval) rememberAddresses(onRecord []record.NodeRecord) {
 		ip, err := netip.ParseAddr(node.Address)
 		if err == nil && len(removal.Memory.Addresses) == 0 && slices.Contains(removal.Placement.Roots, serverRef(node.Server)) {
 			removal.Memory.Addresses = []inventory.Address{{IP: ip}}
+		}
+	}
+}
+
+// holdIfListedElsewhere holds a node that another cluster lists, and has no server of its own for.
+func (n *nodeRemoval) holdIfListedElsewhere(declared *owner.Group) {
+	d, s, name := n.draft, n.cluster.Snapshot, n.node.Name
+	if slices.ContainsFunc(d.removal.Holds, func(h record.Hold) bool { return h.Kind == record.HoldAmbiguous }) {
+		return
+	}
+	for _, at := range declared.In(s.Identity) {
+		if at.Side != owner.CloudSide || !slices.ContainsFunc(at.Cluster.Spec.Nodes, func(node spec.Node) bool { return node.Name == name }) {
+			continue
+		}
+		if theirs := declared.ClaimsOf(d.snapshots, at.Cluster, owner.CloudSide); theirs == nil || !slices.ContainsFunc(theirs.Named(inventory.Server, name), theirs.Owns) {
+			d.hold(record.HoldAmbiguous, fmt.Sprintf("Cluster %s lists the node %s too, and has no other server of that name. Approving deletes it.", at.Cluster.Name, name), n.server.ID)
+			return
 		}
 	}
 }

@@ -57,6 +57,14 @@ func TestWhatStaysAndWhatThatNeeds(t *testing.T) {
 			resources{f.New(inventory.Volume, "db", f.OnServer("a-vm"), byB), f.New(inventory.Volume, "other", f.OnServer("a-b-vm"), byB)},
 			func(c *spec.ClusterSpec) { c.OnRemove = spec.OnRemovePurge }, record.Deleting, actions{"db": keep},
 		},
+		"so is a volume that is older than the cluster": {
+			resources{f.New(inventory.Volume, "db", f.OnServer("a-vm"), f.Created(-time.Hour))},
+			func(c *spec.ClusterSpec) { c.OnRemove = spec.OnRemovePurge }, record.Deleting, actions{"db": keep},
+		},
+		"keep takes a claim's name": {
+			resources{f.New(inventory.Volume, "db", f.OnServer("a-vm"), f.Meta("csi.storage.k8s.io/pvc/namespace", "shop"), f.Meta("csi.storage.k8s.io/pvc/name", "orders"))},
+			func(c *spec.ClusterSpec) { c.OpenStack.Volumes, c.OpenStack.Keep = spec.Delete, []string{"orders"} }, record.Deleting, actions{"db": keep},
+		},
 		"a keep marker beats both":       {resources{f.New(inventory.Volume, "db", f.OnServer("a-vm"), f.Meta(inventory.KeepMark, ""))}, func(c *spec.ClusterSpec) { c.OnRemove = spec.OnRemovePurge }, record.Deleting, actions{"db": keep}},
 		"a reserved address is detached": {resources{f.New(inventory.FloatingIP, "ip", f.Link(inventory.PointsAt, inventory.Port, "a-port"))}, nil, record.Deleting, actions{"ip": record.ActionDetach}},
 		"a kept network keeps its subnet": {

@@ -36,7 +36,9 @@ func TestALargeFleetElsewhereIsListedOnlyAfterTheTeardown(t *testing.T) {
 	if !slices.ContainsFunc(run.Report.Findings, func(f record.Finding) bool { return f.Ref == orphan.Ref }) {
 		t.Error("the pass did not go on to find the leftover in the other project")
 	}
-	requests := slices.DeleteFunc(w.SimCloud.Requests(), func(r cloud.Request) bool { return r.Service == cloud.Keystone || !strings.HasPrefix(r.UserAgent, "unmoor") })
+	requests := slices.DeleteFunc(w.SimCloud.Requests(), func(r cloud.Request) bool {
+		return r.Service == cloud.Keystone || !strings.HasPrefix(r.UserAgent, "unmoor")
+	})
 	first := slices.IndexFunc(requests, func(r cloud.Request) bool { return r.Project == auth.TenantID })
 	if first < 0 || slices.ContainsFunc(requests[first:], func(r cloud.Request) bool { return r.Method == http.MethodDelete }) {
 		t.Errorf("the other project was first asked in request %d of %d, want after the last delete", first, len(requests))

@@ -71,6 +71,7 @@ func TestAnUndeclaredClusterExpiresAndTheWantedOnesStay(t *testing.T) {
 		}
 	}
 
+	time.Sleep(time.Second) // until it is old enough
 	apply("gracePeriod: 1h", "1s", 0, record.Waiting)
 	apply("gracePeriod: 0s", "8h", 0, record.Cancelled)
 	apply("gracePeriod: 0s, maxRemovals: 0", "1s", 3, record.Held)

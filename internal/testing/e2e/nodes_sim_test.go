@@ -139,6 +139,19 @@ func TestANameThatDoesNotIdentifyOneOfTheClustersServersIsHeld(t *testing.T) {
 	c.expectRetired(before, "shared")
 }
 
+func TestANodeThatMovesToAnotherClustersListIsHeld(t *testing.T) {
+	w := New(t)
+	c, core := w.newEdge("10.0.0", "worker-1", "worker-2"), w.newEdgeNamed("core", "10.1.0", "worker-1")
+	c.list("worker-1", "worker-2")
+	core.list("worker-1", "worker-2")
+	before := w.State()
+
+	c.list("worker-1")
+	held := w.Run("apply").Expect(3, record.Held, "edge").expectNodes("edge", record.Held, "worker-2")
+	expectWords(t, "the hold", held[0].Holds[0].Reason, "Cluster core lists the node worker-2 too")
+	w.ExpectState(before)
+}
+
 func TestANewMachineUnderARetiredNameStaysAndIsReportedOnce(t *testing.T) {
 	w := New(t)
 	c := w.newEdge("10.0.0", "gw-1", "gw-2")

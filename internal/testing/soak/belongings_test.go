@@ -42,8 +42,15 @@ func (w *world) service(c *cluster) {
 		s.Address = w.reserve(c.Builder, pick(w.dice, earlier, ""))
 	}
 	w.tell("  %s has Service %s, as cluster %s: members %t, group %t, address %t, reserved %t", c.Name, s.Name, s.Cluster, !s.NoMembers, s.Group, !s.Internal, s.Address.ID != "")
+	before := w.things()
 	if lb := c.Service(s); !s.NoMembers {
 		c.services = append(c.services, service{lb, s.Cluster})
+	} else if s.Cluster == stage.StockName {
+		for ref, thing := range w.things() {
+			if _, old := before[ref]; !old && thing.Fate == stage.Goes {
+				c.anybodys = append(c.anybodys, ref)
+			}
+		}
 	}
 }
 
@@ -142,7 +149,7 @@ func (w *world) visitor(c *cluster) {
 	if w.oneIn(2) {
 		b.Fated(stage.Stays).FloatingIP(stage.Label{}, server.Port)
 	}
-	b.DependOn(c.wayOut...)
+	b.DependOn(append(slices.Clip(c.wayOut), c.anybodys...)...)
 	w.visitors = append(w.visitors, visitor{b.Owner, server})
 	w.tell("%s has a server on the subnet of %s", b.Owner, c.Name)
 }

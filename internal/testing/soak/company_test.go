@@ -26,6 +26,13 @@ func TestWhatOnlyLooksLikeTheClustersStays(t *testing.T) {
 			w.operator.DependOn(prod.WayOut()...)
 			w.retire(record.Blocked, prod)
 		},
+		"a guest's memberless load balancer on its subnet": func(w *world) {
+			prod := w.add(w.Kops("prod", oneWorker))
+			guest := w.Kops("guest", stage.Layout{Workers: 1, Subnet: prod.Subnet})
+			guest.Service(stage.Service{Name: "idle", NoMembers: true})
+			guest.Builder.DependOn(prod.WayOut()...)
+			w.retire(record.Blocked, prod)
+		},
 		"a network of the same name": func(w *world) {
 			w.buildOffice()
 			w.operator.LAN("prod", w.freshRange())

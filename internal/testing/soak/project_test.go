@@ -127,8 +127,8 @@ func (w *world) buildCluster(name string, provisioner spec.Provisioner) *cluster
 	c.wayOut = append(c.WayOut(), w.managers(c)...)
 	switch c.place {
 	case hostSubnet:
-		c.wayOut = host.wayOut
-		c.Builder.DependOn(c.wayOut...)
+		c.wayOut, c.anybodys = host.wayOut, host.anybodys
+		c.Builder.DependOn(slices.Concat(c.wayOut, c.anybodys)...)
 	case hostRouter, hostNetwork:
 		needs := append(w.managers(host), cmp.Or(layout.Router, layout.Network))
 		c.wayOut = append(c.wayOut, needs...)

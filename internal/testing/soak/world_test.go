@@ -60,7 +60,9 @@ type cluster struct {
 	*stage.Cluster
 	place place
 	// wayOut is what anything on its subnet depends on.
-	wayOut   []inventory.Ref
+	wayOut []inventory.Ref
+	// anybodys is its memberless load balancers, which any server on its subnet may have made as well.
+	anybodys []inventory.Ref
 	services []service
 	onRemove spec.OnRemove
 	onHub    *registration

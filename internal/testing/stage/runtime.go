@@ -71,7 +71,9 @@ func (c *Cluster) Service(s Service) LoadBalancer {
 		Name:        cut(fmt.Sprintf("lb-sg-%s-%s-%s", c.uid("service", s.Namespace, s.Name), s.Namespace, s.Name), longestName),
 		Description: fmt.Sprintf("Security Group for %s/%s Service LoadBalancer in cluster %s", s.Namespace, s.Name, s.Cluster),
 	})
-	c.Builder.lent(lb.Ref, name)
+	if !s.NoMembers { // With no members, nothing shows whose the tag is.
+		c.Builder.lent(lb.Ref, name)
+	}
 	return lb
 }
 

@@ -47,8 +47,13 @@ type Policy struct {
 
 // Lists reports whether a resource is on a keep list.
 func (p Policy) Lists(r *inventory.Resource) bool {
+	if len(p.Keep) == 0 {
+		return false
+	}
+	claim := claimOf(r)
+	_, claimName, _ := strings.Cut(claim, "/")
 	return slices.ContainsFunc(p.Keep, func(kept string) bool {
-		return strings.EqualFold(kept, r.ID) || kept != "" && kept == r.Name || nearlyID(kept, r.ID) ||
+		return strings.EqualFold(kept, r.ID) || kept != "" && (kept == r.Name || kept == claim || kept == claimName) || nearlyID(kept, r.ID) ||
 			(r.Kind == inventory.FloatingIP || r.Kind == inventory.Port) &&
 				slices.ContainsFunc(r.Addresses, func(a inventory.Address) bool { return strings.EqualFold(a.IP.String(), kept) })
 	})
