@@ -203,7 +203,7 @@ func (f *Fold) declare(r *run, p place) {
 }
 
 // foldNodes compares a declaration with the one before. Where the field is
-// absent, or was on the way here, none is removed.
+// absent, or was on the way here, none is removed; nor where an override that listed them has gone.
 func (f *Fold) foldNodes(r *run, next Cluster) {
 	if next.Spec.Nodes == nil {
 		r.NodeSince = nil
@@ -219,8 +219,9 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 		}
 	}
 	slices.Sort(added)
+	unlisted := f.asides[r.Name()].unlisted || overridesNodes(f.tree.settled.sources, r.Name()) && !overridesNodes(f.Fleet.Spec.Sources, r.Name())
 	for _, n := range r.Cluster.Spec.Nodes {
-		if _, stays := since[n.Name]; stays || f.asides[r.Name()].unlisted {
+		if _, stays := since[n.Name]; stays || unlisted {
 			continue
 		}
 		if r.RemovedNodes == nil {
@@ -298,6 +299,11 @@ func targets(c Cluster) []string {
 // Overlaps reports whether two declarations point at some of the same infrastructure.
 func (c Cluster) Overlaps(other Cluster) bool {
 	return slices.ContainsFunc(targets(c), func(target string) bool { return slices.Contains(targets(other), target) })
+}
+
+// SameTargets reports whether two specs point at just the same infrastructure.
+func (c ClusterSpec) SameTargets(other ClusterSpec) bool {
+	return slices.Equal(targets(Cluster{Spec: c}), targets(Cluster{Spec: other}))
 }
 
 // History is what the commits so far say. If the last one is invalid, the error is Errors.

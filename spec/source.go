@@ -45,6 +45,10 @@ func overridden(sources []Source) set {
 	return names
 }
 
+func overridesNodes(sources []Source, name string) bool {
+	return slices.ContainsFunc(sources, func(s Source) bool { return s.Overrides[name]["nodes"] != nil })
+}
+
 // checkSources drops the faulty sources, so that the clusters of the others can still be checked.
 func (d *document) checkSources(s *FleetSpec) {
 	if len(s.Sources) > MaxSources {

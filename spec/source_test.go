@@ -362,3 +362,15 @@ func BenchmarkOtherPeoplesFiles(b *testing.B) {
 		replay(b, files)
 	}
 }
+
+func TestAnOverrideThatIsMistypedRetiresNoNode(t *testing.T) {
+	const source = `match: "k/{name}.yaml", cluster: {spec: {openstack: {cloud: lab, provisioner: kops}, nodes: [{name: w1}]}}, overrides: `
+	fleet := func(overrides string) edit {
+		return edit{"unmoor.yaml": sources(source + overrides), "k/edge.yaml": "x: 1"}
+	}
+	for overrides, want := range map[string]int{"{egde: {nodes: [{name: w1}, {name: w2}]}}": 0, "{edge: {nodes: [{name: w1}]}}": 1} {
+		h, err := replay(t, fleet("{edge: {nodes: [{name: w1}, {name: w2}]}}"), fleet(overrides)).History()
+		same(t, nil, err)
+		same(t, want, len(h.RemovedNodes))
+	}
+}

@@ -23,6 +23,7 @@ type Claims struct {
 
 	// sharedNames are those of Names that another cluster has too.
 	sharedNames []string
+	fixedNames  bool
 	byRef       map[inventory.Ref]*Claim
 	rule        int // the one that is running
 }

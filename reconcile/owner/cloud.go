@@ -46,7 +46,9 @@ func InCloud(s *Snapshot, cluster spec.ClusterSpec, prior Prior) *Claims {
 }
 
 func claimByMaker(c *Claims, cluster spec.ClusterSpec) {
-	makers[cluster.OpenStack.Provisioner].claim(c, cluster)
+	maker := makers[cluster.OpenStack.Provisioner]
+	maker.claim(c, cluster)
+	c.fixedNames = maker.fixesNames
 	for _, claim := range c.List {
 		claim.Provisioned = claim.Relation == Own
 	}

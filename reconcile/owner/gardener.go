@@ -15,6 +15,7 @@ var gardenerGroupName = regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}
 
 func init() {
 	makers[spec.Gardener] = maker{
+		fixesNames:    true,
 		claim:         claimGardener,
 		discover:      discoverGardener,
 		namesKeyPair:  func(id, name string) bool { return id == name },

@@ -14,6 +14,7 @@ const whyKopsName = "has the name that kops gives it"
 
 func init() {
 	makers[spec.Kops] = maker{
+		fixesNames:   true,
 		claim:        claimKops,
 		claimLinked:  claimKopsLinked,
 		discover:     discoverKops,

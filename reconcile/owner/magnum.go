@@ -20,9 +20,10 @@ var (
 
 func init() {
 	makers[spec.Magnum] = maker{
-		claim:    claimMagnum,
-		discover: discoverMagnum,
-		needs:    []inventory.Kind{inventory.MagnumCluster, inventory.NodeGroup, inventory.Stack, inventory.ApplicationCredential},
+		fixesNames: true,
+		claim:      claimMagnum,
+		discover:   discoverMagnum,
+		needs:      []inventory.Kind{inventory.MagnumCluster, inventory.NodeGroup, inventory.Stack, inventory.ApplicationCredential},
 	}
 }
 

@@ -20,6 +20,8 @@ type maker struct {
 	namesKeyPair func(id, name string) bool
 	// needs is the kinds that it reads, beyond those that are always listed.
 	needs []inventory.Kind
+	// fixesNames is set if the maker, and not the user, names the cluster to its cloud controller.
+	fixesNames bool
 	// restoresNodes, if set, names what brings back a server that somebody else deleted.
 	restoresNodes string
 }

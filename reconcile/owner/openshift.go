@@ -13,7 +13,8 @@ const openShiftKey = "openshiftClusterID"
 
 func init() {
 	makers[spec.OpenShift] = maker{
-		claim: claimOpenShift,
+		fixesNames: true,
+		claim:      claimOpenShift,
 		discover: func(s *Snapshot) []string {
 			return markerValues(s, openShiftKey, inventory.Server, inventory.Network, inventory.Port)
 		},

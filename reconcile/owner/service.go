@@ -99,6 +99,14 @@ func (c *Claims) ownNames() []string {
 	})
 }
 
+// MayHaveAnyName reports whether the cluster runs, and neither its maker nor a Service shows what its cloud controller calls it.
+func (c *Claims) MayHaveAnyName() bool {
+	return !c.fixedNames && len(c.Owned(inventory.Server)) > 0 && !slices.ContainsFunc(c.Owned(inventory.LoadBalancer), func(balancer *inventory.Resource) bool {
+		_, marked := ServiceOf(balancer)
+		return marked
+	})
+}
+
 func namedFor(c *Claims, r *inventory.Resource) bool {
 	svc, ok := ServiceOf(r)
 	return ok && slices.Contains(c.ownNames(), svc.Cluster)

@@ -31,6 +31,7 @@ func neighbour(d spec.Declaration) *owner.Cluster {
 }
 
 // releasedClusters returns those that were let go on purpose, and those that the repository's other fleets declare.
+// It also has what a declared cluster was last found as, so that a mistyped id does not lay that open.
 func releasedClusters(history *spec.History, ledger *record.Ledger, declared *owner.Group) []*owner.Cluster {
 	// Where each was last seen tells it from a namesake once its cloud's entry has gone.
 	placements := map[string]record.Placement{}
@@ -43,6 +44,12 @@ func releasedClusters(history *spec.History, ledger *record.Ledger, declared *ow
 	add := func(declaration spec.Declaration) {
 		if declaration.Cluster.Spec.OnRemove == spec.OnRemoveRelease {
 			released = append(released, &owner.Cluster{Name: declaration.Name(), Spec: declaration.Cluster.Spec, Placement: placements[declaration.Name()+" "+declaration.Since]})
+		}
+	}
+	for _, declaration := range history.Declared {
+		earlier := ledger.Clusters[declaration.Name()]
+		if former := formerSpec(earlier, declaration); former != nil {
+			released = append(released, &owner.Cluster{Name: declaration.Name(), Spec: *former, Placement: earlier.Placement})
 		}
 	}
 	inGit := map[string]bool{}

@@ -84,9 +84,9 @@ func (d *draft) addObstacle(decision decide.Decision) {
 // patience is how long a finalizer may take before a person is asked.
 func (d *draft) patience() time.Duration { return d.fleet.Timeout.Duration / 2 }
 
-// overdue reports whether an object has outlived its deletion by too long.
+// overdue reports whether an object has outlived its deletion by too long. The hub rounds that time down to a second.
 func (d *draft) overdue(r *inventory.Resource, patience time.Duration) bool {
-	return !r.Object.DeletedAt.IsZero() && d.now.Sub(r.Object.DeletedAt) > patience
+	return !r.Object.DeletedAt.IsZero() && d.now.Sub(r.Object.DeletedAt) > patience+time.Second
 }
 
 func (d *draft) token(kind record.HoldKind, bound ...string) string {

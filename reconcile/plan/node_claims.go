@@ -52,7 +52,7 @@ func (n *nodeRemoval) narrowed(claim owner.Claim) owner.Claim {
 		!slices.Contains(n.cluster.Objects(n.server, inventory.BootsFrom, inventory.Volume), claim.Resource) {
 		claim.Relation, claim.Why = owner.Data, "is a data volume attached to the node"
 	}
-	if owner.IsClaimVolume(claim.Resource) && n.draft.spec().Context != "" {
+	if owner.IsClaimVolume(claim.Resource) {
 		claim.Relation, claim.Why = owner.Retained, "belongs to a claim whose pod moves to another node"
 	}
 	return claim

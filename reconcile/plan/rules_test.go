@@ -65,6 +65,10 @@ func TestWhatStaysAndWhatThatNeeds(t *testing.T) {
 			resources{f.New(inventory.Volume, "db", f.OnServer("a-vm"), f.Meta("csi.storage.k8s.io/pvc/namespace", "shop"), f.Meta("csi.storage.k8s.io/pvc/name", "orders"))},
 			func(c *spec.ClusterSpec) { c.OpenStack.Volumes, c.OpenStack.Keep = spec.Delete, []string{"orders"} }, record.Deleting, actions{"db": keep},
 		},
+		"a kept volume keeps its copies": {
+			resources{data, f.New(inventory.Snapshot, "monday", f.Link(inventory.Uses, inventory.Volume, "db"))},
+			func(c *spec.ClusterSpec) { c.OpenStack.Volumes, c.OpenStack.Keep = spec.Delete, []string{"db"} }, record.Deleting, actions{"db": keep, "monday": keep},
+		},
 		"a keep marker beats both":       {resources{f.New(inventory.Volume, "db", f.OnServer("a-vm"), f.Meta(inventory.KeepMark, ""))}, func(c *spec.ClusterSpec) { c.OnRemove = spec.OnRemovePurge }, record.Deleting, actions{"db": keep}},
 		"a reserved address is detached": {resources{f.New(inventory.FloatingIP, "ip", f.Link(inventory.PointsAt, inventory.Port, "a-port"))}, nil, record.Deleting, actions{"ip": record.ActionDetach}},
 		"a kept network keeps its subnet": {

@@ -16,7 +16,7 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 	cluster := p.declared.Named(declaration.Name())
 	earlier := p.in.Ledger.Clusters[cluster.Name]
 	seen := record.ClusterRecord{Declaration: declaration}
-	samePlace := earlier.Declaration.Since == declaration.Since && sameAddresses(earlier.Declaration.Cluster.Spec, cluster.Spec)
+	samePlace := inSamePlace(earlier, declaration)
 	for _, side := range owner.Sides {
 		claims := p.declared.ClaimsOf(p.in.Snapshots, cluster, side)
 		var roots []inventory.Ref
@@ -26,6 +26,7 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		remembered := lists.Where(earlier.Placement.Roots, func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == side })
 		if samePlace && side.In(cluster.Spec) && (claims == nil || len(roots) == 0 && len(remembered) > 0) {
 			*side.Identity(&seen.Placement), roots = *side.Identity(&earlier.Placement), remembered
+			seen.FoundBy = formerSpec(earlier, declaration)
 		}
 		seen.Placement.Roots = append(seen.Placement.Roots, roots...)
 	}
@@ -35,6 +36,19 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		seen.Nodes = earlier.Nodes
 	}
 	return seen
+}
+
+func inSamePlace(earlier record.ClusterRecord, declaration spec.Declaration) bool {
+	return earlier.Declaration.Since == declaration.Since && sameAddresses(earlier.Declaration.Cluster.Spec, declaration.Cluster.Spec)
+}
+
+// formerSpec returns the spec by which a pass last found a declared cluster, if that pointed elsewhere than it does now.
+func formerSpec(earlier record.ClusterRecord, declaration spec.Declaration) *spec.ClusterSpec {
+	former := cmp.Or(earlier.FoundBy, &earlier.Declaration.Cluster.Spec)
+	if len(earlier.Placement.Roots) == 0 || !inSamePlace(earlier, declaration) || former.SameTargets(declaration.Cluster.Spec) {
+		return nil
+	}
+	return former
 }
 
 // withLostNodes adds the last known server of each declared node that has none now.

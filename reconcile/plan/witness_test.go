@@ -297,3 +297,18 @@ func TestALiveClusterInTheFileOfAnotherIsASlip(t *testing.T) {
 	removal.Added, removal.Replaced = []string{"b"}, "b"
 	fl.expect(fl.pass()["a"], record.Held, record.HoldSlip)
 }
+
+func TestAMistypedDeclarationStillProtectsWhatItWasFoundAs(t *testing.T) {
+	for passes := range 3 {
+		fl := newFleet(t, small("a")...)
+		fl.declare("a", f.ByTags("a"))
+		fl.declare("copy", f.ByTags("a"))
+		fl.pass()
+		fl.declare("a", f.ByTags("typo"))
+		for range passes {
+			fl.pass()
+		}
+		fl.remove("copy")
+		fl.expect(fl.pass()["copy"], record.Released)
+	}
+}

@@ -45,6 +45,8 @@ type Placement struct {
 type ClusterRecord struct {
 	Declaration spec.Declaration `json:"declaration"`
 	Placement   Placement        `json:"placement"`
+	// FoundBy is the earlier declaration by which those roots were found, while the present one finds none.
+	FoundBy *spec.ClusterSpec `json:"foundBy,omitempty"`
 	// Nodes is the declared nodes that have come up.
 	Nodes []NodeRecord `json:"nodes,omitempty"`
 }

@@ -227,3 +227,16 @@ func TestThePolicyWaitsKeepsItsCapAndOutlivesTheLastCluster(t *testing.T) {
 	w.Expect(stage.Stays, ignored.Ref)
 	w.ExpectRemoved(before, "orphans")
 }
+
+func TestThePolicyLeavesAnAddressThatALiveClusterMayHaveKept(t *testing.T) {
+	w := New(t)
+	prod := w.Kubespray("prod", stage.Layout{Workers: 1})
+	kept := prod.Builder.FloatingIP(stage.Label{Description: "Floating IP for Kubernetes external service default/web from cluster cluster.local"}, stage.Port{})
+	w.Declare(prod)
+	w.Commit("Clean up", Fleet("{drift: {minAge: 0s, delete: [floating-ip]}}"))
+	before := w.State()
+	for range 2 {
+		w.Run("apply").Expect(0, record.Declared, "prod").expectFindings(kept.Ref)
+	}
+	w.ExpectState(before)
+}

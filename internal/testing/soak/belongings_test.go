@@ -82,7 +82,7 @@ func (w *world) claim(c *cluster) {
 func (w *world) rootSnapshot(c *cluster) {
 	if len(c.Workers) > 0 && c.Workers[0].Root.ID != "" {
 		root := c.Workers[0].Root
-		c.Builder.Fated(stage.Data).VolumeSnapshot(stage.Named("before the upgrade"), root)
+		c.rootSnapshots = append(c.rootSnapshots, c.Builder.Fated(stage.Data).VolumeSnapshot(stage.Named("before the upgrade"), root))
 		if !c.deletesData() {
 			w.Expect(stage.Stays, root)
 		}

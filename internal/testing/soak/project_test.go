@@ -218,6 +218,8 @@ func (w *world) expectPolicies(c *cluster) {
 	for _, thing := range w.Record() {
 		switch {
 		case thing.Owners[0] != c.Builder.Owner:
+		case slices.Contains(c.rootSnapshots, thing.Ref) && slices.Contains(c.Declared.Keep, c.Workers[0].Root.ID):
+			w.Expect(stage.Stays, thing.Ref)
 		case thing.Fate == stage.Data && c.deletesData():
 			w.Expect(stage.Goes, thing.Ref)
 		case thing.Kind == inventory.FloatingIP && c.Declared.FloatingIPs == spec.Keep:

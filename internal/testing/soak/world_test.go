@@ -63,10 +63,12 @@ type cluster struct {
 	wayOut []inventory.Ref
 	// anybodys is its memberless load balancers, which any server on its subnet may have made as well.
 	anybodys []inventory.Ref
-	services []service
-	onRemove spec.OnRemove
-	onHub    *registration
-	shelved  bool
+	// rootSnapshots are those of its first worker's root volume.
+	rootSnapshots []inventory.Ref
+	services      []service
+	onRemove      spec.OnRemove
+	onHub         *registration
+	shelved       bool
 	standing
 }
 

@@ -45,6 +45,7 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	if claim.StaysWith != nil {
 		users = append(users, claim.StaysWith)
 	}
+	users = append(users, lists.Where(originalsOf(d.Claims, claim.Resource), d.Policy.Keeps)...)
 	for _, edge := range d.Claims.In(claim.Resource) {
 		switch edge.Rel {
 		case inventory.Uses, inventory.BootsFrom, inventory.Refers, inventory.PartOf:
@@ -67,6 +68,19 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 		}
 	}
 	return lists.Where(users, func(r *inventory.Resource) bool { return !d.Goes(r) })
+}
+
+// originalsOf returns what a snapshot or a backup is a copy of. Who keeps that wants its copies too.
+func originalsOf(c *owner.Claims, r *inventory.Resource) []*inventory.Resource {
+	switch r.Kind {
+	case inventory.Snapshot, inventory.ShareSnapshot:
+		return append(c.Objects(r, inventory.Uses, inventory.Volume), c.Objects(r, inventory.Uses, inventory.Share)...)
+	case inventory.Backup:
+		if volume := c.Get(inventory.Ref{Kind: inventory.Volume, ID: r.Parent}); volume != nil {
+			return []*inventory.Resource{volume}
+		}
+	}
+	return nil
 }
 
 // letsGo reports whether a user that stays can do without a security group: a port that is

@@ -100,7 +100,9 @@ type search struct {
 	owners     []*owner.Owners
 	undeclared map[inventory.Ref]bool
 	// names is those that a cluster in this system, live or declared, answers to.
-	names    map[string]bool
+	names map[string]bool
+	// anyName is set if one of them may answer to any other too.
+	anyName  bool
 	findings []record.Finding
 	found    map[inventory.Ref]bool
 }
@@ -137,6 +139,7 @@ func (s *search) addNames(claims *owner.Claims) {
 	for _, name := range claims.Names {
 		s.names[name] = true
 	}
+	s.anyName = s.anyName || claims.MayHaveAnyName()
 }
 
 func (s *search) claimed(r *inventory.Resource) bool {
@@ -152,12 +155,14 @@ func (s *search) wanted(r *inventory.Resource) bool {
 	return r.Foreign || s.claimed(r) || s.keep.Keeps(r)
 }
 
-func (s *search) addLeftover(r *inventory.Resource, reason string) {
+// addLeftover returns the finding, or nil if it made none.
+func (s *search) addLeftover(r *inventory.Resource, reason string) *record.Finding {
 	if s.found[r.Ref] || s.explained(r) {
-		return
+		return nil
 	}
 	s.found[r.Ref] = true
 	f := newFinding(record.Leftover, s.snapshot, r, reason)
 	f.Proposable = !owner.HoldsData(r)
 	s.findings = append(s.findings, f)
+	return &s.findings[len(s.findings)-1]
 }

@@ -70,7 +70,11 @@ func (s *search) findServicePart(r *inventory.Resource, svc owner.Service) {
 	switch {
 	case inUse || !lists.Every(balancers, left):
 	case s.dead(svc.Cluster):
-		s.addLeftover(r, "It was made for "+svc.String()+", is not in use, and no cluster answers to it.")
+		f := s.addLeftover(r, "It was made for "+svc.String()+", is not in use, and no cluster answers to it.")
+		// It may be one that a live cluster has kept, unless it was seen on a leftover.
+		if f != nil && r.Kind == inventory.FloatingIP && s.anyName && len(balancers) == 0 && !s.finder.earlier[r.Ref].Proposable {
+			f.Proposable = false
+		}
 	case len(balancers) > 0 && (r.Kind != inventory.FloatingIP || !owner.ReservedBefore(r, balancers[0])):
 		s.addLeftover(r, "It was made for "+svc.String()+", whose load balancer is a leftover.")
 	case r.Kind == inventory.SecurityGroup && svc.Anonymous():
