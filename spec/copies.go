@@ -38,7 +38,7 @@ func (t *tree) indexCopies() {
 }
 
 func (t *tree) outline(name string, e Entry) (outline, error) {
-	if o, known := t.copies.texts[e.Content]; known || e.Special != "" {
+	if o, known := t.copies.texts[e.Content]; known || e.Special != "" || e.Content == "" {
 		return o, nil
 	}
 	data, err := t.Library.data(name, e)
@@ -138,11 +138,14 @@ func (t *tree) declares(name string) bool {
 	return false
 }
 
-// takenUp says so if the commit gave the cluster's name, or the lines of one of its files, to a file that was there before.
+// generatorEndings are those of the languages from which manifests and values are usually made.
+var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvars", ".hcl", ".tpl", ".j2", ".nix"}
+
+// takenUp says so if the commit gave the cluster's name, or the lines of one of its files, to a file that declares nothing.
 func (c *change) takenUp(files []string, name, word string) (string, error) {
 	c.indexCopies()
-	for _, other := range c.edited {
-		sameType := isDocument(other) || slices.ContainsFunc(files, func(file string) bool { return path.Ext(file) == path.Ext(other) })
+	for _, other := range slices.Concat(c.edited, c.arrived) {
+		sameType := isDocument(other) || slices.Contains(generatorEndings, path.Ext(other)) || slices.ContainsFunc(files, func(file string) bool { return path.Ext(file) == path.Ext(other) })
 		if !sameType || other == c.fleetPath() || c.declares(other) {
 			continue
 		}

@@ -94,6 +94,9 @@ func (c *change) depart(r *ending) (err error) {
 		}
 		r.Replaced = c.replacement(name, was.path)
 		r.Stray, err = c.stray(name, was.path)
+		if r.Doubt == "" && r.Stray == "" && err == nil {
+			r.Doubt, err = c.meantForASource(name)
+		}
 		return err
 	}
 	tr := &trace{Word: was.word, Folder: folderFor(was.path, was.word), Manifests: was.manifests}
@@ -123,25 +126,56 @@ func (c *change) depart(r *ending) (err error) {
 	if r.Doubt != "" || err != nil {
 		return err
 	}
-	r.Doubt, err = c.takenUp(files, name, was.word)
+	r.Doubt, err = c.copied(was, files, name)
 	if r.Doubt != "" || err != nil {
 		return err
 	}
+	r.Doubt, err = c.takenUp(files, name, was.word)
+	return err
+}
+
+// copied says so if another file has taken the place of the cluster's, or is nearly a copy of it.
+func (c *change) copied(was place, files []string, name string) (string, error) {
 	if was.manifests {
-		r.Doubt = c.overwritten(was)
-		return nil
+		return c.overwritten(was), nil
 	}
 	for _, file := range files {
-		found, err := c.nearCopy(file, []string{name, was.word}, was.word)
-		if err != nil {
-			return err
+		if i := slices.IndexFunc(c.edited, func(other string) bool { return c.entry(other) == c.former(file) }); i >= 0 {
+			return file + " has moved over " + c.edited[i], nil
 		}
-		if found != "" {
-			r.Doubt = found + " is nearly a copy of " + file + ", and still names it"
-			break
+		if found, err := c.nearCopy(file, []string{name, was.word}, was.word); found != "" || err != nil {
+			return found + " is nearly a copy of " + file + ", and still names it", err
 		}
 	}
-	return nil
+	return "", nil
+}
+
+// meantForASource says so if the commit that took a cluster's own file added one that a source should have found it in.
+func (c *change) meantForASource(name string) (string, error) {
+	sources := c.fleet.Spec.Sources
+	manifests := slices.ContainsFunc(sources, func(s Source) bool { return len(s.Manifests) > 0 })
+	for _, other := range c.arrived {
+		if len(sources) == 0 || c.declares(other) {
+			continue
+		}
+		own, err := c.anyFile(other)
+		if err != nil {
+			return "", err
+		}
+		found := &manifestFile{}
+		if manifests && isDocument(other) {
+			found, err = c.Library.manifests(other, c.entry(other), false)
+		}
+		if err != nil {
+			return "", err
+		}
+		itsManifest := len(found.Skipped) > 0 || slices.ContainsFunc(found.Manifests, func(m manifest) bool { return m.Name == name })
+		// A Cluster file that has moved is left to the search of the tip.
+		if itsManifest || slices.Contains(wordsIn(other), name) && !slices.Contains(own.Mentions, name) {
+			return "the same commit added " + other + ", which no source finds it in", nil
+		}
+	}
+	return "", nil
 }
 
 // replacement returns the cluster that has come into a removed one's file, if it is alone there or the file is named for either.

@@ -80,6 +80,9 @@ func (f *File) Fleet(name string) (Fleet, Errors) {
 func (f *File) add(root *yaml.Node, left *budget) *Error {
 	ours := says(root, "apiVersion", APIVersion)
 	isCluster, isFleet := ours && says(root, "kind", KindCluster), ours && says(root, "kind", KindFleet)
+	if len(f.Clusters)+len(f.Fleets) > 0 && !ours && root.Column > 1 && root.Style&yaml.FlowStyle == 0 && len(root.Content) > 0 && lookup(root, "kind").Kind == 0 {
+		f.Errors = append(f.Errors, errorAt(root, `this is indented like a part of the document above: remove the "---" between them`))
+	}
 	if !isCluster && !isFleet {
 		return f.addForeign(root, left)
 	}

@@ -373,3 +373,8 @@ func BenchmarkRefusal(b *testing.B) {
 		})
 	}
 }
+
+func TestASeparatorInsideAClusterIsAnError(t *testing.T) {
+	f := spec.Parse([]byte(declares("a") + "\n---\n  onRemove: hold\n"))
+	same(t, `:9:3: this is indented like a part of the document above: remove the "---" between them`, f.Errors.Error())
+}

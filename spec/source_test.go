@@ -229,6 +229,16 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"its lines go into the file beside it": {
 			[]edit{with(values, edit{"clusters/dev/a/apps.yaml": long}), {a: gone, "clusters/dev/a/apps.yaml": long + "size: 1"}}, []string{"dev-a doubted: the same commit put the lines of"},
 		},
+		"its own file gives way to a mistyped one": {
+			[]edit{with(values, edit{fileC: declares("c")}), {fileC: gone, "clusters/dev/c/values.yml": "size: 3"}}, []string{"c doubted: the same commit added clusters/dev/c/values.yml"},
+		},
+		"its own file gives way to a misplaced manifest": {
+			[]edit{with(documents, edit{"clusters/d.yaml": declares("d")}), {"clusters/d.yaml": gone, "fleets/x.yaml": managed("d")}}, []string{"d doubted: the same commit added fleets/x.yaml"},
+		},
+		"it is generated from now on": {
+			[]edit{documents, {"fleet/a/capi.yaml": gone, "all.jsonnet": "[cluster('a')]"}}, []string{"a doubted: the same commit put its name into all.jsonnet"},
+		},
+		"it moves over a neighbour's": {[]edit{values, {a: gone, b: "size: 1"}}, []string{"dev-a doubted: " + a + " has moved over " + b}},
 		"it moves out of the match":   {[]edit{values, {a: gone, "old/x.yaml": "size: 1"}}, []string{"dev-a doubted: its file has moved to old/x.yaml"}},
 		"it moves and is edited":      {[]edit{values, {a: gone, "clusters/a/v.yaml": "size: 9"}}, []string{"dev-a doubted: the same commit added clusters/a/v.yaml"}},
 		"it moves to another name":    {[]edit{values, {a: gone, "clusters/prod/a/values.yaml": "size: 9"}}, []string{"dev-a doubted: the same commit added"}},

@@ -105,9 +105,7 @@ func claimCAPOName(c *Claims, id CAPOID) {
 	inGit := slices.ContainsFunc(c.Prior.OtherCAPOs, func(other CAPOID) bool { return other.Full != id.Full && other.mayBeCalled(id.Name) })
 	onOthers := slices.ContainsFunc(c.Snapshot.index().byDescription[capoDescription+id.Name], func(r *inventory.Resource) bool {
 		return r.Kind == inventory.Port && !c.Owns(r)
-	}) || slices.ContainsFunc(c.Marked(CSIClusterKey+"="+id.Name), func(r *inventory.Resource) bool {
-		return !lists.Every(c.Subjects(r, inventory.Uses, inventory.Server), c.Owns)
-	})
+	}) || c.othersUseDriverName(id.Name)
 	if inGit || onOthers || c.Snapshot.index().capo.hasNamesake(id.Full, id.Name) {
 		c.sharedNames = append(c.sharedNames, id.Name)
 	}

@@ -114,15 +114,12 @@ func onLoan(c *Claims, volume *inventory.Resource) string {
 	case maker == "" || maker == StockName:
 		return ""
 	}
-	onOthers := func(r *inventory.Resource) bool {
-		return !lists.Every(c.Subjects(r, inventory.Uses, inventory.Server), c.Owns)
-	}
 	servesUs := func(balancer *inventory.Resource) bool {
 		return len(countMembers(c, balancer, c.MembersOf(balancer)).anchors) > 0
 	}
 	goesByIt := len(c.ownNames()) == 0 || c.Prior.underway[volume.Ref] ||
 		slices.ContainsFunc(inventory.Only(c.Snapshot.index().byClusterName[maker], inventory.LoadBalancer), servesUs)
-	if goesByIt && lists.Every(c.Snapshot.serversOf(maker), c.Owns) && !slices.ContainsFunc(c.Marked(CSIClusterKey+"="+maker), onOthers) {
+	if goesByIt && lists.Every(c.Snapshot.serversOf(maker), c.Owns) && !c.othersUseDriverName(maker) {
 		return ""
 	}
 	return "the volume driver of cluster " + maker + " made it"

@@ -1,6 +1,9 @@
 package owner
 
 import (
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/spec"
 )
@@ -45,10 +48,11 @@ func claimStorage(c *Claims, _ spec.ClusterSpec) {
 		}
 	}
 	for _, name := range c.ownNames() {
+		byDriver := driverClaim(c, name)
 		for _, r := range inventory.Only(c.Marked(CSIClusterKey+"="+name), inventory.Volume, inventory.Snapshot) {
 			// One that is attached elsewhere has moved to another cluster.
 			if !r.OnServer() {
-				c.Add(r, Claim{Relation: Data, Why: "was made by the cluster's volume driver"})
+				c.Add(r, byDriver)
 			}
 		}
 	}
@@ -60,4 +64,19 @@ func claimStorage(c *Claims, _ spec.ClusterSpec) {
 			}
 		}
 	}
+}
+
+// driverClaim is the claim on data that only bears one of the cluster's names. Drivers' settings get copied from cluster to cluster.
+func driverClaim(c *Claims, name string) Claim {
+	claim := Claim{Relation: Data, Why: "was made by the cluster's volume driver"}
+	if c.othersUseDriverName(name) {
+		return claim.unless("another's server has a volume under that name too")
+	}
+	return claim
+}
+
+func (c *Claims) othersUseDriverName(name string) bool {
+	return slices.ContainsFunc(c.Marked(CSIClusterKey+"="+name), func(r *inventory.Resource) bool {
+		return !lists.Every(c.Subjects(r, inventory.Uses, inventory.Server), c.Owns)
+	})
 }

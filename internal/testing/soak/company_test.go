@@ -33,6 +33,24 @@ func TestWhatOnlyLooksLikeTheClustersStays(t *testing.T) {
 			guest.Builder.DependOn(prod.WayOut()...)
 			w.retire(record.Blocked, prod)
 		},
+		"the claims of a neighbour whose volume driver has the same name": func(w *world) {
+			prod, other := w.add(w.Kops("prod", oneWorker)), w.Kops("other", oneWorker)
+			prod.Declared.Volumes, other.VolumeOwner = spec.Delete, "prod"
+			other.Claim("attached", other.Workers[0])
+			other.Claim("detached", stage.Server{})
+			w.retire(record.Deleted, prod)
+		},
+		"the certificate of a load balancer that is kept": func(w *world) {
+			w.buildOffice()
+			prod := w.add(w.Kops("prod", stage.Layout{Workers: 1, Subnet: w.office}))
+			balancer := prod.Ingress(stage.Service{Name: "shop", Cluster: "prod", Internal: true}, "tls")
+			prod.Declared.Keep = []string{balancer.ID}
+			w.doom(prod)
+			w.pass(disturbance{}, (*reconcile.Pass).Apply)
+			if _, stays := w.look()[w.made(prod, inventory.Secret)[0]]; !stays {
+				w.fail("a kept load balancer keeps its certificate")
+			}
+		},
 		"a network of the same name": func(w *world) {
 			w.buildOffice()
 			w.operator.LAN("prod", w.freshRange())

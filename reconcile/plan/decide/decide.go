@@ -52,8 +52,12 @@ func (p Policy) Lists(r *inventory.Resource) bool {
 	}
 	claim := claimOf(r)
 	_, claimName, _ := strings.Cut(claim, "/")
+	names := func(text string) bool {
+		return text != "" && (strings.EqualFold(text, r.ID) || strings.EqualFold(text, r.Name) || strings.EqualFold(text, claim) || strings.EqualFold(text, claimName))
+	}
 	return slices.ContainsFunc(p.Keep, func(kept string) bool {
-		return strings.EqualFold(kept, r.ID) || kept != "" && (kept == r.Name || kept == claim || kept == claimName) || nearlyID(kept, r.ID) ||
+		// A missing comma joins two entries.
+		return names(kept) || strings.Contains(kept, " ") && slices.ContainsFunc(strings.Fields(kept), names) || nearlyID(kept, r.ID) ||
 			(r.Kind == inventory.FloatingIP || r.Kind == inventory.Port) &&
 				slices.ContainsFunc(r.Addresses, func(a inventory.Address) bool { return strings.EqualFold(a.IP.String(), kept) })
 	})

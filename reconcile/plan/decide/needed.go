@@ -45,7 +45,7 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	if claim.StaysWith != nil {
 		users = append(users, claim.StaysWith)
 	}
-	users = append(users, lists.Where(originalsOf(d.Claims, claim.Resource), d.Policy.Keeps)...)
+	users = append(users, lists.Where(madeFor(d.Claims, claim.Resource), d.Policy.Keeps)...)
 	for _, edge := range d.Claims.In(claim.Resource) {
 		switch edge.Rel {
 		case inventory.Uses, inventory.BootsFrom, inventory.Refers, inventory.PartOf:
@@ -70,9 +70,13 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	return lists.Where(users, func(r *inventory.Resource) bool { return !d.Goes(r) })
 }
 
-// originalsOf returns what a snapshot or a backup is a copy of. Who keeps that wants its copies too.
-func originalsOf(c *owner.Claims, r *inventory.Resource) []*inventory.Resource {
+// madeFor returns what a snapshot, a backup or a certificate was made for. Who keeps that wants these too.
+func madeFor(c *owner.Claims, r *inventory.Resource) []*inventory.Resource {
 	switch r.Kind {
+	case inventory.Secret:
+		if svc, marked := owner.ServiceOf(r); marked {
+			return inventory.Only(c.Snapshot.MadeFor(svc), inventory.LoadBalancer)
+		}
 	case inventory.Snapshot, inventory.ShareSnapshot:
 		return append(c.Objects(r, inventory.Uses, inventory.Volume), c.Objects(r, inventory.Uses, inventory.Share)...)
 	case inventory.Backup:
