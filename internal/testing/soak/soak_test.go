@@ -62,6 +62,8 @@ func TestRareCases(t *testing.T) {
 		1653, // a teardown that is stopped, and later begun again
 		1799, // the same, after an edit that no pass saw
 		7226, // the address of a deserted load balancer on a released cluster's subnet
+		538,  // a reserved address on a stack's load balancer, which stays for a visitor
+		8221, // an address that a removed cluster of any name may have kept
 	} {
 		runCase(t, seed, false)
 	}

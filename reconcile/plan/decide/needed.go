@@ -13,7 +13,7 @@ import (
 func (d *Decisions) forOthers(claim *owner.Claim) Decision {
 	var result Decision
 	for _, user := range d.neededBy(claim) {
-		decision := d.For(user)
+		decision := d.For(d.holderOf(user))
 		if isAnothers(d.Claims.On(user)) {
 			decision = Decision{Keep: UsedByOther, By: d.nameStranger(user)}
 		} else if decision.Keep == Shared {
@@ -37,6 +37,16 @@ func (d *Decisions) forOthers(claim *owner.Claim) Decision {
 		result.Why = result.By + " still needs it"
 	}
 	return result
+}
+
+// holderOf returns the cluster's port that a floating IP is on, or else r. An address needs a router only for as long as that port stays.
+func (d *Decisions) holderOf(r *inventory.Resource) *inventory.Resource {
+	if r.Kind == inventory.FloatingIP {
+		if ports := lists.Where(d.Claims.Objects(r, inventory.PointsAt, inventory.Port), d.Claims.Owns); len(ports) > 0 && !d.Goes(ports[0]) {
+			return ports[0]
+		}
+	}
+	return r
 }
 
 // neededBy returns what stays and cannot do without a claimed resource.

@@ -71,8 +71,9 @@ func (s *search) findServicePart(r *inventory.Resource, svc owner.Service) {
 	case inUse || !lists.Every(balancers, left):
 	case s.dead(svc.Cluster):
 		f := s.addLeftover(r, "It was made for "+svc.String()+", is not in use, and no cluster answers to it.")
-		// It may be one that a live cluster has kept, unless it was seen on a leftover.
-		if f != nil && r.Kind == inventory.FloatingIP && s.anyName && len(balancers) == 0 && !s.finder.earlier[r.Ref].Proposable {
+		// It may be one that a cluster has kept. What was known when it was first found counts.
+		earlier, known := s.finder.earlier[r.Ref]
+		if f != nil && r.Kind == inventory.FloatingIP && len(balancers) == 0 && !earlier.Proposable && (known || s.anyName) {
 			f.Proposable = false
 		}
 	case len(balancers) > 0 && (r.Kind != inventory.FloatingIP || !owner.ReservedBefore(r, balancers[0])):
