@@ -36,11 +36,16 @@ type Group struct {
 	byName     map[string]*Cluster
 	byIdentity map[string][]Location
 	anywhere   map[record.SystemType][]Location
+	// demands is by the project's identity, which is empty where it cannot be told.
+	demands map[string]demands
 }
 
 // NewGroup needs only the identities of the snapshots.
 func NewGroup(snapshots Snapshots, clusters []*Cluster) *Group {
-	g := &Group{Clusters: clusters, byName: map[string]*Cluster{}, byIdentity: map[string][]Location{}, anywhere: map[record.SystemType][]Location{}}
+	g := &Group{
+		Clusters: clusters, byName: map[string]*Cluster{}, byIdentity: map[string][]Location{},
+		anywhere: map[record.SystemType][]Location{}, demands: map[string]demands{},
+	}
 	for _, cluster := range clusters {
 		g.byName[cluster.Name] = cluster
 		for _, side := range Sides {
@@ -48,7 +53,11 @@ func NewGroup(snapshots Snapshots, clusters []*Cluster) *Group {
 			if !ok {
 				continue
 			}
-			if identity := cmp.Or(snapshots.Identity(address), *side.Identity(&cluster.Placement)); identity != "" {
+			identity := cmp.Or(snapshots.Identity(address), *side.Identity(&cluster.Placement))
+			if side == CloudSide {
+				g.demands[identity] = g.demands[identity].with(cluster.Spec.OpenStack)
+			}
+			if identity != "" {
 				g.byIdentity[identity] = append(g.byIdentity[identity], Location{cluster, side, false})
 			} else {
 				g.anywhere[address.Type] = append(g.anywhere[address.Type], Location{cluster, side, true})
@@ -167,10 +176,8 @@ type Groups []*Group
 func (groups Groups) KeepLists(s *Snapshot) []string {
 	var keep []string
 	for _, g := range groups {
-		for _, at := range g.MaybeIn(s) {
-			if at.Side == CloudSide {
-				keep = append(keep, at.Cluster.Spec.OpenStack.Keep...)
-			}
+		for _, d := range g.demandsOn(s) {
+			keep = append(keep, d.keep...)
 		}
 	}
 	return keep
@@ -180,14 +187,30 @@ func (groups Groups) KeepLists(s *Snapshot) []string {
 func (groups Groups) Needs(s *Snapshot) []inventory.Kind {
 	var kinds []inventory.Kind
 	for _, g := range groups {
-		for _, at := range g.MaybeIn(s) {
-			if at.Side != CloudSide {
-				continue
-			}
-			if needs := makers[at.Cluster.Spec.OpenStack.Provisioner].needs; slices.Contains(needs, inventory.Stack) {
-				kinds = append(kinds, lists.Where(needs, func(kind inventory.Kind) bool { return !kind.Traits().Optional })...)
-			}
+		for _, d := range g.demandsOn(s) {
+			kinds = append(kinds, d.kinds...)
 		}
 	}
 	return lists.SortedSet(kinds)
+}
+
+// demands is what the clusters in one project ask of every plan there. It is summed up once, since each plan asks.
+type demands struct {
+	keep  []string
+	kinds []inventory.Kind
+}
+
+func (d demands) with(cloud *spec.OpenStack) demands {
+	d.keep = append(d.keep, cloud.Keep...)
+	if needs := makers[cloud.Provisioner].needs; slices.Contains(needs, inventory.Stack) {
+		d.kinds = lists.SortedSet(append(d.kinds, lists.Where(needs, func(kind inventory.Kind) bool { return !kind.Traits().Optional })...))
+	}
+	return d
+}
+
+func (g *Group) demandsOn(s *Snapshot) []demands {
+	if s.Address.Type != record.CloudSystem {
+		return nil
+	}
+	return []demands{g.demands[s.Identity], g.demands[""]}
 }
