@@ -149,21 +149,25 @@ func (s *suspects) addAnonymous() {
 	c := s.claims
 	var born time.Time
 	stock := len(c.ownNames()) == 0
+	// Magnum names the cluster to its cloud controller, and not to its volume driver.
+	stockVolumes := !c.fixedNames || c.Prior.HadRoot(inventory.MagnumCluster) || len(c.Owned(inventory.MagnumCluster)) > 0
 	for _, claim := range c.List {
 		if claim.Relation == Own && !claim.Created.IsZero() && (born.IsZero() || claim.Created.Before(born)) {
 			born = claim.Created
 		}
 		svc, marked := ServiceOf(claim.Resource)
 		stock = stock || claim.Metadata[CSIClusterKey] == StockName || marked && svc.Cluster == StockName
+		stockVolumes = stockVolumes && !slices.Contains(c.ownNames(), claim.Metadata[CSIClusterKey])
 	}
-	if !stock || born.IsZero() {
-		return
+	var anonymous []*inventory.Resource
+	if stock || stockVolumes {
+		anonymous = inventory.Only(c.Marked(CSIClusterKey+"="+StockName), inventory.Volume)
 	}
-	anonymous := slices.Concat(
-		inventory.Only(c.Marked(CSIClusterKey+"="+StockName), inventory.Volume),
-		inventory.Only(c.Snapshot.index().byClusterName[StockName], inventory.FloatingIP))
+	if stock {
+		anonymous = append(anonymous, inventory.Only(c.Snapshot.index().byClusterName[StockName], inventory.FloatingIP)...)
+	}
 	for _, r := range anonymous {
-		if s.idle(r) && !r.Created.Before(born) {
+		if s.idle(r) && !born.IsZero() && !r.Created.Before(born) {
 			s.add("is detached, and was made by a cluster that calls itself "+StockName+", as this one or any other may", r)
 		}
 	}

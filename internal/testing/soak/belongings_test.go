@@ -74,7 +74,6 @@ func (w *world) claim(c *cluster) {
 		w.attach(volume, pick(w.dice, c.Servers()...), doomed)
 	} else if c.VolumeOwner == stage.StockName {
 		w.Expect(stage.Stays, things...)
-		w.untraceable = append(w.untraceable, things...)
 	}
 	w.tell("  %s has a claim with %d snapshots, %s", c.Name, len(things)-1, how)
 }

@@ -176,7 +176,7 @@ func (w *world) expectNamed() {
 	var silent []string
 	stays := func(owner string) bool { return !w.hasGone(owner) || strings.HasPrefix(owner, "visitor") }
 	for _, thing := range w.Record() {
-		if _, exists := w.state[thing.Ref]; exists && !slices.ContainsFunc(thing.Owners, stays) && !thing.Part && !named[thing.Ref] && !slices.Contains(w.untraceable, thing.Ref) {
+		if _, exists := w.state[thing.Ref]; exists && !slices.ContainsFunc(thing.Owners, stays) && !thing.Part && !named[thing.Ref] {
 			silent = append(silent, w.describe(thing.Ref))
 		}
 	}

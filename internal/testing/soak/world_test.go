@@ -45,8 +45,6 @@ type world struct {
 	office   stage.Subnet
 	gateway  inventory.Ref // the office's router
 	serial   int
-	// untraceable is the claims that have the stock cluster name and no server: nothing says whose they are.
-	untraceable []inventory.Ref
 
 	// before is the project as it was built, and state as it was last seen.
 	before, state stage.State
