@@ -152,7 +152,7 @@ func (r *Removal) heed(word lastWord, a aside) {
 
 // reachesFurther reports whether c points at anything that other does not.
 func reachesFurther(c, other Cluster) bool {
-	if !sameTargets(c, other) {
+	if !c.SameTargets(other) {
 		return true
 	}
 	cloud := c.Spec.OpenStack

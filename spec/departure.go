@@ -153,7 +153,7 @@ func (c *change) copied(was place, files []string, name string) (string, error) 
 // meantForASource says so if the commit that took a cluster's own file added one that a source should have found it in.
 func (c *change) meantForASource(name string) (string, error) {
 	sources := c.fleet.Spec.Sources
-	manifests := slices.ContainsFunc(sources, func(s Source) bool { return len(s.Manifests) > 0 })
+	manifests := readsManifests(sources)
 	for _, other := range c.arrived {
 		if len(sources) == 0 || c.declares(other) {
 			continue
@@ -307,14 +307,14 @@ func (t *tree) search(removed map[string]*ending) (traces, error) {
 		if _, isWanted := contents[e.Content]; isWanted && !declaring {
 			found.copies[e.Content] = append(found.copies[e.Content], name)
 		}
-		if !manifests || !t.selection.mayHoldStray(name, e) {
+		if !manifests {
 			continue
 		}
-		file, err := t.Library.manifests(name, e, false)
+		all, err := t.anyManifests(name)
 		if err != nil {
 			return found, err
 		}
-		for _, m := range file.Manifests {
+		for _, m := range all {
 			if !declaring && found.manifests[m.Name] == "" {
 				found.manifests[m.Name] = name
 			}

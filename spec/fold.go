@@ -301,10 +301,8 @@ func (c Cluster) Overlaps(other Cluster) bool {
 	return slices.ContainsFunc(targets(c), func(target string) bool { return slices.Contains(targets(other), target) })
 }
 
-// SameTargets reports whether two specs point at just the same infrastructure.
-func (c ClusterSpec) SameTargets(other ClusterSpec) bool {
-	return slices.Equal(targets(Cluster{Spec: c}), targets(Cluster{Spec: other}))
-}
+// SameTargets reports whether two declarations point at just the same infrastructure.
+func (c Cluster) SameTargets(other Cluster) bool { return slices.Equal(targets(c), targets(other)) }
 
 // History is what the commits so far say. If the last one is invalid, the error is Errors.
 func (f *Fold) History() (*History, error) {

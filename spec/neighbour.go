@@ -54,7 +54,7 @@ func (f *Fold) dropNeighbour(dir string) {
 // neighbourRemoves notes a cluster that another fleet no longer declares, unless that leaves it to this one.
 func (f *Fold) neighbourRemoves(dir string, d Declaration) {
 	name := d.Name()
-	if r := f.Declared[name]; r != nil && d.Cluster.Spec.OnRemove != OnRemoveHold && sameTargets(r.Cluster, d.Cluster) {
+	if r := f.Declared[name]; r != nil && d.Cluster.Spec.OnRemove != OnRemoveHold && r.Cluster.SameTargets(d.Cluster) {
 		return
 	}
 	if f.NeighboursRemoved[name] == nil {
@@ -65,10 +65,8 @@ func (f *Fold) neighbourRemoves(dir string, d Declaration) {
 
 // takeOver forgets other fleets' removals of a cluster that this one has begun to declare.
 func (f *Fold) takeOver(c Cluster) {
-	maps.DeleteFunc(f.NeighboursRemoved[c.Metadata.Name], func(_ string, d Declaration) bool { return sameTargets(c, d.Cluster) })
+	maps.DeleteFunc(f.NeighboursRemoved[c.Metadata.Name], func(_ string, d Declaration) bool { return c.SameTargets(d.Cluster) })
 }
-
-func sameTargets(a, b Cluster) bool { return slices.Equal(targets(a), targets(b)) }
 
 func (f *Fold) updateNeighbour(dir string, changes map[string]Entry) error {
 	n := f.Neighbours[dir]

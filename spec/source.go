@@ -45,6 +45,10 @@ func overridden(sources []Source) set {
 	return names
 }
 
+func readsManifests(sources []Source) bool {
+	return slices.ContainsFunc(sources, func(s Source) bool { return len(s.Manifests) > 0 })
+}
+
 func overridesNodes(sources []Source, name string) bool {
 	return slices.ContainsFunc(sources, func(s Source) bool { return s.Overrides[name]["nodes"] != nil })
 }

@@ -388,6 +388,19 @@ func (t *tree) anyFile(name string) (*File, error) {
 	return &File{}, nil
 }
 
+// anyManifests is anyFile for the makers' documents.
+func (t *tree) anyManifests(name string) ([]manifest, error) {
+	e := t.Entries[name]
+	if !t.selection.mayHoldStray(name, e) {
+		return nil, nil
+	}
+	file, err := t.Library.manifests(name, e, false)
+	if err != nil {
+		return nil, err
+	}
+	return file.Manifests, nil
+}
+
 // mentioned has the first file that names each cluster, and the cloud's IDs of those clusters.
 // The whole repository is searched: a file may have moved to another fleet's folder.
 func (t *tree) mentioned() (namedIn map[string]string, ids []string, _ error) {
@@ -413,19 +426,19 @@ func (t *tree) namesForSources() ([]string, error) {
 		return nil, nil
 	}
 	names := overridden(sources)
-	manifests := slices.ContainsFunc(sources, func(s Source) bool { return len(s.Manifests) > 0 })
-	for name, e := range t.Entries {
+	manifests := readsManifests(sources)
+	for name := range t.Entries {
 		for _, word := range wordsIn(name) {
 			names.put(word, true)
 		}
-		if !manifests || !t.selection.mayHoldStray(name, e) {
+		if !manifests {
 			continue
 		}
-		file, err := t.Library.manifests(name, e, false)
+		all, err := t.anyManifests(name)
 		if err != nil {
 			return nil, err
 		}
-		for _, m := range file.Manifests {
+		for _, m := range all {
 			names.put(m.Name, true)
 			names.put(m.Namespace+"-"+m.Name, true)
 		}

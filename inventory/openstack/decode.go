@@ -10,7 +10,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-// decoder reads an answer as it arrives. That takes half the time of encoding/json, and holds no page in memory.
+// decoder reads an answer as it arrives. Unlike encoding/json, it scans the text once and holds no page in memory.
 type decoder struct{ text *jsontext.Decoder }
 
 // asEncodingJSON has the rules of encoding/json, but for the one that reads each value twice.

@@ -93,6 +93,10 @@ func (d *draft) token(kind record.HoldKind, bound ...string) string {
 	return d.removal.Token(kind, bound...)
 }
 
+func (d *draft) heldFor(kind record.HoldKind) bool {
+	return slices.ContainsFunc(d.removal.Holds, func(h record.Hold) bool { return h.Kind == kind })
+}
+
 func (d *draft) approved(token string) bool { return slices.Contains(d.fleet.Approve, token) }
 
 // accept reports whether a token is approved and, if it is, puts on record who added it.

@@ -37,7 +37,7 @@ func holdForGit(p *Planner, d *draft) {
 // holdIfTakenOver catches the slips that only live clusters show: another one in its file, and the move from
 // manifests to a chart, whose files no source need know.
 func holdIfTakenOver(p *Planner, d *draft, roots []*inventory.Resource) {
-	slipped := slices.Contains(d.lifted, record.HoldSlip) || slices.ContainsFunc(d.removal.Holds, func(h record.Hold) bool { return h.Kind == record.HoldSlip })
+	slipped := slices.Contains(d.lifted, record.HoldSlip) || d.heldFor(record.HoldSlip)
 	removal := d.target.git
 	if removal == nil || slipped {
 		return

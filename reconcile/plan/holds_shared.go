@@ -35,7 +35,7 @@ func checkReleased(d *draft, claims *owner.Claims, released *owner.Group) {
 func checkDropped(d *draft, claims *owner.Claims, dropped *owner.Group) {
 	for _, root := range claims.Roots() {
 		for _, other := range dropped.On(claims.Snapshot).Of(root) {
-			if policy := other.Cluster.Spec.OnRemove; other.Claim.Relation == owner.Own && (policy == spec.OnRemoveHold || policy == spec.OnRemoveRelease) {
+			if other.Claim.Relation == owner.Own && protects(other.Cluster.Spec.OnRemove) {
 				d.unreachable = append(d.unreachable, other.Cluster.Name)
 			}
 		}
@@ -58,10 +58,11 @@ func checkHandedOver(p *Planner, d *draft, roots []*inventory.Resource) {
 }
 
 func handedOver(history *spec.History) []spec.Removal {
-	return lists.Where(history.Removed, func(r spec.Removal) bool {
-		policy := r.Last.Cluster.Spec.OnRemove
-		return r.Successor != "" && (policy == spec.OnRemoveHold || policy == spec.OnRemoveRelease)
-	})
+	return lists.Where(history.Removed, func(r spec.Removal) bool { return r.Successor != "" && protects(r.Last.Cluster.Spec.OnRemove) })
+}
+
+func protects(policy spec.OnRemove) bool {
+	return policy == spec.OnRemoveHold || policy == spec.OnRemoveRelease
 }
 
 // holdIfShared asks whether the clusters that those checks could not rule out are somebody's still. The plan shows what goes if they are.

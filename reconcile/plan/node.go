@@ -135,7 +135,7 @@ func (n *nodeRemoval) rememberAddresses(onRecord []record.NodeRecord) {
 // holdIfListedElsewhere holds a node that another cluster lists, and has no server of its own for.
 func (n *nodeRemoval) holdIfListedElsewhere(declared *owner.Group) {
 	d, s, name := n.draft, n.cluster.Snapshot, n.node.Name
-	if slices.ContainsFunc(d.removal.Holds, func(h record.Hold) bool { return h.Kind == record.HoldAmbiguous }) {
+	if d.heldFor(record.HoldAmbiguous) {
 		return
 	}
 	for _, at := range declared.In(s.Identity) {

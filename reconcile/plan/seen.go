@@ -45,7 +45,7 @@ func inSamePlace(earlier record.ClusterRecord, declaration spec.Declaration) boo
 // formerSpec returns the spec by which a pass last found a declared cluster, if that pointed elsewhere than it does now.
 func formerSpec(earlier record.ClusterRecord, declaration spec.Declaration) *spec.ClusterSpec {
 	former := cmp.Or(earlier.FoundBy, &earlier.Declaration.Cluster.Spec)
-	if len(earlier.Placement.Roots) == 0 || !inSamePlace(earlier, declaration) || former.SameTargets(declaration.Cluster.Spec) {
+	if len(earlier.Placement.Roots) == 0 || !inSamePlace(earlier, declaration) || declaration.Cluster.SameTargets(spec.Cluster{Spec: *former}) {
 		return nil
 	}
 	return former
