@@ -42,6 +42,15 @@ func fieldsOf(c spec.Cluster) fields {
 	return f
 }
 
+func (f fields) include(part fields) bool {
+	for key, value := range part {
+		if f[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
 // nameOf is what a repository is likeliest to call a live cluster.
 func nameOf(c spec.Cluster) string {
 	f := fieldsOf(c)

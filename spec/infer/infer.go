@@ -18,7 +18,11 @@ type Proposal struct {
 	Found []spec.Found
 	// Live has, for those of Found that run, the name under which each was given.
 	Live map[string]string
+	// Unclear is the paths that it excludes because each could stand for several live clusters.
+	Unclear []string
 
+	// common is the fields of its template.
+	common fields
 	// likely ranks the pattern's own words: see likelihood.
 	likely int
 	// loose counts the words in its names that no path accounts for.
@@ -50,7 +54,14 @@ func Sources(files spec.Files, live []spec.Cluster, takenNames []string) ([]Prop
 type spoken struct{ names, paths []string }
 
 func (s spoken) has(f spec.Found) bool {
-	return slices.Contains(s.names, f.Cluster.Metadata.Name) || slices.ContainsFunc(f.Paths, func(path string) bool { return slices.Contains(s.paths, path) })
+	return slices.Contains(s.names, f.Cluster.Metadata.Name) || slices.ContainsFunc(f.Paths, func(path string) bool {
+		return slices.ContainsFunc(s.paths, func(other string) bool { return covers(path, other) || covers(other, path) })
+	})
+}
+
+// covers reports whether a path is the other, or a folder that holds it.
+func covers(path, other string) bool {
+	return path == other || strings.HasSuffix(path, "/") && strings.HasPrefix(other, path)
 }
 
 func bestFirst(a, b Proposal) int {
@@ -87,14 +98,15 @@ func proposals(files spec.Files, live []spec.Cluster, taken spoken) ([]Proposal,
 func manifestCandidates(files spec.Files, live []spec.Cluster) ([]Proposal, error) {
 	var all []Proposal
 	for _, keys := range [][]string{placeKeys, append([]string{namespaceKey}, placeKeys...)} {
-		source := spec.Source{Manifests: []string{"."}, Cluster: template(commonest(live, keys))}
+		common := commonest(live, keys)
+		source := spec.Source{Manifests: []string{"."}, Cluster: template(common)}
 		found, err := files.Try(source)
 		if err != nil {
 			return nil, err
 		}
 		source.Manifests = topFolders(slices.DeleteFunc(found, func(f spec.Found) bool { return partner(live, f.Cluster) < 0 }))
 		if len(source.Manifests) > 0 {
-			all = append(all, Proposal{Source: source, likely: certain})
+			all = append(all, Proposal{Source: source, common: common, likely: certain})
 		}
 	}
 	return all, nil
@@ -115,7 +127,7 @@ func topFolders(found []spec.Found) []string {
 	return slices.Compact(folders)
 }
 
-// complete tries the source, keeps it off the names that are taken, and gives each
+// complete tries the source, keeps it off the names that are taken or unclear, and gives each
 // live cluster an override for what the source gets wrong.
 func (p *Proposal) complete(files spec.Files, live []spec.Cluster, taken spoken) error {
 	found, err := files.Try(p.Source)
@@ -130,16 +142,16 @@ func (p *Proposal) complete(files spec.Files, live []spec.Cluster, taken spoken)
 			p.Live = nil
 			return nil
 		}
-		if taken.has(f) {
+		at, sure := p.meant(f.Cluster, unexplained)
+		if !sure && !taken.has(f) {
+			p.Unclear = append(p.Unclear, f.Paths...)
+		}
+		if !sure || taken.has(f) {
 			excluded++
 			for _, path := range f.Paths {
 				p.Source.Exclude = append(p.Source.Exclude, "/"+strings.TrimSuffix(path, "/"))
 			}
 			continue
-		}
-		at := partner(unexplained, f.Cluster)
-		if at < 0 && p.Source.Match != "" {
-			at = slices.IndexFunc(unexplained, func(c spec.Cluster) bool { return nameOf(c) == name })
 		}
 		if at < 0 {
 			continue
@@ -158,4 +170,34 @@ func (p *Proposal) complete(files spec.Files, live []spec.Cluster, taken spoken)
 		p.Live = nil // an override or an exclusion did more than was meant
 	}
 	return err
+}
+
+// meant returns the index of the live cluster that a file stands for, or -1. Among namesakes,
+// only the file and its path may choose: the rest of the template is a guess, made from those very clusters.
+func (p *Proposal) meant(found spec.Cluster, live []spec.Cluster) (at int, sure bool) {
+	at = partner(live, found)
+	if at < 0 && p.Source.Match != "" {
+		at = slices.IndexFunc(live, func(c spec.Cluster) bool { return nameOf(c) == found.Metadata.Name })
+	}
+	if at < 0 {
+		return at, true
+	}
+	stated := fieldsOf(found)
+	maps.DeleteFunc(stated, func(key, value string) bool {
+		return p.common[key] == value || strings.Contains(p.common[key], "{name}")
+	})
+	var namesakes, fitting []int
+	for i, c := range live {
+		if nameOf(c) != nameOf(live[at]) {
+			continue
+		}
+		namesakes = append(namesakes, i)
+		if fieldsOf(c).include(stated) {
+			fitting = append(fitting, i)
+		}
+	}
+	if len(namesakes) > 1 && len(fitting) == 1 {
+		return fitting[0], true
+	}
+	return at, len(namesakes) == 1
 }

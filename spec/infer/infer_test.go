@@ -3,6 +3,7 @@ package infer_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,6 +53,53 @@ func TestAFileExplainsOnlyOneCluster(t *testing.T) {
 	proposals, err := infer.Sources(files, []spec.Cluster{capo("ns", "prod"), capo("ns", "prod-2")}, nil)
 	if err != nil || len(proposals) != 1 || len(proposals[0].Live) != 1 || proposals[0].Live["prod-2"] == "" {
 		t.Errorf("got %+v and %v, want one source, for prod-2 alone", proposals, err)
+	}
+}
+
+func TestAFolderOfClustersIsNoClusterItself(t *testing.T) {
+	files := filesOf(t, "clusters/prod/a/cluster.yaml\nclusters/prod/b/cluster.yaml")
+	proposals, err := infer.Sources(files, []spec.Cluster{kops("a"), kops("b"), kops("prod")}, nil)
+	if err != nil || len(proposals) != 1 || len(proposals[0].Live) != 2 {
+		t.Errorf("got %+v and %v, want one source, for a and b", proposals, err)
+	}
+}
+
+func TestNoFileIsGivenToOneOfTwoNamesakesByChance(t *testing.T) {
+	named := func(name string, c spec.Cluster) spec.Cluster {
+		c.Metadata.Name = name
+		return c
+	}
+	elsewhere := named("twin", kops("a"))
+	elsewhere.Spec.OpenStack.Cloud = "prod"
+	capos := []spec.Cluster{capo("x", "a"), named("twin", capo("y", "a")), capo("x", "b")}
+	for name, c := range map[string]struct {
+		files string
+		live  []spec.Cluster
+		want  map[string]string
+	}{
+		"two namespaces":              {"clusters/a/f\nclusters/b/f", capos, map[string]string{"b": "b"}},
+		"one is called like its own":  {"clusters/a/f", []spec.Cluster{capo("a", "a"), named("twin", capo("y", "a"))}, map[string]string{}},
+		"two clouds":                  {"clusters/a/f\nclusters/b/f", []spec.Cluster{kops("a"), elsewhere, kops("b")}, map[string]string{"b": "b"}},
+		"a manifest that is silent":   {"fleet/1.yaml " + manifest("name: a"), capos, map[string]string{}},
+		"a manifest that says which":  {"fleet/1.yaml " + manifest("name: a, namespace: 'y'"), capos, map[string]string{"a": "twin"}},
+		"a path that says which":      {"clusters/y/a/f\nclusters/x/b/f", capos, map[string]string{"a": "twin", "b": "b"}},
+		"a field that says which one": {"flux/1.yaml {cluster_name: a, namespace: 'y'}\nflux/2.yaml {cluster_name: b, namespace: x}", capos, map[string]string{"a": "twin", "b": "b"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for range 2 {
+				slices.Reverse(c.live)
+				proposals, err := infer.Sources(filesOf(t, c.files), c.live, nil)
+				got := map[string]string{}
+				for _, p := range proposals {
+					for _, found := range p.Found {
+						got[found.Cluster.Metadata.Name] = p.Live[found.Cluster.Metadata.Name]
+					}
+				}
+				if diff := cmp.Diff(c.want, got); diff != "" || err != nil {
+					t.Errorf("%v (-want +got):\n%s", err, diff)
+				}
+			}
+		})
 	}
 }
 

@@ -133,8 +133,13 @@ func fieldLayouts(files spec.Files, live []spec.Cluster) ([]*layout, error) {
 			return nil, err
 		}
 		for field, value := range values {
-			if at := slices.IndexFunc(live, func(c spec.Cluster) bool { return nameOf(c) == value }); at >= 0 && clusterName.MatchString(path.Ext(field)) {
-				all.add(path.Join(path.Dir(name), "*"+path.Ext(name)), "{"+field+"}", fit{live[at], values})
+			if !clusterName.MatchString(path.Ext(field)) {
+				continue
+			}
+			for _, c := range live {
+				if nameOf(c) == value {
+					all.add(path.Join(path.Dir(name), "*"+path.Ext(name)), "{"+field+"}", fit{c, values})
+				}
 			}
 		}
 	}
@@ -201,9 +206,9 @@ func (l *layout) candidate() Proposal {
 	inPath := words(strings.ReplaceAll(l.match, "/", "-"))
 	loose := slices.DeleteFunc(words(l.name), func(word string) bool { return strings.Contains(word, "{") || slices.Contains(inPath, word) })
 	if strings.HasPrefix(l.name, "{.") {
-		return Proposal{Source: source, likely: 1}
+		return Proposal{Source: source, common: common, likely: 1}
 	}
-	return Proposal{Source: source, likely: likelihood(l.match), loose: len(loose)}
+	return Proposal{Source: source, common: common, likely: likelihood(l.match), loose: len(loose)}
 }
 
 func (l *layout) waysToWrite(key, value string, f fit) []string {

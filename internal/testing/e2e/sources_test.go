@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
+	"unmoor.dev/unmoor/internal/testing/lab"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -17,8 +18,10 @@ func TestARepositoryOfHelmValuesGoesFromImportToAReviewedRemoval(t *testing.T) {
 	for _, way := range []string{"left", "pruned"} {
 		t.Run(way, func(t *testing.T) {
 			w := New(t)
-			old := w.newCAPICluster("dev-old-cluster", stage.Layout{Workers: 1}).play(false)
-			w.newCAPICluster("prod-main-cluster", stage.Layout{Workers: 1}).play(false)
+			// import reads the whole hub, which the lab's tests share.
+			suffix := lab.Unique("cluster")
+			old := w.newCAPICluster("dev-old-"+suffix, stage.Layout{Workers: 1}).play(false)
+			stays := w.newCAPICluster("prod-main-"+suffix, stage.Layout{Workers: 1}).play(false)
 			before := w.State()
 			w.startFromNothing()
 			w.Checkout.Write(gittest.Files{
@@ -32,11 +35,11 @@ func TestARepositoryOfHelmValuesGoesFromImportToAReviewedRemoval(t *testing.T) {
 			w.Run("validate").prints(0, "with 0 clusters", "match: clusters/{env}/{name}/")
 			// The lab's hub has other tests' clusters too, and they get files.
 			w.Run("import", "--cloud", CloudName, "--context", HubContext).prints(0, "updated  unmoor.yaml", "match: clusters/{env}/{name}/infra-values.yaml", "its Machines are the cluster's servers")
-			if ours := w.Checkout.Git("status", "--porcelain", "--untracked-files=all"); strings.Contains(ours, "-cluster.yaml") {
+			if ours := w.Checkout.Git("status", "--porcelain", "--untracked-files=all"); strings.Contains(ours, suffix+".yaml") {
 				t.Errorf("import wrote a file for a cluster that the source explains:\n%s", ours)
 			}
 			w.Checkout.Git("clean", "--force", "-d", "--quiet", "unmoor")
-			w.Run("validate").prints(0, "dev-old-cluster", "clusters/prod/main/infra-values.yaml", "with 2 clusters")
+			w.Run("validate").prints(0, old.Name, "clusters/prod/main/infra-values.yaml", "with 2 clusters")
 			w.pushAll("Declare the clusters")
 			w.Run("doctor").prints(0, "Found live, as declared: 2 of 2.")
 			w.Run("apply").Expect(0, record.Declared, old.Name)
@@ -50,7 +53,7 @@ func TestARepositoryOfHelmValuesGoesFromImportToAReviewedRemoval(t *testing.T) {
 			w.Run("approve", token).prints(0, "updated  unmoor.yaml", "although onRemove: hold protects it")
 			w.pushAll("Approve")
 			comment := forge.review("remove-old")
-			for _, want := range []string{"Removes 1 cluster", "dev-old-cluster", "still has `clusters/dev/old/apps.yaml`", old.Root.ID} {
+			for _, want := range []string{"Removes 1 cluster", old.Name, "still has `clusters/dev/old/apps.yaml`", old.Root.ID} {
 				if !strings.Contains(comment, want) {
 					t.Errorf("the comment lacks %q:\n%s", want, comment)
 				}
@@ -60,7 +63,7 @@ func TestARepositoryOfHelmValuesGoesFromImportToAReviewedRemoval(t *testing.T) {
 			if way == "pruned" {
 				w.check(w.Hub.Delete(t.Context(), old.key(hubstage.CAPICluster, "")))
 			}
-			w.Run("apply").Expect(0, record.Deleted, old.Name).Expect(0, record.Declared, "prod-main-cluster")
+			w.Run("apply").Expect(0, record.Deleted, old.Name).Expect(0, record.Declared, stays.Name)
 			w.ExpectRemoved(before, old.Name)
 			old.expectTreeGone()
 			forge.expectOutcome()
