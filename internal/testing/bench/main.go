@@ -26,6 +26,8 @@ var scenarios = []scenario{
 	{"lab-slow", nil, labSlowBalancers},
 	{"lab-magnum", nil, labMagnum},
 	{"lab-kops", nil, labKops},
+	{"lab-capo", nil, labCAPO},
+	{"lab-ocm", nil, labOCM},
 	{"one", []int{1}, oneCluster},
 	{"many", []int{10, 100}, manyClusters},
 	{"fleet", []int{100, 1000}, largeFleet},

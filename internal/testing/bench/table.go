@@ -68,7 +68,9 @@ func fasterBy(factor float64, what string, other time.Duration) target {
 }
 
 func asksAtMost(requests int) target {
-	return func(s sample) (string, bool) { return fmt.Sprintf("%d requests", requests), s.requests <= requests }
+	return func(s sample) (string, bool) {
+		return fmt.Sprintf("%d requests (%d)", requests, s.requests), s.requests <= requests
+	}
 }
 
 func noneRefused(s sample) (string, bool) { return "none refused", s.refused == 0 }
@@ -117,8 +119,11 @@ func (t *table) add(work, input string, all samples, targets ...target) sample {
 			verdicts[i] = "**missed**: " + text
 		}
 	}
-	fmt.Fprintf(t.out, "| %s | %s | %d | %.2f s | %.2f s | %d MB | %s | %d | %s |\n",
-		work, input, len(all), s.wall.Seconds(), s.cpu.Seconds(), s.memory/megabyte, grouped(s.requests), s.refused, strings.Join(verdicts, "; "))
+	cost := fmt.Sprintf("%.2f s | %d MB | %s | %d", s.cpu.Seconds(), s.memory/megabyte, grouped(s.requests), s.refused)
+	if s.memory == 0 { // it did not run under the meter
+		cost = " |  |  | "
+	}
+	fmt.Fprintf(t.out, "| %s | %s | %d | %.2f s | %s | %s |\n", work, input, len(all), s.wall.Seconds(), cost, strings.Join(verdicts, "; "))
 	return s
 }
 

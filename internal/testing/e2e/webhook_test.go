@@ -14,7 +14,7 @@ import (
 
 // chat receives the webhook of later runs.
 type chat struct {
-	t        *testing.T
+	t        testing.TB
 	mu       sync.Mutex
 	down     bool
 	messages []chatMessage

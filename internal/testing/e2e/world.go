@@ -43,7 +43,7 @@ type World struct {
 	// Backend is the simulators or the labs.
 	Backend
 
-	t       *testing.T
+	t       testing.TB
 	home    string
 	secrets []string
 }
@@ -58,9 +58,11 @@ type places struct {
 	repoURL, gitUser, token string
 }
 
-func newWorld(t *testing.T) *World {
+func newWorld(t testing.TB) *World {
 	t.Helper()
-	t.Parallel()
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
 	w := &World{t: t, home: t.TempDir(), Dir: t.TempDir()}
 	w.check(readSources())
 	return w

@@ -28,7 +28,7 @@ type Backend struct {
 var openStack = sync.OnceValues(func() (*lab.OpenStack, error) { return lab.OpenOpenStack(context.Background()) })
 
 // New returns a World of the test's own, and marks the test as parallel.
-func New(t *testing.T) *World {
+func New(t testing.TB) *World {
 	t.Helper()
 	w := newWorld(t)
 	var err error

@@ -34,7 +34,7 @@ type Agent struct {
 }
 
 // Register starts a registration agent, and waits until it has asked to join.
-func (l *Lab) Register(t *testing.T, a Agent) *Agent {
+func (l *Lab) Register(t testing.TB, a Agent) *Agent {
 	t.Helper()
 	a.lab, a.dir = l, t.TempDir()
 	l.Spoke.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: open-cluster-management-agent}}")
@@ -51,7 +51,7 @@ func (a *Agent) requests() dynamic.ResourceInterface {
 	return a.lab.Hub.api("certificates.k8s.io/v1", "CertificateSigningRequest", "")
 }
 
-func (a *Agent) request(t *testing.T) (name string) {
+func (a *Agent) request(t testing.TB) (name string) {
 	t.Helper()
 	eventually(t, func() error {
 		list, err := a.requests().List(t.Context(), metav1.ListOptions{LabelSelector: domain + "/cluster-name=" + a.Cluster})
@@ -65,7 +65,7 @@ func (a *Agent) request(t *testing.T) (name string) {
 }
 
 // Accept lets the cluster in, as an administrator does, and starts its work agent.
-func (a *Agent) Accept(t *testing.T) {
+func (a *Agent) Accept(t testing.TB) {
 	t.Helper()
 	hub := a.lab.Hub
 	clusters := hub.api("cluster."+domain+"/v1", "ManagedCluster", "")
@@ -80,7 +80,7 @@ func (a *Agent) Accept(t *testing.T) {
 }
 
 // Deploy gives the cluster an add-on with a pre-delete hook and works of two priorities, and waits until they are applied.
-func (a *Agent) Deploy(t *testing.T) {
+func (a *Agent) Deploy(t testing.TB) {
 	t.Helper()
 	hub := a.lab.Hub
 	hub.Apply(t, fill(workloads, map[string]string{"cluster": a.Cluster}))
@@ -110,7 +110,7 @@ func (a *Agent) jobs() dynamic.ResourceInterface {
 }
 
 // AwaitHook waits until the add-on's hook has been started on the spoke.
-func (a *Agent) AwaitHook(t *testing.T) (job *unstructured.Unstructured) {
+func (a *Agent) AwaitHook(t testing.TB) (job *unstructured.Unstructured) {
 	t.Helper()
 	eventually(t, func() (err error) {
 		job, err = a.jobs().Get(t.Context(), "hook-"+a.Cluster, metav1.GetOptions{})
@@ -120,7 +120,7 @@ func (a *Agent) AwaitHook(t *testing.T) (job *unstructured.Unstructured) {
 }
 
 // FinishHook has the hook succeed. No kubelet runs it.
-func (a *Agent) FinishHook(t *testing.T) {
+func (a *Agent) FinishHook(t testing.TB) {
 	t.Helper()
 	patch(t, a.jobs(), a.AwaitHook(t).GetName(), fmt.Sprintf(`status: {startTime: %[1]q, completionTime: %[1]q, succeeded: 1,
   conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`, time.Now().UTC().Format(time.RFC3339)), "status")

@@ -37,7 +37,7 @@ type Lab struct {
 }
 
 // Start runs the hub until the test ends. Tools is the folder of the hub lab's kubectl.
-func Start(t *testing.T, tools string) *Lab {
+func Start(t testing.TB, tools string) *Lab {
 	t.Helper()
 	dir := cmp.Or(os.Getenv("LAB_OCM_DIR"), filepath.Join(os.TempDir(), "unmoor-lab", "ocm"))
 	l := &Lab{bin: os.Getenv("LAB_OCM_BIN"), logs: filepath.Join(dir, "logs")}
@@ -63,7 +63,7 @@ func Start(t *testing.T, tools string) *Lab {
 }
 
 // Version is the first line of what the registration program says of itself.
-func (l *Lab) Version(t *testing.T) string {
+func (l *Lab) Version(t testing.TB) string {
 	t.Helper()
 	out, err := exec.CommandContext(t.Context(), filepath.Join(l.bin, "registration"), "--version").Output()
 	check(t, err)
@@ -71,7 +71,7 @@ func (l *Lab) Version(t *testing.T) string {
 	return line
 }
 
-func (l *Lab) startWebhooks(t *testing.T) {
+func (l *Lab) startWebhooks(t testing.TB) {
 	t.Helper()
 	// They serve with the API server's own certificate, which is for 127.0.0.1.
 	certificates := t.TempDir()
@@ -93,14 +93,14 @@ func (l *Lab) startWebhooks(t *testing.T) {
 	}
 }
 
-func (l *Lab) controller(t *testing.T, at *Server, owner, program string, args ...string) (stop func()) {
+func (l *Lab) controller(t testing.TB, at *Server, owner, program string, args ...string) (stop func()) {
 	t.Helper()
 	return l.run(t, at, owner, program, append(args,
 		"--kubeconfig="+at.Kubeconfig, "--namespace=default", "--disable-leader-election", "--listen=127.0.0.1:"+freePort(t))...)
 }
 
 // run starts a program that is killed by stop, or when the test ends.
-func (l *Lab) run(t *testing.T, at *Server, owner, program string, args ...string) (stop func()) {
+func (l *Lab) run(t testing.TB, at *Server, owner, program string, args ...string) (stop func()) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(l.logs, owner+"-"+program+".log"))
 	check(t, err)
@@ -116,7 +116,7 @@ func (l *Lab) run(t *testing.T, at *Server, owner, program string, args ...strin
 	return stop
 }
 
-func freePort(t *testing.T) string {
+func freePort(t testing.TB) string {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
@@ -130,7 +130,7 @@ func fill(text string, values map[string]string) string {
 	return os.Expand(text, func(name string) string { return values[name] })
 }
 
-func eventually(t *testing.T, try func() error) {
+func eventually(t testing.TB, try func() error) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(500 * time.Millisecond) {
 		err := try()
@@ -143,7 +143,7 @@ func eventually(t *testing.T, try func() error) {
 	}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

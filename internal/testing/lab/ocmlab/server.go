@@ -32,7 +32,7 @@ type Server struct {
 }
 
 // startServer leaves a server that was up already running, so that a series of tests can share it.
-func startServer(t *testing.T, dir, bin string, port int) *Server {
+func startServer(t testing.TB, dir, bin string, port int) *Server {
 	t.Helper()
 	_, here, _, _ := runtime.Caller(0)
 	script := func(command string) {
@@ -57,7 +57,7 @@ func startServer(t *testing.T, dir, bin string, port int) *Server {
 }
 
 // Kubectl returns what kubectl prints.
-func (s *Server) Kubectl(t *testing.T, args ...string) string {
+func (s *Server) Kubectl(t testing.TB, args ...string) string {
 	t.Helper()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), s.kubectl, append([]string{"--kubeconfig", s.Kubeconfig, "--cache-dir", t.TempDir()}, args...)...)
@@ -70,7 +70,7 @@ func (s *Server) Kubectl(t *testing.T, args ...string) string {
 }
 
 // Everything lists every object but events, as "Kind namespace/name uid".
-func (s *Server) Everything(t *testing.T) []string {
+func (s *Server) Everything(t testing.TB) []string {
 	t.Helper()
 	resources := slices.DeleteFunc(strings.Fields(s.Kubectl(t, "api-resources", "--verbs=list,delete", "-o", "name")), func(name string) bool {
 		return strings.HasPrefix(name, "events")
@@ -86,7 +86,7 @@ func (s *Server) api(apiVersion, kind, namespace string) dynamic.ResourceInterfa
 }
 
 // Apply applies YAML documents, and waits out webhooks that are still starting.
-func (s *Server) Apply(t *testing.T, documents string) {
+func (s *Server) Apply(t testing.TB, documents string) {
 	t.Helper()
 	for document := range strings.SplitSeq(documents, "\n---\n") {
 		var u unstructured.Unstructured
@@ -100,7 +100,7 @@ func (s *Server) Apply(t *testing.T, documents string) {
 }
 
 // patch merges YAML into an object, once that is there.
-func patch(t *testing.T, api dynamic.ResourceInterface, name, change string, subresource ...string) {
+func patch(t testing.TB, api dynamic.ResourceInterface, name, change string, subresource ...string) {
 	t.Helper()
 	body, err := yaml.YAMLToJSON([]byte(change))
 	check(t, err)
@@ -111,7 +111,7 @@ func patch(t *testing.T, api dynamic.ResourceInterface, name, change string, sub
 }
 
 // awaitCondition waits until an object has a true condition of that type.
-func awaitCondition(t *testing.T, api dynamic.ResourceInterface, name, condition string) {
+func awaitCondition(t testing.TB, api dynamic.ResourceInterface, name, condition string) {
 	t.Helper()
 	eventually(t, func() error {
 		u, err := api.Get(t.Context(), name, metav1.GetOptions{})
