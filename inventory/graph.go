@@ -55,8 +55,10 @@ func NewGraph(l Listing) *Graph {
 		byName:  make(map[kindAndText][]*Resource, len(l.Resources)),
 		byMark:  map[string][]*Resource{},
 	}
-	for _, r := range l.Resources {
-		g.nodes[r.Ref] = &node{resource: r}
+	nodes := make([]node, len(l.Resources))
+	for i, r := range l.Resources {
+		nodes[i].resource = r
+		g.nodes[r.Ref] = &nodes[i]
 	}
 	g.all = make([]*Resource, 0, len(g.nodes))
 	for _, n := range g.nodes {
@@ -88,8 +90,9 @@ func (g *Graph) index(r *Resource) {
 			g.byMark[mark] = append(g.byMark[mark], r)
 		}
 	}
+	own := g.nodes[r.Ref]
 	for _, link := range r.Links {
-		subject, object := g.nodes[r.Ref], g.nodes[link.Ref]
+		subject, object := own, g.nodes[link.Ref]
 		if object == nil {
 			continue
 		}

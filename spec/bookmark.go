@@ -1,10 +1,11 @@
 package spec
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Bookmark saves what the commits so far have said, for a run that has no cache

@@ -1,9 +1,10 @@
 package spec
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // checkpoint is a Fold without its indexes.

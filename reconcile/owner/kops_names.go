@@ -72,12 +72,15 @@ func kopsPortTag(id string) string {
 // kopsGroups returns the instance groups that the cluster's servers and ports name.
 func kopsGroups(c *Claims, id string) []string {
 	var groups []string
+	suffix := "-" + dashed(id)
 	for _, r := range c.Owned(inventory.Server, inventory.Port) {
+		pattern, name := kopsServerName, r.Name
+		if r.Kind == inventory.Port {
+			pattern, name = kopsPortName, strings.TrimSuffix(name, suffix)
+		}
 		if group := r.Metadata[kopsGroupKey]; group != "" {
 			groups = append(groups, group)
-		} else if m := kopsServerName.FindStringSubmatch(r.Name); m != nil && r.Kind == inventory.Server {
-			groups = append(groups, m[1])
-		} else if m := kopsPortName.FindStringSubmatch(strings.TrimSuffix(r.Name, "-"+dashed(id))); m != nil {
+		} else if m := pattern.FindStringSubmatch(name); m != nil {
 			groups = append(groups, m[1])
 		}
 		for _, tag := range r.Tags {

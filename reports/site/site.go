@@ -1,13 +1,14 @@
 package site
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
