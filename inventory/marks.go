@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -17,10 +18,18 @@ const janitorKeepKey = "janitor.capi.azimuth-cloud.com/keep"
 
 // MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's, with any value.
 func (r *Resource) MarkedToKeep() bool {
-	_, janitors := r.Metadata[janitorKeepKey]
-	_, ours := r.Metadata[KeepMark]
-	return janitors || ours || slices.ContainsFunc(r.Tags, func(tag string) bool { return tag == KeepMark || strings.HasPrefix(tag, KeepMark+"=") })
+	for key := range r.Metadata {
+		if key == janitorKeepKey || isKeepMark(key) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(r.Tags, isKeepMark)
 }
+
+// keepSpellings has KeepMark as people type it: in any case, with any separator, or as a Kubernetes label.
+var keepSpellings = regexp.MustCompile(`^(?i)\s*unmoor(\.dev)?[-_./: ]?keep\s*($|[=:])`)
+
+func isKeepMark(text string) bool { return keepSpellings.MatchString(text) }
 
 // Carries reports whether the resource has exactly that tag or, for a mark k=v, that metadata entry.
 func (r *Resource) Carries(mark string) bool {

@@ -131,7 +131,7 @@ func (s *session) list(ctx context.Context, planner *plan.Planner, declared []sp
 	toRemove := planner.NeedsToRemove(targets)
 	needs := maps.Clone(toRemove)
 	clusters := lists.Map(declared, func(d spec.Declaration) *owner.Cluster { return planner.Declared().Named(d.Name()) })
-	for _, cluster := range append(clusters, planner.AddedWith(targets)...) {
+	for _, cluster := range append(clusters, planner.Compared(targets)...) {
 		for _, side := range owner.Sides {
 			if address, has := side.Address(cluster.Spec); has {
 				needs.Add(address, side.RootNeeds(cluster.Spec)...)

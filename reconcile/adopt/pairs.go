@@ -2,8 +2,8 @@ package adopt
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
+	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
@@ -124,7 +124,7 @@ func unpairedNotes(c *candidate) []string {
 	if c.Declared != nil || c.has(owner.CloudSide) {
 		return nil
 	}
-	return []string{"No cluster in a cloud is certainly this one, so removing the file would clean only the hub. If you know which it is, merge the two files."}
+	return []string{"No cluster in a cloud is certainly this one, so the file covers only the hub. If you know which it is, merge the two files."}
 }
 
 // inCloud returns what a candidate has of those kinds in its cloud.
@@ -176,13 +176,11 @@ func addressesIn(resources []*inventory.Resource) (addresses []string) {
 	return addresses
 }
 
-// publicHosts leaves out private addresses, which many clusters have alike.
 func publicHosts(c *candidate) []string {
-	hosts := addressesIn(c.inCloud(inventory.FloatingIP))
-	if c.madeBy(spec.Kops) {
-		hosts = append(hosts, "api."+c.spec().OpenStack.ID, "api.internal."+c.spec().OpenStack.ID)
+	if c.claims[owner.CloudSide] == nil {
+		return nil
 	}
-	return hosts
+	return owner.APIHosts(c.claims[owner.CloudSide], *c.spec())
 }
 
 func apiHosts(c *candidate) (hosts []string) {
@@ -205,12 +203,11 @@ func clusterNames(c *candidate) []string {
 
 func managedNames(c *candidate) []string { return []string{c.spec().Hub.ManagedCluster} }
 
-// apiIsElsewhere reports whether the hub knows the cluster by IP addresses, of which none is this one's.
+// apiIsElsewhere reports whether the hub knows the cluster only by hosts that are not its addresses, and do not have its name in them.
 func apiIsElsewhere(cluster, object *candidate) bool {
-	known := lists.Where(apiHosts(object), func(host string) bool {
-		_, err := netip.ParseAddr(host)
-		return err == nil
-	})
+	known, name := apiHosts(object), object.spec().Hub.ManagedCluster
 	own := addressesIn(cluster.inCloud(inventory.FloatingIP, inventory.Port, inventory.LoadBalancer))
-	return cluster.has(owner.CloudSide) && len(known) > 0 && !slices.ContainsFunc(known, func(host string) bool { return slices.Contains(own, host) })
+	return cluster.has(owner.CloudSide) && len(known) > 0 && !slices.ContainsFunc(known, func(host string) bool {
+		return slices.Contains(own, host) || strings.Contains("."+host+".", "."+name+".")
+	})
 }

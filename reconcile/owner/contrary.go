@@ -158,8 +158,8 @@ func strangersUplink(c *Claims, iface *inventory.Resource) bool {
 	if len(routers) == 0 || c.Owns(routers[0]) || slices.ContainsFunc(c.Objects(iface, inventory.Uses, inventory.Subnet), iface.IsNextHopOf) {
 		return false
 	}
-	routedTo := len(c.Subjects(iface, inventory.PointsAt, inventory.Route)) > 0
-	return routedTo || slices.ContainsFunc(c.Subjects(routers[0], inventory.Uses, inventory.RouterInterface), func(other *inventory.Resource) bool {
+	hasRoutes := len(c.Subjects(iface, inventory.PointsAt, inventory.Route))+len(c.Subjects(iface, inventory.Uses, inventory.Route)) > 0
+	return hasRoutes || slices.ContainsFunc(c.Subjects(routers[0], inventory.Uses, inventory.RouterInterface), func(other *inventory.Resource) bool {
 		return !c.OnOwnNetwork(other)
 	})
 }

@@ -38,16 +38,20 @@ type Group struct {
 	anywhere   map[record.SystemType][]Location
 	// demands is by the project's identity, which is empty where it cannot be told.
 	demands map[string]demands
+	halves  map[half][]*Cluster
 }
 
 // NewGroup needs only the identities of the snapshots.
 func NewGroup(snapshots Snapshots, clusters []*Cluster) *Group {
 	g := &Group{
 		Clusters: clusters, byName: map[string]*Cluster{}, byIdentity: map[string][]Location{},
-		anywhere: map[record.SystemType][]Location{}, demands: map[string]demands{},
+		anywhere: map[record.SystemType][]Location{}, demands: map[string]demands{}, halves: map[half][]*Cluster{},
 	}
 	for _, cluster := range clusters {
 		g.byName[cluster.Name] = cluster
+		if h, isHalf := halfOf(cluster.Spec); isHalf {
+			g.halves[h] = append(g.halves[h], cluster)
+		}
 		for _, side := range Sides {
 			address, ok := side.Address(cluster.Spec)
 			if !ok {

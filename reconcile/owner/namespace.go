@@ -56,8 +56,10 @@ func madeByHub(r *inventory.Resource) bool {
 	// These let an add-on sign in with a token, and the hub deletes them with it.
 	forToken := r.Metadata["addon."+OCMDomain+"/token-infrastructure"] == "true"
 	switch r.Object.Kind {
-	case "Lease", "ManagedClusterInfo":
+	case "ManagedClusterInfo":
 		return true
+	case "Lease":
+		return name == "managed-cluster-lease" || name == "cluster-lease-"+cluster || r.Metadata[clusterNameLabel] == cluster
 	case "ServiceAccount":
 		return forToken || slices.Contains(accounts, name)
 	case "ConfigMap":

@@ -9,11 +9,15 @@ import (
 )
 
 // claimSubnets claims the subnets of the cluster's networks. Another cluster may have made one there, so
-// each is in doubt until a port of the cluster's is found on it, or the teardown has taken those ports.
+// each is in doubt until a port of the cluster's is found on it, or the teardown has taken those ports. Until then it goes only with the network.
 func claimSubnets(c *Claims) {
 	for _, network := range c.Owned(inventory.Network) {
 		for _, subnet := range c.Subjects(network, inventory.PartOf, inventory.Subnet) {
-			c.Add(subnet, Claim{Why: "is a subnet of the cluster's network", Doubt: circumstantialUnless(c.Prior.underway[subnet.Ref])})
+			claim := Claim{Why: "is a subnet of the cluster's network"}
+			if !c.Prior.underway[subnet.Ref] {
+				claim.Doubt, claim.StaysWith = Circumstantial, network
+			}
+			c.Add(subnet, claim)
 		}
 	}
 }
@@ -44,7 +48,7 @@ func claimPorts(c *Claims, _ spec.ClusterSpec) {
 		claimPortsOf(c, server)
 	}
 	for _, subnet := range lists.Where(c.Owned(inventory.Subnet), c.livesOn) {
-		c.On(subnet).Doubt = Proved
+		c.On(subnet).Doubt, c.On(subnet).StaysWith = Proved, nil
 	}
 	for _, place := range c.Owned(inventory.Network, inventory.Subnet) {
 		for _, port := range c.Subjects(place, inventory.Uses, inventory.Port) {
@@ -96,7 +100,11 @@ func claimRouting(c *Claims, _ spec.ClusterSpec) {
 	for _, port := range c.Owned(inventory.Port) {
 		for _, edge := range c.In(port) {
 			if kind := edge.Other.Kind; edge.Rel == inventory.PointsAt && (kind == inventory.Route || kind == inventory.PortForwarding) {
-				c.Add(edge.Other, Claim{Why: "leads to the cluster's port " + port.Label(), Anchors: c.HoldersOf(port)})
+				claim := Claim{Why: "leads to the cluster's port " + port.Label(), Anchors: c.HoldersOf(port)}
+				if slices.ContainsFunc(c.Objects(edge.Other, inventory.Uses, inventory.RouterInterface), func(iface *inventory.Resource) bool { return strangersUplink(c, iface) }) {
+					claim = claim.unless("it is on somebody else's router")
+				}
+				c.Add(edge.Other, claim)
 			}
 		}
 	}

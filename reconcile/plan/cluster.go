@@ -31,6 +31,7 @@ func planCluster(p *Planner, d *draft) {
 			checkDropped(d, claims[side], p.dropped)
 		}
 	}
+	checkOtherHalf(p, d, claims[owner.CAPISide])
 	d.missedRoots = missedRoots(d.removal, claims)
 	switch {
 	case d.removal.State.Closed() || len(d.problems) > 0:
@@ -46,6 +47,7 @@ func planCluster(p *Planner, d *draft) {
 	if d.removal.Kind() == record.OfCluster {
 		holdForGit(p, d)
 		holdIfTakenOver(p, d, roots)
+		holdIfSidesDiffer(p, d, claims)
 	}
 	planTeardown(p, d, claims)
 	holdIfRecreated(d)
@@ -71,6 +73,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 		spareKeptAddresses(d, cloud)
 		holdIfBroad(d, cloud)
 		machines = append(machines, planCloud(d, cloud, p.policy(d, cloud.Snapshot), &deletion)...)
+		holdIfKeepMisses(d, claims)
 		listRemnants(p, d, cloud)
 		machinesRemain = machinesRemain || hasServers(cloud)
 	}

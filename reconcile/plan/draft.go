@@ -38,6 +38,8 @@ type draft struct {
 	missedRoots []string
 	// unreachable names the released clusters that share a root with it, and whose system cannot be reached.
 	unreachable []string
+	// waitingHalf is the removal of the same cluster under another name, if that does not go ahead now.
+	waitingHalf *owner.Cluster
 	// lifted is the kinds of hold that a token lifted.
 	lifted []record.HoldKind
 	// planned is worked out by wasPlanned.

@@ -21,14 +21,18 @@ func checkReleased(d *draft, claims *owner.Claims, released *owner.Group) {
 			switch {
 			case other.Claim.Relation != owner.Own || other.Claim.Doubt > claims.On(root).Doubt || slices.Contains(d.unreachable, name):
 			case !other.Unsure:
-				d.setState(record.Released, fmt.Sprintf("Nothing is deleted: cluster %s, which this fleet leaves alone, is the same infrastructure.", name))
-				d.removal.Resources = withOutcome(d.removal.Resources, record.OutcomeDeleted)
+				closeAsReleased(d, name)
 				return
 			default:
 				d.unreachable = append(d.unreachable, name)
 			}
 		}
 	}
+}
+
+func closeAsReleased(d *draft, other string) {
+	d.setState(record.Released, fmt.Sprintf("Nothing is deleted: cluster %s, which this fleet leaves alone, is the same infrastructure.", other))
+	d.removal.Resources = withOutcome(d.removal.Resources, record.OutcomeDeleted)
 }
 
 // checkDropped looks for a cluster with one of the same roots, which another fleet protected when it last declared it.
@@ -59,6 +63,16 @@ func checkHandedOver(p *Planner, d *draft, roots []*inventory.Resource) {
 
 func handedOver(history *spec.History) []spec.Removal {
 	return lists.Where(history.Removed, func(r spec.Removal) bool { return r.Successor != "" && protects(r.Last.Cluster.Spec.OnRemove) })
+}
+
+func bySuccessor(history *spec.History) map[string][]spec.Removal {
+	succeeded := map[string][]spec.Removal{}
+	for _, r := range history.Removed {
+		if r.Successor != "" {
+			succeeded[r.Successor] = append(succeeded[r.Successor], r)
+		}
+	}
+	return succeeded
 }
 
 func protects(policy spec.OnRemove) bool {

@@ -67,9 +67,13 @@ func (p *Planner) NeedsToFindDrift(address record.Address) []inventory.Kind {
 	return kinds
 }
 
-// AddedWith returns the declared clusters that came with the commits that removed those targets. A plan asks whether they exist.
-func (p *Planner) AddedWith(targets []*Target) []*owner.Cluster {
+// Compared returns the declared clusters whose roots the plans of those targets look at, wherever they are: those that came with
+// the removing commits and, if a Cluster goes that names no cloud, all whose servers may be its machines.
+func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
 	var added []*owner.Cluster
+	if slices.ContainsFunc(targets, func(t *Target) bool { return owner.CAPISide.In(t.spec()) && !owner.CloudSide.In(t.spec()) }) {
+		added = lists.Where(p.declared.Clusters, func(c *owner.Cluster) bool { return owner.CloudSide.In(c.Spec) && !owner.CAPISide.In(c.Spec) })
+	}
 	for _, t := range targets {
 		if t.git == nil {
 			continue

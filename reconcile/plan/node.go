@@ -24,6 +24,8 @@ type nodeRemoval struct {
 	// cluster is the whole cluster's claims in the cloud.
 	cluster *owner.Claims
 	server  *inventory.Resource // nil once it has gone
+	// ports is the IDs of those that a pass saw on the server while the node was declared.
+	ports []string
 }
 
 func planNode(p *Planner, d *draft) {
@@ -125,8 +127,11 @@ func (n *nodeRemoval) rememberAddresses(onRecord []record.NodeRecord) {
 		removal.Memory.Addresses = n.server.Addresses
 	}
 	for _, node := range onRecord {
-		ip, err := netip.ParseAddr(node.Address)
-		if err == nil && len(removal.Memory.Addresses) == 0 && slices.Contains(removal.Placement.Roots, serverRef(node.Server)) {
+		if !slices.Contains(removal.Placement.Roots, serverRef(node.Server)) {
+			continue
+		}
+		n.ports = node.Ports
+		if ip, err := netip.ParseAddr(node.Address); err == nil && len(removal.Memory.Addresses) == 0 {
 			removal.Memory.Addresses = []inventory.Address{{IP: ip}}
 		}
 	}

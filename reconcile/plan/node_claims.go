@@ -25,7 +25,7 @@ func (n *nodeRemoval) claims() *owner.Claims {
 	if n.server != nil {
 		take(n.server)
 	} else {
-		for _, r := range lists.Where(n.cluster.Owned(inventory.Port, inventory.Member), n.leftAtAddress) {
+		for _, r := range lists.Where(n.cluster.Owned(inventory.Port, inventory.Member), n.leftBehind) {
 			take(r)
 		}
 	}
@@ -66,16 +66,12 @@ func (n *nodeRemoval) inStuckPool(member *inventory.Resource) bool {
 	})
 }
 
-// leftAtAddress is true of an unbound port, or a member that leads nowhere, at the address of the server that has gone.
-func (n *nodeRemoval) leftAtAddress(r *inventory.Resource) bool {
-	switch {
-	case !n.atItsAddress(r):
-		return false
-	case r.Kind == inventory.Member:
-		return len(n.cluster.Objects(r, inventory.PointsAt, inventory.Port)) == 0
+// leftBehind is true of an unbound port that was the server's, which has gone, and of a member at its address that leads nowhere.
+func (n *nodeRemoval) leftBehind(r *inventory.Resource) bool {
+	if r.Kind == inventory.Member {
+		return n.atItsAddress(r) && len(n.cluster.Objects(r, inventory.PointsAt, inventory.Port)) == 0
 	}
-	// A newer port is the next machine's.
-	return n.cluster.Unbound(r) && n.cluster.BalancerBehind(r) == nil && !madeAfter(r, n.draft.removal.Commit.Date)
+	return (slices.Contains(n.ports, r.ID) || wasPlanned(n.draft, r)) && n.cluster.Unbound(r) && n.cluster.BalancerBehind(r) == nil
 }
 
 func hangingOff(g *inventory.Graph, r *inventory.Resource) []*inventory.Resource {

@@ -185,14 +185,14 @@ func TestANamespaceGoesOnlyIfAllThatItTakesMay(t *testing.T) {
 		want actions
 	}{
 		"its contents are listed": {
-			hubObjects{hubNamespace(), object("Lease", "lease"), object("ServiceAccount", "agent", token), object("Role", "role", token)},
+			hubObjects{hubNamespace(), object("Lease", "managed-cluster-lease"), object("ServiceAccount", "agent", token), object("Role", "role", token)},
 			actions{"namespace": del, "lease": del, "agent": del, "role": del},
 		},
-		"a stranger lives there": {hubObjects{hubNamespace(), object("Lease", "lease"), object("Secret", "key", token)}, actions{"namespace": keep}},
+		"a stranger lives there": {hubObjects{hubNamespace(), object("Lease", "managed-cluster-lease"), object("Secret", "key", token)}, actions{"namespace": keep}},
 		"it is marked": {
 			hubObjects{hubNamespace(marked), managedCluster(), hubWork("app")}, actions{"namespace": keep, "cluster": del, "app": del},
 		},
-		"something in it is marked": {hubObjects{hubNamespace(), object("Lease", "lease", marked)}, actions{"namespace": keep}},
+		"something in it is marked": {hubObjects{hubNamespace(), object("Lease", "managed-cluster-lease", marked)}, actions{"namespace": keep}},
 		"it was not read":           {hubObjects{hubNamespace(func(r *inventory.Resource) { r.Shallow = true })}, actions{"namespace": keep}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -209,7 +209,7 @@ func TestANamespaceGoesOnlyIfAllThatItTakesMay(t *testing.T) {
 
 func TestWhatAPlanListedInANamespaceStaysListedUntilItIsReadAgain(t *testing.T) {
 	fl := newHubFleet(t, nil)
-	lease, shallow := f.Object(inventory.Object, "Lease", "a", "lease"), func(r *inventory.Resource) { r.Shallow = true }
+	lease, shallow := f.Object(inventory.Object, "Lease", "managed-cluster-lease", "lease"), func(r *inventory.Resource) { r.Shallow = true }
 	fl.begin(fl.plan(managedCluster(), hubNamespace(), lease))
 
 	p := fl.plan(managedCluster(), hubNamespace(shallow))

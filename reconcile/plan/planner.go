@@ -33,7 +33,9 @@ type Planner struct {
 	dropped *owner.Group
 	// handedOver is the removals under hold or release whose infrastructure another name was declared with.
 	handedOver []spec.Removal
-	drift      *drift.Finder
+	// succeeded has all removals that have a successor, by its name.
+	succeeded map[string][]spec.Removal
+	drift     *drift.Finder
 
 	// The rest depends on the other plans. Plans settles it.
 	// waiting is the removed clusters that do not go ahead now.
@@ -81,7 +83,7 @@ func New(in Input) *Planner {
 	}
 	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, p.declared))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
-	p.handedOver = handedOver(in.History)
+	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
 	p.drift = drift.NewFinder(in.History, in.Ledger, append(p.groups(), p.dropped), findingsOf(in.Targets))
 	return p
 }

@@ -29,6 +29,28 @@ func checkRename(d *draft, claims *owner.Claims, declared *owner.Group) {
 	}
 }
 
+// sameCluster returns a cluster of the group that is the removed one under another name, although no side of theirs is the same, or nil.
+func sameCluster(d *draft, group *owner.Group, capi *owner.Claims) *owner.Cluster {
+	other := group.OtherHalf(d.spec())
+	if other == nil && capi != nil && !owner.CloudSide.In(d.spec()) {
+		other = group.RunningOn(d.snapshots, capi)
+	}
+	if other == nil || other.Name == d.removal.Cluster {
+		return nil
+	}
+	return other
+}
+
+// checkOtherHalf closes a removal whose other half stays, and notes one whose other half has to wait.
+func checkOtherHalf(p *Planner, d *draft, capi *owner.Claims) {
+	if other := sameCluster(d, p.declared, capi); other != nil {
+		closeAsRename(d, other.Name)
+	} else if other := sameCluster(d, p.released, capi); other != nil {
+		closeAsReleased(d, other.Name)
+	}
+	d.waitingHalf = sameCluster(d, p.waiting, capi)
+}
+
 // collide reports whether two clusters of Cluster API share a network only because the provider names them alike.
 func collide(a, b spec.ClusterSpec) bool {
 	return owner.IsCAPO(a) && owner.IsCAPO(b) && owner.CAPOIDOf(a).Collides(owner.CAPOIDOf(b))
@@ -47,17 +69,30 @@ func (p *Planner) policy(d *draft, s *owner.Snapshot) decide.Policy {
 		Rival: func(own *owner.Claim) decide.Decision { return p.rival(d, s, own) },
 	}
 	if cloud := t.spec().OpenStack; cloud != nil {
-		policy.Keep = append(policy.Keep, cloud.Keep...)
+		policy.Keep = slices.Concat(policy.Keep, cloud.Keep, p.keptByCopied(t))
 		policy.DeleteData = cloud.Volumes == spec.Delete || t.spec().OnRemove == spec.OnRemovePurge
 		policy.KeepAddresses = cloud.FloatingIPs == spec.Keep
 	}
 	return policy
 }
 
+// keptByCopied returns the keep lists of the names that were declared beside this one for the same infrastructure, and went first.
+func (p *Planner) keptByCopied(t *Target) (keep []string) {
+	for _, earlier := range p.succeeded[t.Removal.Cluster] {
+		if cloud := earlier.Last.Cluster.Spec.OpenStack; cloud != nil && earlier.Commit.Hash != t.Removal.Declaration.Since {
+			keep = append(keep, cloud.Keep...)
+		}
+	}
+	return keep
+}
+
 // rival keeps what a declared, released or waiting cluster claims with no more doubt than the removed one.
 func (p *Planner) rival(d *draft, s *owner.Snapshot, own *owner.Claim) decide.Decision {
 	t := d.target
 	self := cmp.Or(t.Removal.Cluster, t.Removal.Subject())
+	if other := d.waitingHalf; other != nil && own.Relation == owner.Own && (s.Address.Type == record.CloudSystem || own.Kind == inventory.CAPICluster) {
+		return decide.Decision{Keep: decide.UsedByOther, Why: "cluster " + other.Name + " still needs it", By: "cluster " + other.Name}
+	}
 	for _, group := range []*owner.Group{p.declared, p.released, p.waiting} {
 		for _, other := range group.On(s).Of(own.Resource) {
 			by := "cluster " + other.Cluster.Name

@@ -75,6 +75,10 @@ func (p *Planner) LiveNodes(cluster *owner.Cluster) (nodes []record.NodeRecord, 
 			if ips := servers[0].IPs(); len(ips) > 0 {
 				live.Address = ips[0]
 			}
+			for _, port := range cloud.Objects(servers[0], inventory.Uses, inventory.Port) {
+				live.Ports = append(live.Ports, port.ID)
+			}
+			live.Ports = lists.SortedSet(live.Ports)
 			nodes = append(nodes, live)
 		}
 	}

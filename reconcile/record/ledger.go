@@ -57,6 +57,8 @@ type NodeRecord struct {
 	Role    spec.Role `json:"role"`
 	Server  string    `json:"server"`
 	Address string    `json:"address,omitempty"`
+	// Ports is the IDs of the server's. Another machine's may take their addresses once it has gone.
+	Ports []string `json:"ports,omitempty"`
 }
 
 // ProjectRecord keeps a cloud project or a hub watched, with its open findings.

@@ -124,7 +124,7 @@ func TestImportPairsOnlyWhatIsCertain(t *testing.T) {
 	w.CAPO("a", "b-c", one)
 	w.check(w.Hub.AddCAPI(t.Context(), hubstage.CAPI{Namespace: "a-b", Name: "c", Workers: []hubstage.Machine{{Name: "c-0", ServerID: "7d3c0e0e-0000-4000-8000-000000000001"}}}))
 
-	w.importAll().prints(0, "its API address is the cluster's", "would clean only the hub")
+	w.importAll().prints(0, "its API address is the cluster's", "covers only the hub")
 	w.expectImported(map[string]string{
 		"a.example": "kops a.example, managed by-address", "b.example": "kops b.example, managed by-host", "same": "kops same, managed same",
 		"similar.example": "kops similar.example", "similar": "managed similar",

@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 )
@@ -55,4 +57,33 @@ func TestAClusterThatWasSeenDeclaredDoesNotExpireAfterATypo(t *testing.T) {
 		w.Run("apply").Expect(0, record.Declared, "shop")
 	}
 	w.ExpectState(before)
+}
+
+func TestAnUnprovedSubnetStaysForAsLongAsItsNetwork(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	neighbour := w.Kops("neighbour", stage.Layout{Network: prod.Subnet.Network, CIDR: "10.8.0.0/24"})
+	spare := w.As("stranger").Subnet(stage.Named("db"), prod.Subnet.Network, "10.9.0.0/24")
+	w.Declare(prod, neighbour)
+	w.Run("apply")
+
+	w.Remove("prod")
+	for range 2 {
+		w.Run("apply").Expect(3, record.Blocked, "prod")
+	}
+	w.ExpectNoWritesTo(spare.Ref)
+}
+
+func TestAStrangersLeaseKeepsTheNamespace(t *testing.T) {
+	w := New(t)
+	w.ManagedCluster(hubstage.Cluster{Name: "prod"})
+	lease := hubstage.Key{Kind: hubstage.Lease, Namespace: "prod", Name: "my-operator"}
+	_, err := w.Hub.Create(t.Context(), hubstage.Object{Key: lease})
+	w.check(err)
+	w.declareAndRemove(hubOnly("prod"))
+
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	if left := w.OnHub("prod"); !slices.Contains(left, lease.String()) {
+		t.Errorf("the hub has only %v", left)
+	}
 }

@@ -1,0 +1,158 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"testing"
+
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// Declarations that were copied, split or mistyped.
+
+// halves returns two declarations of one cluster: "in-cloud" and "on-hub".
+func (c *capiCluster) halves() (inCloud, onHub spec.Cluster) {
+	inCloud, onHub = Declaration(c.Cluster), c.declaration()
+	inCloud.Metadata.Name, onHub.Metadata.Name, onHub.Spec.OpenStack = "in-cloud", "on-hub", nil
+	return inCloud, onHub
+}
+
+func TestOneHalfOfAClusterStaysWhileTheOtherDoes(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		removed []string
+		other   spec.OnRemove
+		code    int
+		state   record.State
+	}{
+		"the cloud's goes":            {[]string{"in-cloud"}, spec.OnRemoveDelete, 0, record.Released},
+		"the hub's goes":              {[]string{"on-hub"}, spec.OnRemoveDelete, 0, record.Released},
+		"the hub's is released":       {[]string{"in-cloud", "on-hub"}, spec.OnRemoveRelease, 0, record.Released},
+		"the hub's removal is held":   {[]string{"in-cloud", "on-hub"}, spec.OnRemoveHold, 3, record.Blocked},
+		"the cloud's removal is held": {[]string{"on-hub", "in-cloud"}, spec.OnRemoveHold, 3, record.Blocked},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			prod := w.capiClusterIn("prod", "fleet", "prod", stage.Layout{Workers: 1}).play(false)
+			inCloud, onHub := prod.halves()
+			if c.removed[0] == "in-cloud" {
+				onHub.Spec.OnRemove = c.other
+			} else {
+				inCloud.Spec.OnRemove = c.other
+			}
+			w.Write(inCloud, onHub, Declaration(w.Bystander()))
+			w.Run("apply")
+			before, objects := w.State(), w.OnHub("fleet")
+
+			w.Remove(c.removed...)
+			w.Run("apply").Expect(c.code, c.state, c.removed[0])
+			w.ExpectState(before)
+			w.expectOnHub("fleet", objects...)
+		})
+	}
+}
+
+func TestBothHalvesOfAClusterGoTogether(t *testing.T) {
+	w := New(t)
+	prod := w.capiClusterIn("prod", "fleet", "prod", stage.Layout{Workers: 1}).play(false)
+	inCloud, onHub := prod.halves()
+	w.Write(inCloud, onHub, Declaration(w.Bystander()))
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove("in-cloud", "on-hub")
+	w.Run("apply").Expect(0, record.Deleted, "in-cloud", "on-hub")
+	w.ExpectRemoved(before, "prod")
+	prod.expectTreeGone()
+}
+
+func TestAClusterWhoseMachinesAnotherDeclarationListsStays(t *testing.T) {
+	w := New(t)
+	prod := w.capiClusterIn("prod", "fleet", "prod", stage.Layout{Workers: 1}).play(false)
+	byID, onHub := prod.halves()
+	byID.Spec.OpenStack = &spec.OpenStack{Cloud: CloudName, Provisioner: spec.Tags, Tags: []string{"cluster=prod"}, IDs: []string{prod.Workers[0].ID}}
+	w.Write(byID, onHub)
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove("on-hub")
+	w.Run("apply", "--cluster", "on-hub").Expect(0, record.Released, "on-hub")
+	w.ExpectState(before)
+}
+
+func TestADeclarationThatNamesTwoClustersIsHeld(t *testing.T) {
+	t.Parallel()
+	for name, declare := range map[string]func(w *World) spec.Cluster{
+		"by id and by hub.capi": func(w *World) spec.Cluster {
+			w.capiClusterIn("shop", "fleet", "shop", stage.Layout{Workers: 1}).play(false)
+			d := Declaration(w.capiClusterIn("test", "fleet", "test", stage.Layout{Workers: 1}).Cluster)
+			d.Spec.Hub = &spec.Hub{Context: HubContext, CAPI: &spec.CAPI{Namespace: "fleet", Name: "shop"}}
+			return d
+		},
+		"by id and by the ManagedCluster's address": func(w *World) spec.Cluster {
+			w.Declare(w.Kops("prod.example", stage.Layout{Workers: 1}))
+			w.managedAt("prod", "https://api.prod.example")
+			d := Declaration(w.Kops("test", stage.Layout{Workers: 1}))
+			d.Spec.Hub = hubOnly("prod").Spec.Hub
+			return d
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.Write(declare(w), Declaration(w.Bystander()))
+			w.Run("apply")
+			before := w.State()
+
+			w.Remove("test")
+			w.Run("apply").Expect(3, record.Held, "test").expectHold("test", record.HoldRoot)
+			w.ExpectState(before)
+		})
+	}
+}
+
+func (w *World) managedAt(name, url string) {
+	w.t.Helper()
+	w.ManagedCluster(hubstage.Cluster{Name: name})
+	_, err := w.Hub.Patch(w.t.Context(), spokeKey(name), hubstage.Fields{"spec": hubstage.Fields{"managedClusterClientConfigs": []hubstage.Fields{{"url": url}}}})
+	w.check(err)
+}
+
+func TestImportPairsNoNamesakeThatTheHubKnowsElsewhere(t *testing.T) {
+	w := New(t)
+	w.Dir = w.Checkout.Dir
+	w.Kops("prod", stage.Layout{Workers: 1})
+	w.managedAt("prod", "https://abc.eks.example")
+	w.Run("import", "--cloud", CloudName, "--context", HubContext).prints(0, "Declared 2 clusters")
+}
+
+func TestDataStaysWhileTheKeepListIsInDoubt(t *testing.T) {
+	t.Parallel()
+	prepare := func(t *testing.T, keep string) (*World, spec.Cluster, stage.State) {
+		w := New(t)
+		prod := w.Kops("prod", stage.Layout{Workers: 1})
+		prod.Claim("postgres", prod.Workers[0])
+		prod.Declared.Volumes, prod.Declared.Keep = spec.Delete, []string{keep}
+		w.Declare(prod, w.Bystander())
+		w.Run("apply")
+		return w, Declaration(prod), w.State()
+	}
+	t.Run("an entry is misspelt", func(t *testing.T) {
+		w, _, before := prepare(t, "postgers")
+		w.Remove("prod")
+		w.Run("apply").Expect(3, record.Held, "prod").expectHold("prod", record.HoldKeepsake)
+		w.ExpectState(before)
+	})
+	t.Run("a copy lacks it, and goes last", func(t *testing.T) {
+		w, second, before := prepare(t, "postgres")
+		second.Metadata.Name, second.Spec.OpenStack.ID, second.Spec.OpenStack.Keep = "copy", "prod", nil
+		w.Write(second)
+		w.Remove("prod")
+		w.Run("apply").Expect(0, record.Released, "prod")
+		w.Remove("copy")
+		w.Run("apply").Expect(0, record.Deleted, "copy")
+		w.ExpectRemoved(before, "prod")
+	})
+}

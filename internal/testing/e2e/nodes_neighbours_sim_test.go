@@ -1,0 +1,41 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"testing"
+
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+func TestADeadNodeLeavesThePortThatHasTakenItsAddress(t *testing.T) {
+	w := New(t)
+	c := w.newEdge("10.0.0", "w-1", "w-2")
+	c.list("w-1", "w-2")
+	w.Run("apply")
+	dead, neutron := c.servers["w-2"], w.Client(stage.Neutron)
+	w.DeleteServer(dead)
+	_, err := neutron.Delete(t.Context(), neutron.ServiceURL("ports", dead.Port.ID), nil)
+	w.check(err)
+	w.As("next").Port(stage.PortSpec{Label: c.label("w-3"), Subnet: c.Subnet, Address: dead.Port.Address})
+	before := w.State()
+
+	c.list("w-1")
+	w.Run("apply").expectNodes("edge", record.Deleted, "w-2")
+	w.ExpectState(before)
+}
+
+func TestANodeLeavesTheRouteOfAStrangersRouter(t *testing.T) {
+	w := New(t)
+	c, stranger := w.newEdge("10.0.0", "w-1", "w-2"), w.As("stranger")
+	vpn := stranger.Router(stage.Named("vpn"))
+	stranger.Uplink(vpn, c.Subnet)
+	stranger.Route(vpn, "192.168.0.0/24", c.servers["w-2"].Port.Address)
+	c.list("w-1", "w-2")
+	w.Run("apply")
+
+	c.list("w-1")
+	w.Run("apply").expectNodes("edge", record.Deleted, "w-2")
+	w.ExpectNoWritesTo(vpn)
+}

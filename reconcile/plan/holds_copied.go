@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/decide"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// This file holds a declaration that what is live contradicts, as a copied or mistyped line does.
+
+// holdIfSidesDiffer holds a declaration whose hub object is plainly another cluster's than the one that it names in the cloud.
+func holdIfSidesDiffer(p *Planner, d *draft, claims owner.BySide) {
+	cloud, ocm := claims[owner.CloudSide], claims[owner.OCMSide]
+	if cloud == nil {
+		return
+	}
+	if named := (spec.ClusterSpec{OpenStack: d.spec().OpenStack}); owner.IsCAPO(named) && owner.CAPOIDOf(named).Full != owner.CAPOIDOf(d.spec()).Full &&
+		!lists.Every(owner.InCloud(cloud.Snapshot, named, owner.Prior{}).Owned(inventory.Server), cloud.Owns) {
+		d.hold(record.HoldRoot, fmt.Sprintf("Its id names the live cluster %s, and hub.capi names another. Approving deletes the one of hub.capi.", named.OpenStack.ID), "id")
+	}
+	if ocm == nil || d.removal.Begun() || owner.KnownAt(ocm, owner.APIHosts(cloud, d.spec())) {
+		return
+	}
+	for _, at := range p.declared.In(cloud.Snapshot.Identity) {
+		if theirs := p.declared.On(cloud.Snapshot).Claims(at.Cluster.Name, owner.CloudSide); theirs != nil && owner.KnownAt(ocm, owner.APIHosts(theirs, at.Cluster.Spec)) {
+			d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the API address of cluster %s. Declare it there. Approving detaches it.", at.Cluster.Name), "api")
+			return
+		}
+	}
+}
+
+// holdIfKeepMisses holds a removal that deletes data while an entry of its keep list names nothing.
+func holdIfKeepMisses(d *draft, claims owner.BySide) {
+	data := lists.Where(d.entries, func(e record.Entry) bool {
+		claim := claims[owner.CloudSide].On(&inventory.Resource{Ref: e.Ref})
+		return e.Action == record.ActionDelete && claim != nil && claim.Relation == owner.Data
+	})
+	if len(data) == 0 {
+		return
+	}
+	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
+		return !slices.ContainsFunc(claims[:], func(side *owner.Claims) bool {
+			return side != nil && slices.ContainsFunc(side.All(), decide.Policy{Keep: []string{entry}}.Lists)
+		})
+	})
+	if len(missing) > 0 {
+		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing, and the plan deletes %s. Declare it again with that mended. Approving deletes all that the plan shows.",
+			words.Some(missing), words.Some(lists.Map(data, record.Entry.Label))), missing...)
+	}
+}
