@@ -186,7 +186,7 @@ func TestANamespaceGoesOnlyIfAllThatItTakesMay(t *testing.T) {
 	}{
 		"its contents are listed": {
 			hubObjects{hubNamespace(), object("Lease", "managed-cluster-lease"), object("ServiceAccount", "agent", token), object("Role", "role", token)},
-			actions{"namespace": del, "lease": del, "agent": del, "role": del},
+			actions{"namespace": del, "managed-cluster-lease": del, "agent": del, "role": del},
 		},
 		"a stranger lives there": {hubObjects{hubNamespace(), object("Lease", "managed-cluster-lease"), object("Secret", "key", token)}, actions{"namespace": keep}},
 		"it is marked": {
@@ -209,17 +209,17 @@ func TestANamespaceGoesOnlyIfAllThatItTakesMay(t *testing.T) {
 
 func TestWhatAPlanListedInANamespaceStaysListedUntilItIsReadAgain(t *testing.T) {
 	fl := newHubFleet(t, nil)
-	lease, shallow := f.Object(inventory.Object, "Lease", "managed-cluster-lease", "lease"), func(r *inventory.Resource) { r.Shallow = true }
+	lease, shallow := f.Object(inventory.Object, "Lease", "a", "managed-cluster-lease"), func(r *inventory.Resource) { r.Shallow = true }
 	fl.begin(fl.plan(managedCluster(), hubNamespace(), lease))
 
 	p := fl.plan(managedCluster(), hubNamespace(shallow))
-	fl.expectActions(p, actions{"cluster": del, "namespace": del, "lease": del})
+	fl.expectActions(p, actions{"cluster": del, "namespace": del, "managed-cluster-lease": del})
 	if slices.ContainsFunc(p.Target.Removal.Resources, func(e record.Entry) bool { return e.Outcome != record.OutcomePending }) || len(p.Steps) != 1 {
 		t.Errorf("without a reading, the entries are %v and the steps %q", p.Target.Removal.Resources, next(p))
 	}
 
 	p = fl.expect(fl.plan(hubNamespace(), lease, f.Object(inventory.Object, "Secret", "a", "new")), record.Deleted)
-	fl.expectActions(p, actions{"cluster": del, "namespace": keep, "lease": keep})
+	fl.expectActions(p, actions{"cluster": del, "namespace": keep, "managed-cluster-lease": keep})
 }
 
 func withCAPI(c *spec.ClusterSpec) {
