@@ -18,12 +18,16 @@ const janitorKeepKey = "janitor.capi.azimuth-cloud.com/keep"
 
 // MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's, with any value.
 func (r *Resource) MarkedToKeep() bool {
-	for key := range r.Metadata {
+	return slices.ContainsFunc(r.Tags, isKeepMark) || hasKeepKey(r.Metadata) || r.Object != nil && hasKeepKey(r.Object.Annotations)
+}
+
+func hasKeepKey(entries map[string]string) bool {
+	for key := range entries {
 		if key == janitorKeepKey || isKeepMark(key) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(r.Tags, isKeepMark)
+	return false
 }
 
 // keepSpellings has KeepMark as people type it: in any case, with any separator, or as a Kubernetes label.

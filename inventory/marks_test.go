@@ -11,9 +11,9 @@ func TestTheKeepMarkCountsAsPeopleTypeIt(t *testing.T) {
 		"unmoor-keep": true, "unmoor-keep=true": true, "Unmoor-Keep": true, "unmoor_keep": true, "unmoor.dev/keep": true, "unmoor:keep": true, "unmoor-keep: yes": true,
 		"keep": false, "unmoor-keeper": false, "unmoor-removal=1": false, "name=unmoor-keep": false,
 	} {
-		for _, r := range []inventory.Resource{{Tags: []string{text}}, {Metadata: map[string]string{text: ""}}} {
+		for _, r := range []inventory.Resource{{Tags: []string{text}}, {Metadata: map[string]string{text: ""}}, {Object: &inventory.ObjectDetail{Annotations: map[string]string{text: ""}}}} {
 			if got := r.MarkedToKeep(); got != want {
-				t.Errorf("tags %v and metadata %v keep: %v, want %v", r.Tags, r.Metadata, got, want)
+				t.Errorf("%q keeps %+v: %v, want %v", text, r, got, want)
 			}
 		}
 	}

@@ -1,6 +1,9 @@
 package spec
 
-import "slices"
+import (
+	"reflect"
+	"slices"
+)
 
 // byCaution has the values of onRemove, from the one that deletes most.
 var byCaution = []OnRemove{OnRemovePurge, OnRemoveDelete, OnRemoveHold, OnRemoveRelease}
@@ -27,6 +30,11 @@ func narrow(last, by ClusterSpec) ClusterSpec {
 	}
 	last.OpenStack = &cloud
 	return last
+}
+
+// ProtectsMore reports whether s has a protection that the other lacks.
+func (s ClusterSpec) ProtectsMore(other ClusterSpec) bool {
+	return !reflect.DeepEqual(narrow(other, s), narrow(other, other))
 }
 
 // protections is as much of an override as narrow reads. Values with placeholders are left out.

@@ -40,6 +40,8 @@ type round struct {
 	progress *progress
 	// silence is how long nothing may happen before the steps that only wait are ended.
 	silence time.Duration
+	// fellSilent is set by run, if that is how the round ended.
+	fellSilent bool
 
 	calling   atomic.Int32
 	callEnded chan struct{}
@@ -87,6 +89,7 @@ func (r *round) run(ctx context.Context, steps []*order.Step) map[*order.Step]re
 		case <-silent.C:
 			if r.calling.Load() == 0 && len(r.callEnded) == 0 {
 				stopWaiting(errNotNow)
+				r.fellSilent = true
 			}
 		case <-r.callEnded:
 			silent.Reset(r.silence)

@@ -52,14 +52,16 @@ func (x *executor) runJob(ctx context.Context, j *job) {
 		if len(steps) == 0 || !x.putOnRecord(ctx, j) {
 			return
 		}
-		advanced, refused := j.addResults(newRound(x, j, silenceFor(steps, silentRounds)).run(ctx, steps))
+		round := newRound(x, j, silenceFor(steps, silentRounds))
+		advanced, refused := j.addResults(round.run(ctx, steps))
 		if advanced {
 			silentRounds = 0
-		} else {
+		}
+		if !advanced || round.fellSilent {
 			silentRounds++
-			if x.mayWrite(ctx, j.lease) == nil {
-				_ = x.recorder.Flush(ctx) // Others' outcomes need not wait for this one.
-			}
+		}
+		if !advanced && x.mayWrite(ctx, j.lease) == nil {
+			_ = x.recorder.Flush(ctx) // Others' outcomes need not wait for this one.
 		}
 		if refused && slices.ContainsFunc(j.runnable(), func(s *order.Step) bool { return j.last[keyOf(s)].err != nil }) {
 			parallel.Sleep(ctx, refusalPause<<refusals)

@@ -30,13 +30,15 @@ func (claim Claim) unless(evidence string) Claim {
 // disputeBalancers takes back each load balancer that a maker claimed and that serves others.
 func disputeBalancers(c *Claims, cluster spec.ClusterSpec) {
 	for _, balancer := range c.Owned(inventory.LoadBalancer) {
-		claim, m := c.On(balancer), countMembers(c, balancer, c.MembersOf(balancer))
-		listed := slices.Contains(cluster.OpenStack.IDs, balancer.ID) ||
-			slices.ContainsFunc(c.In(balancer), func(edge inventory.Edge) bool { return edge.Rel == inventory.Made })
+		claim, all := c.On(balancer), c.MembersOf(balancer)
+		// A stack's own members may lead anywhere.
+		unlisted := lists.Where(all, func(member *inventory.Resource) bool {
+			return len(c.Subjects(member, inventory.Made, inventory.Stack)) == 0
+		})
 		switch {
-		case m.strangers > 0:
+		case countMembers(c, balancer, all).strangers > 0:
 			*claim = claim.unless(servesStranger)
-		case m.unseen > 0 && !listed:
+		case countMembers(c, balancer, unlisted).unseen > 0 && !slices.Contains(cluster.OpenStack.IDs, balancer.ID):
 			*claim = claim.unless(servesUnseen)
 		}
 	}

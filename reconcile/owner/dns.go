@@ -45,7 +45,7 @@ func claimRecords(c *Claims, cluster spec.ClusterSpec) {
 // as when a successor has taken over the owner's name. The registry record is their proof, and goes after them.
 func claimRegistered(c *Claims, registry *inventory.Resource, held map[netip.Addr]*inventory.Resource) {
 	why := "is registered to " + registry.Metadata[registryOwnerKey] + " by external-dns"
-	records, ours := registered(c.Graph, registry), 0
+	records, ours := Registered(c.Graph, registry), 0
 	for _, record := range records {
 		anchors, leadsHere := []*inventory.Resource{registry}, len(record.Addresses) > 0
 		for _, address := range record.Addresses {
@@ -69,9 +69,12 @@ func claimRegistered(c *Claims, registry *inventory.Resource, held map[netip.Add
 	}
 }
 
-// registered returns the records that a registry record speaks for: those of the type that
+// Registered returns the records that a registry record speaks for: those of the type that
 // begins its name or, in the older form, those of the very same name.
-func registered(g *inventory.Graph, registry *inventory.Resource) []*inventory.Resource {
+func Registered(g *inventory.Graph, registry *inventory.Resource) []*inventory.Resource {
+	if registry.Metadata[registryOwnerKey] == "" {
+		return nil
+	}
 	inZone := func(name string, types ...string) []*inventory.Resource {
 		return lists.Where(g.Named(inventory.RecordSet, name), func(r *inventory.Resource) bool {
 			return r.Parent == registry.Parent && slices.Contains(types, r.Status)

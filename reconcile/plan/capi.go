@@ -13,6 +13,7 @@ import (
 	"unmoor.dev/unmoor/reconcile/plan/decide"
 	"unmoor.dev/unmoor/reconcile/plan/order"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // capiDeletion is the deletion of a Cluster, which its controllers carry down to every descendant.
@@ -83,6 +84,28 @@ func planCAPI(d *draft, claims *owner.Claims, policy decide.Policy) capiDeletion
 	}
 	d.addObstacle(result.blocked)
 	return result
+}
+
+// holdIfProviderTakesKeepsakes is for a Cluster that is declared without its cloud. It looks for the machines in each project that was listed.
+func holdIfProviderTakesKeepsakes(p *Planner, d *draft, capi *owner.Claims, supplied []string) {
+	machines, whole := owner.MachineServers(capi), d.spec()
+	whole.OpenStack = &spec.OpenStack{Provisioner: spec.CAPO}
+	var keepsakes []*inventory.Resource
+	for _, address := range d.snapshots.Addresses() {
+		s := d.snapshots[address]
+		if !s.Listed() || !slices.ContainsFunc(machines, func(server inventory.Ref) bool { return s.Get(server) != nil }) {
+			continue
+		}
+		m := owner.CAPIManager(owner.InCloud(s, whole, owner.Prior{Machines: machines}), capi, whole.Hub.CAPI.Name, nil)
+		policy := decide.Policy{Keep: p.groups().KeepLists(s)}
+		keepsakes = append(keepsakes, lists.Where(slices.Concat(m.Takes, m.Besides), func(r *inventory.Resource) bool {
+			return (policy.Keeps(r) || owner.HoldsData(r)) && !decide.Policy{Keep: supplied}.Lists(r)
+		})...)
+	}
+	if len(keepsakes) > 0 {
+		holdForKeepsakes(d, keepsakes, fmt.Sprintf("The provider's own delete would take %s, which unmoor would keep. Approving gives them up.",
+			words.Some(lists.SortedSet(lists.Map(keepsakes, (*inventory.Resource).Describe)))))
+	}
 }
 
 // addressesSpared returns the floating IPs that an earlier plan left alone. Only

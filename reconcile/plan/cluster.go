@@ -29,6 +29,7 @@ func planCluster(p *Planner, d *draft) {
 			checkRename(d, claims[side], p.declared)
 			checkReleased(d, claims[side], p.released)
 			checkDropped(d, claims[side], p.dropped)
+			checkTwins(d, claims[side], p.removed)
 		}
 	}
 	checkOtherHalf(p, d, claims[owner.CAPISide])
@@ -73,9 +74,12 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 		spareKeptAddresses(d, cloud)
 		holdIfBroad(d, cloud)
 		machines = append(machines, planCloud(d, cloud, p.policy(d, cloud.Snapshot), &deletion)...)
-		holdIfKeepMisses(d, claims)
+		holdIfKeepMisses(d, cloud, ocm, capi)
 		listRemnants(p, d, cloud)
 		machinesRemain = machinesRemain || hasServers(cloud)
+	}
+	if capi != nil && cloud == nil && hasLiveCluster(capi) {
+		holdIfProviderTakesKeepsakes(p, d, capi, deletion.suppliedAddresses)
 	}
 	if capi != nil {
 		d.entries = append(d.entries, deletion.entries()...)

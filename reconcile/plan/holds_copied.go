@@ -25,8 +25,12 @@ func holdIfSidesDiffer(p *Planner, d *draft, claims owner.BySide) {
 		!lists.Every(owner.InCloud(cloud.Snapshot, named, owner.Prior{}).Owned(inventory.Server), cloud.Owns) {
 		d.hold(record.HoldRoot, fmt.Sprintf("Its id names the live cluster %s, and hub.capi names another. Approving deletes the one of hub.capi.", named.OpenStack.ID), "id")
 	}
-	if ocm == nil || d.removal.Begun() || owner.KnownAt(ocm, owner.APIHosts(cloud, d.spec())) {
+	if ocm == nil || !ocm.Alive() || d.removal.Begun() || owner.KnownAt(ocm, owner.APIHosts(cloud, d.spec())) {
 		return
+	}
+	managed := d.spec().Hub.ManagedCluster
+	if other := p.declared.Named(managed); other != nil && !owner.OCMSide.In(other.Spec) && managed != d.spec().OpenStack.ID {
+		d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the name of cluster %s. Declare it there. Approving detaches it.", other.Name), "name")
 	}
 	for _, at := range p.declared.In(cloud.Snapshot.Identity) {
 		if theirs := p.declared.On(cloud.Snapshot).Claims(at.Cluster.Name, owner.CloudSide); theirs != nil && owner.KnownAt(ocm, owner.APIHosts(theirs, at.Cluster.Spec)) {
@@ -36,17 +40,17 @@ func holdIfSidesDiffer(p *Planner, d *draft, claims owner.BySide) {
 	}
 }
 
-// holdIfKeepMisses holds a removal that deletes data while an entry of its keep list names nothing.
-func holdIfKeepMisses(d *draft, claims owner.BySide) {
+// holdIfKeepMisses holds a removal that deletes data while an entry of its keep list names nothing. The claims on a hub may be nil.
+func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 	data := lists.Where(d.entries, func(e record.Entry) bool {
-		claim := claims[owner.CloudSide].On(&inventory.Resource{Ref: e.Ref})
+		claim := cloud.On(&inventory.Resource{Ref: e.Ref})
 		return e.Action == record.ActionDelete && claim != nil && claim.Relation == owner.Data
 	})
 	if len(data) == 0 {
 		return
 	}
 	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
-		return !slices.ContainsFunc(claims[:], func(side *owner.Claims) bool {
+		return !slices.ContainsFunc(append(onHubs, cloud), func(side *owner.Claims) bool {
 			return side != nil && slices.ContainsFunc(side.All(), decide.Policy{Keep: []string{entry}}.Lists)
 		})
 	})

@@ -46,10 +46,24 @@ func checkDropped(d *draft, claims *owner.Claims, dropped *owner.Group) {
 	}
 }
 
-// checkHandedOver looks for a cluster that was removed under hold or release, and whose infrastructure this one was declared
-// with. That may be a rename, or a copied file whose id was never changed.
+// checkTwins looks for another open removal of the same infrastructure that protects more.
+func checkTwins(d *draft, claims *owner.Claims, removed *owner.Group) {
+	for _, root := range claims.Roots() {
+		for _, other := range removed.On(claims.Snapshot).Of(root) {
+			if twin := other.Cluster; other.Claim.Root && twin.Name != d.removal.Subject() && !collide(d.spec(), twin.Spec) && twin.Spec.ProtectsMore(d.spec()) {
+				d.unreachable = append(d.unreachable, other.Cluster.Name)
+			}
+		}
+	}
+}
+
+// checkHandedOver looks for a cluster whose infrastructure this one was declared with, and that was removed under hold or release, or
+// stood beside this one and protected more. That may be a rename, or a copied file whose id was never changed.
 func checkHandedOver(p *Planner, d *draft, roots []*inventory.Resource) {
-	for _, earlier := range p.handedOver {
+	copied := lists.Where(p.succeeded[d.removal.Cluster], func(earlier spec.Removal) bool {
+		return earlier.Commit.Hash != d.removal.Declaration.Since && earlier.Last.Cluster.Spec.ProtectsMore(d.spec())
+	})
+	for _, earlier := range slices.Concat(p.handedOver, copied) {
 		stillProtected := earlier.Last.Cluster.Spec.OnRemove == spec.OnRemoveHold && d.target.git != nil && d.target.git.WasProtected
 		if stillProtected || !earlier.Last.Cluster.Overlaps(d.removal.Declaration.Cluster) {
 			continue

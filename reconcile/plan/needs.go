@@ -68,11 +68,11 @@ func (p *Planner) NeedsToFindDrift(address record.Address) []inventory.Kind {
 }
 
 // Compared returns the declared clusters whose roots the plans of those targets look at, wherever they are: those that came with
-// the removing commits and, if a Cluster goes that names no cloud, all whose servers may be its machines.
+// the removing commits and, if a Cluster goes that names no cloud, all in whose projects its machines may be.
 func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
 	var added []*owner.Cluster
 	if slices.ContainsFunc(targets, func(t *Target) bool { return owner.CAPISide.In(t.spec()) && !owner.CloudSide.In(t.spec()) }) {
-		added = lists.Where(p.declared.Clusters, func(c *owner.Cluster) bool { return owner.CloudSide.In(c.Spec) && !owner.CAPISide.In(c.Spec) })
+		added = lists.Where(p.declared.Clusters, func(c *owner.Cluster) bool { return owner.CloudSide.In(c.Spec) })
 	}
 	for _, t := range targets {
 		if t.git == nil {

@@ -63,6 +63,7 @@ func planNode(p *Planner, d *draft) {
 		}
 	}
 	steps := sweep(d, decisions, managed.deletes)
+	holdIfKeepMisses(d, own)
 	if n.server != nil && !decisions.Goes(n.server) {
 		// A machine that stays keeps its place in the cluster too.
 		if decision := decisions.For(n.server); decision.Keep == decide.Keepsake || decision.Keep == decide.Shared {

@@ -69,21 +69,11 @@ func (p *Planner) policy(d *draft, s *owner.Snapshot) decide.Policy {
 		Rival: func(own *owner.Claim) decide.Decision { return p.rival(d, s, own) },
 	}
 	if cloud := t.spec().OpenStack; cloud != nil {
-		policy.Keep = slices.Concat(policy.Keep, cloud.Keep, p.keptByCopied(t))
+		policy.Keep = append(policy.Keep, cloud.Keep...)
 		policy.DeleteData = cloud.Volumes == spec.Delete || t.spec().OnRemove == spec.OnRemovePurge
 		policy.KeepAddresses = cloud.FloatingIPs == spec.Keep
 	}
 	return policy
-}
-
-// keptByCopied returns the keep lists of the names that were declared beside this one for the same infrastructure, and went first.
-func (p *Planner) keptByCopied(t *Target) (keep []string) {
-	for _, earlier := range p.succeeded[t.Removal.Cluster] {
-		if cloud := earlier.Last.Cluster.Spec.OpenStack; cloud != nil && earlier.Commit.Hash != t.Removal.Declaration.Since {
-			keep = append(keep, cloud.Keep...)
-		}
-	}
-	return keep
 }
 
 // rival keeps what a declared, released or waiting cluster claims with no more doubt than the removed one.

@@ -83,6 +83,21 @@ func TestAClusterWhoseMachinesAnotherDeclarationListsStays(t *testing.T) {
 	w.ExpectState(before)
 }
 
+func TestAClusterWithNoCloudDeclaredIsHeldForAKeptMachine(t *testing.T) {
+	w := New(t)
+	prod := w.capiClusterIn("prod", "fleet", "prod", stage.Layout{Workers: 1}).play(false)
+	_, onHub := prod.halves()
+	neighbour := w.Kops("neighbour", stage.Layout{Workers: 1})
+	neighbour.Declared.Keep = []string{prod.Workers[0].ID}
+	w.Write(onHub, Declaration(neighbour))
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove("on-hub")
+	w.Run("apply", "--cluster", "on-hub").Expect(3, record.Held, "on-hub").expectHold("on-hub", record.HoldKeepsake)
+	w.ExpectState(before)
+}
+
 func TestADeclarationThatNamesTwoClustersIsHeld(t *testing.T) {
 	t.Parallel()
 	for name, declare := range map[string]func(w *World) spec.Cluster{
@@ -90,6 +105,13 @@ func TestADeclarationThatNamesTwoClustersIsHeld(t *testing.T) {
 			w.capiClusterIn("shop", "fleet", "shop", stage.Layout{Workers: 1}).play(false)
 			d := Declaration(w.capiClusterIn("test", "fleet", "test", stage.Layout{Workers: 1}).Cluster)
 			d.Spec.Hub = &spec.Hub{Context: HubContext, CAPI: &spec.CAPI{Namespace: "fleet", Name: "shop"}}
+			return d
+		},
+		"by id and by the ManagedCluster's name": func(w *World) spec.Cluster {
+			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}))
+			w.ManagedCluster(hubstage.Cluster{Name: "prod"})
+			d := Declaration(w.Kops("test", stage.Layout{Workers: 1}))
+			d.Spec.Hub = hubOnly("prod").Spec.Hub
 			return d
 		},
 		"by id and by the ManagedCluster's address": func(w *World) spec.Cluster {
@@ -152,7 +174,19 @@ func TestDataStaysWhileTheKeepListIsInDoubt(t *testing.T) {
 		w.Remove("prod")
 		w.Run("apply").Expect(0, record.Released, "prod")
 		w.Remove("copy")
-		w.Run("apply").Expect(0, record.Deleted, "copy")
-		w.ExpectRemoved(before, "prod")
+		w.Run("apply").Expect(3, record.Held, "copy").expectHold("copy", record.HoldShared)
+		w.ExpectState(before)
+	})
+	t.Run("a copy that purges goes with it", func(t *testing.T) {
+		w, first, before := prepare(t, "postgres")
+		first.Spec.OpenStack.Volumes, first.Spec.OpenStack.Keep = spec.Keep, nil
+		second := first
+		second.Metadata.Name, second.Spec.OnRemove = "copy", spec.OnRemovePurge
+		first.Spec.OpenStack.ID = "prod"
+		w.Write(first, second)
+		w.Run("apply")
+		w.Remove("prod", "copy")
+		w.Run("apply").Expect(3, record.Held, "copy").expectHold("copy", record.HoldShared)
+		w.ExpectState(before)
 	})
 }

@@ -87,3 +87,33 @@ func TestAStrangersLeaseKeepsTheNamespace(t *testing.T) {
 		t.Errorf("the hub has only %v", left)
 	}
 }
+
+func TestAKeptDNSNameStaysWithItsRegistration(t *testing.T) {
+	w := New(t)
+	zone := w.Zone("shop.example")
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	w.As("dns").RegisteredRecord(zone, "www.shop.example", prod.Service(stage.Service{Name: "web"}).Address.Address, "prod")
+	prod.Declared.Keep = []string{"www.shop.example"}
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	for _, thing := range w.Doomed("dns") {
+		w.ExpectNoWritesTo(thing.Ref)
+	}
+	if len(w.Doomed("dns")) < 2 {
+		t.Fatal("no record was staged with its registration")
+	}
+}
+
+func TestAStackStaysForAListenerThatWasAddedByHand(t *testing.T) {
+	w := New(t)
+	prod := w.Stack("prod", stage.StackLayout{Workers: 1, API: true})
+	balancer := w.Record()[slices.IndexFunc(w.Record(), func(t stage.Thing) bool { return t.Kind == inventory.LoadBalancer })].Ref
+	w.As("stranger").Listen(stage.LoadBalancer{Ref: balancer}, stage.Listener{Name: "mail", Port: 25, Members: []stage.Port{{Address: "192.0.2.7", Subnet: prod.Subnet}}})
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").Expect(3, record.Blocked, "prod")
+	w.ExpectNoWritesTo(prod.Root, balancer)
+}

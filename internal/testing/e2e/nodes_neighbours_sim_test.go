@@ -7,6 +7,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 func TestADeadNodeLeavesThePortThatHasTakenItsAddress(t *testing.T) {
@@ -38,4 +39,18 @@ func TestANodeLeavesTheRouteOfAStrangersRouter(t *testing.T) {
 	c.list("w-1")
 	w.Run("apply").expectNodes("edge", record.Deleted, "w-2")
 	w.ExpectNoWritesTo(vpn)
+}
+
+func TestANodesDataStaysWhileTheKeepListIsInDoubt(t *testing.T) {
+	w := New(t)
+	c := w.newEdge("10.0.0", "w-1", "w-2")
+	w.Attach(c.Builder.Fated(stage.Data).Volume(c.label("postgres")), c.servers["w-2"])
+	c.declared.Spec.OpenStack.Volumes, c.declared.Spec.OpenStack.Keep = spec.Delete, []string{"postgers"}
+	c.list("w-1", "w-2")
+	w.Run("apply")
+	before := w.State()
+
+	c.list("w-1")
+	w.Run("apply").expectNodes("edge", record.Held, "w-2")
+	w.ExpectState(before)
 }

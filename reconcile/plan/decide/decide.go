@@ -53,7 +53,9 @@ func (p Policy) Lists(r *inventory.Resource) bool {
 	claim := claimOf(r)
 	_, claimName, _ := strings.Cut(claim, "/")
 	names := func(text string) bool {
-		return text != "" && (strings.EqualFold(text, r.ID) || strings.EqualFold(text, r.Name) || strings.EqualFold(text, claim) || strings.EqualFold(text, claimName))
+		// A DNS name may be written without its last dot.
+		return text != "" && (strings.EqualFold(text, r.ID) || strings.EqualFold(text, r.Name) || strings.EqualFold(text, strings.TrimSuffix(r.Name, ".")) ||
+			strings.EqualFold(text, claim) || strings.EqualFold(text, claimName))
 	}
 	return slices.ContainsFunc(p.Keep, func(kept string) bool {
 		// A missing comma joins two entries.

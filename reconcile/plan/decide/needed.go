@@ -80,13 +80,15 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	return lists.Where(users, func(r *inventory.Resource) bool { return !d.Goes(r) })
 }
 
-// madeFor returns what a snapshot, a backup or a certificate was made for. Who keeps that wants these too.
+// madeFor returns what a snapshot, a backup, a certificate or external-dns's own record was made for. Who keeps that wants these too.
 func madeFor(c *owner.Claims, r *inventory.Resource) []*inventory.Resource {
 	switch r.Kind {
 	case inventory.Secret:
 		if svc, marked := owner.ServiceOf(r); marked {
 			return inventory.Only(c.Snapshot.MadeFor(svc), inventory.LoadBalancer)
 		}
+	case inventory.RecordSet:
+		return owner.Registered(c.Graph, r)
 	case inventory.Snapshot, inventory.ShareSnapshot:
 		return append(c.Objects(r, inventory.Uses, inventory.Volume), c.Objects(r, inventory.Uses, inventory.Share)...)
 	case inventory.Backup:
