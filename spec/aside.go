@@ -20,8 +20,21 @@ type Step struct {
 type aside struct {
 	// held is set if a declaration said onRemove: hold, and unlisted if one had no nodes field.
 	held, unlisted bool
+	// said has each declaration's spec, in order.
+	said []ClusterSpec
 	// merged has the merged commits that touched it.
 	merged []string
+}
+
+// protectionsWithout joins the protections of the declarations that did not list a node.
+func (a aside) protectionsWithout(node string, last ClusterSpec) ClusterSpec {
+	all := protectionsOf(last)
+	for _, said := range a.said {
+		if !slices.ContainsFunc(said.Nodes, func(n Node) bool { return n.Name == node }) {
+			all = narrow(all, said)
+		}
+	}
+	return all
 }
 
 // lastWords has the last readable declarations of each name on one line of commits.
@@ -88,6 +101,7 @@ func (f *Fold) hear(name string, commit Commit, line lastWords, merged bool) {
 		garbled = garbled || f.tree.garbled(p.path)
 		a.held = a.held || p.cluster.Value.Spec.OnRemove == OnRemoveHold
 		a.unlisted = a.unlisted || p.cluster.Value.Spec.Nodes == nil
+		a.said = append(a.said, p.cluster.Value.Spec)
 	}
 	switch r := f.Declared[name]; {
 	case garbled:

@@ -227,7 +227,8 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 		if r.RemovedNodes == nil {
 			r.RemovedNodes, r.AddedNodes = map[string]*nodeEnding{}, map[string][]string{}
 		}
-		r.RemovedNodes[n.Name] = &nodeEnding{NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip}, f.Count, f.authors(r.Name())}
+		removal := NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip, Under: f.asides[r.Name()].protectionsWithout(n.Name, next.Spec)}
+		r.RemovedNodes[n.Name] = &nodeEnding{removal, f.Count, f.authors(r.Name())}
 		r.AddedNodes[f.Tip.Hash] = added
 	}
 	r.NodeSince = since
@@ -359,7 +360,7 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 	if err != nil {
 		return nil, err
 	}
-	returned := f.newcomers()
+	returned, strays := f.newcomers(), f.strayOverrides()
 	var all []Removal
 	for _, e := range slices.SortedFunc(maps.Values(f.Removed), func(a, b *ending) int {
 		return cmp.Or(a.Order-b.Order, cmp.Compare(a.Last.Name(), b.Last.Name()))
@@ -374,10 +375,18 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		} else {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e))
 			r.FromManifests, r.LeftOver = e.Trace.Manifests, found.left[e.Trace.Folder]
+			if typo := nearest(r.Last.Name(), strays); typo != "" && r.Doubt == "" {
+				r.Doubt = "there is an override for " + typo + ", which is no cluster's name"
+			}
 		}
 		all = append(all, r)
 	}
 	return all, nil
+}
+
+// strayOverrides returns the names under overrides that no cluster has, or has had.
+func (f *Fold) strayOverrides() []string {
+	return slices.DeleteFunc(overridden(f.Fleet.Spec.Sources).sorted(), func(name string) bool { return f.Declared[name] != nil || f.Removed[name] != nil })
 }
 
 // hidingPlace finds a file that may hold a removed cluster although no name can

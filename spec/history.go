@@ -119,4 +119,9 @@ type NodeRemoval struct {
 	Unsigned string
 	// Added names the nodes that the same commit added to the cluster.
 	Added []string
+	// Under is the protections of the cluster when the entry went, those of merged and invalid commits included.
+	Under ClusterSpec
 }
+
+// Limit returns the cluster's spec with those protections. Lifting one later does not reach back to this node.
+func (r NodeRemoval) Limit(now ClusterSpec) ClusterSpec { return narrow(now, r.Under) }

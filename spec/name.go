@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
 )
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9._-]+|\.{2,}`)
@@ -13,4 +16,14 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9._-]+|\.{2,}`)
 func NameFrom(text, fallback string) string {
 	name := notInName.ReplaceAllString(text, "-")
 	return cmp.Or(strings.Trim(name[:min(len(name), MaxNameLength/2)], "._-"), fallback)
+}
+
+// NearlyNamed reports whether one name may be a slip for the other, or a longer form of it. Names that differ only in their numbers are a series.
+func NearlyNamed(a, b string) bool {
+	letters := func(name string) string {
+		return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }), "")
+	}
+	a, b = letters(a), letters(b)
+	shorter := min(len(a), len(b))
+	return a != b && shorter > 0 && (a[:shorter] == b[:shorter] || shorter > 3 && levenshtein.ComputeDistance(a, b) <= 2)
 }

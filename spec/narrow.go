@@ -32,6 +32,15 @@ func narrow(last, by ClusterSpec) ClusterSpec {
 	return last
 }
 
+// protectionsOf returns only what narrow reads.
+func protectionsOf(s ClusterSpec) ClusterSpec {
+	only := ClusterSpec{OnRemove: s.OnRemove}
+	if cloud := s.OpenStack; cloud != nil {
+		only.OpenStack = &OpenStack{Volumes: cloud.Volumes, FloatingIPs: cloud.FloatingIPs, Keep: cloud.Keep}
+	}
+	return only
+}
+
 // ProtectsMore reports whether s has a protection that the other lacks.
 func (s ClusterSpec) ProtectsMore(other ClusterSpec) bool {
 	return !reflect.DeepEqual(narrow(other, s), narrow(other, other))

@@ -9,17 +9,26 @@ import (
 )
 
 // claimSubnets claims the subnets of the cluster's networks. Another cluster may have made one there, so
-// each is in doubt until a port of the cluster's is found on it, or the teardown has taken those ports. Until then it goes only with the network.
+// each is in doubt until a port of the cluster's is found on it, or the teardown has taken those ports.
 func claimSubnets(c *Claims) {
 	for _, network := range c.Owned(inventory.Network) {
 		for _, subnet := range c.Subjects(network, inventory.PartOf, inventory.Subnet) {
-			claim := Claim{Why: "is a subnet of the cluster's network"}
-			if !c.Prior.underway[subnet.Ref] {
-				claim.Doubt, claim.StaysWith = Circumstantial, network
+			claim := Claim{Why: "is a subnet of the cluster's network", Doubt: circumstantialUnless(c.Prior.underway[subnet.Ref])}
+			if isSpare(c, network, subnet) {
+				claim = claim.unless("it is not named or marked for the cluster, which does not use it")
 			}
 			c.Add(subnet, claim)
 		}
 	}
+}
+
+// isSpare reports whether somebody has added a subnet to the cluster's network, and put nothing on it yet. Once
+// the cluster's own have gone, only the record says that it was not the only one.
+func isSpare(c *Claims, network, subnet *inventory.Resource) bool {
+	_, judged := c.Prior.Actions[subnet.Ref]
+	added := !c.Prior.Planned(subnet) && (judged || len(c.Subjects(network, inventory.PartOf, inventory.Subnet)) > 1)
+	byMaker := c.Owns(subnet) || magnumSubnetName.MatchString(subnet.Name) || slices.ContainsFunc(c.Names, func(name string) bool { return namesKopsSubnet(name, subnet) })
+	return added && !byMaker && !nameless(subnet) && !slices.ContainsFunc(c.In(subnet), func(edge inventory.Edge) bool { return edge.Rel == inventory.Uses })
 }
 
 // OnOwnNetwork reports whether r is plugged into a network of the cluster's, or only into its subnets.
@@ -48,7 +57,7 @@ func claimPorts(c *Claims, _ spec.ClusterSpec) {
 		claimPortsOf(c, server)
 	}
 	for _, subnet := range lists.Where(c.Owned(inventory.Subnet), c.livesOn) {
-		c.On(subnet).Doubt, c.On(subnet).StaysWith = Proved, nil
+		c.On(subnet).Doubt = Proved
 	}
 	for _, place := range c.Owned(inventory.Network, inventory.Subnet) {
 		for _, port := range c.Subjects(place, inventory.Uses, inventory.Port) {

@@ -31,7 +31,21 @@ func holdForGit(p *Planner, d *draft) {
 	case removal.StillIn != "":
 		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still names it, outside paths or under a mistyped apiVersion or kind.", removal.StillIn))
 	}
-	holdIfMistyped(d, removal.Added, p.hasLived, "%s, of which nothing is live")
+	holdIfMistyped(d, removal.Added, p.hasLived, "the same commit added %s, of which nothing is live")
+	if !d.heldFor(record.HoldSibling) && len(d.removal.Placement.Roots) > 0 {
+		holdIfMistyped(d, p.unseenNamesakes(d), p.hasLived, "%s is named much like it, and has never been seen live")
+	}
+}
+
+// unseenNamesakes returns the declared clusters in the same place that no pass has found, and that are named like the removed one.
+// A rename in two commits that forgets id leaves one.
+func (p *Planner) unseenNamesakes(d *draft) (names []string) {
+	for _, cluster := range p.declared.Clusters {
+		if len(cluster.Placement.Roots) == 0 && sameAddresses(cluster.Spec, d.spec()) && spec.NearlyNamed(cluster.Name, d.removal.Cluster) {
+			names = append(names, cluster.Name)
+		}
+	}
+	return names
 }
 
 // holdIfTakenOver catches the slips that only live clusters show: another one in its file, and the move from
@@ -67,7 +81,7 @@ func holdIfMistyped(d *draft, added []string, exists func(name string) bool, for
 		return
 	}
 	if absent := lists.Where(added, func(name string) bool { return !exists(name) }); len(absent) > 0 {
-		d.hold(record.HoldSibling, "It looks like a slip: the same commit added "+fmt.Sprintf(format, words.Some(absent))+".")
+		d.hold(record.HoldSibling, "It looks like a slip: "+fmt.Sprintf(format, words.Some(absent))+".")
 	}
 }
 

@@ -52,7 +52,7 @@ func planNode(p *Planner, d *draft) {
 	if n.server != nil {
 		n.holdIfBelowMinimum()
 		n.holdIfListedElsewhere(p.declared)
-		holdIfMistyped(d, d.target.gitNode.Added, func(name string) bool { return len(n.serversNamed(name)) > 0 }, "node %s, which has no server")
+		holdIfMistyped(d, d.target.gitNode.Added, func(name string) bool { return len(n.serversNamed(name)) > 0 }, "the same commit added node %s, which has no server")
 	}
 
 	managed := n.planManaged(own)

@@ -181,7 +181,7 @@ func (m *matcher) addNode(removal *spec.NodeRemoval) {
 	if t == nil {
 		return
 	}
-	t.gitNode = removal
+	t.gitNode, declaration.Cluster.Spec = removal, removal.Limit(declaration.Cluster.Spec)
 	t.Removal.Cluster, t.Removal.Node, t.Removal.Commit, t.Removal.Declaration = removal.Cluster, &removal.Node, removal.Commit, declaration
 	if t.known {
 		return

@@ -5,6 +5,7 @@ package e2e
 import (
 	"testing"
 
+	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -189,4 +190,33 @@ func TestDataStaysWhileTheKeepListIsInDoubt(t *testing.T) {
 		w.Run("apply").Expect(3, record.Held, "copy").expectHold("copy", record.HoldShared)
 		w.ExpectState(before)
 	})
+}
+
+func TestARenameInTwoCommitsThatForgetsTheIDIsHeld(t *testing.T) {
+	w := New(t)
+	prod := Declaration(w.Kops("prod", stage.Layout{Workers: 1}))
+	renamed := prod
+	renamed.Metadata.Name, renamed.Spec.OpenStack = "production", &spec.OpenStack{Cloud: CloudName, Provisioner: spec.Kops}
+	w.Write(prod)
+	w.Write(renamed)
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").Expect(3, record.Held, "prod").expectHold("prod", record.HoldSibling)
+	w.ExpectState(before)
+}
+
+func TestAMisspeltOverrideHoldsTheClusterThatItMeant(t *testing.T) {
+	w := New(t)
+	w.Kops("prod", stage.Layout{Workers: 1})
+	files := Fleet(`{gracePeriod: 0s, sources: [{match: "envs/{name}/", overrides: {prdo: {onRemove: release}}, cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["envs/prod/values.yaml"], files["envs/dev/values.yaml"] = "a: 1\n", "b: 2\n"
+	w.Commit("Add a source", files)
+	w.Run("apply")
+	before := w.State()
+
+	w.Commit("Hand prod over", gittest.Files{"envs/prod/values.yaml": gittest.Gone})
+	w.Run("apply").Expect(3, record.Held, "prod").expectHold("prod", record.HoldSlip)
+	w.ExpectState(before)
 }

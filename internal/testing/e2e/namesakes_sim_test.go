@@ -59,19 +59,18 @@ func TestAClusterThatWasSeenDeclaredDoesNotExpireAfterATypo(t *testing.T) {
 	w.ExpectState(before)
 }
 
-func TestAnUnprovedSubnetStaysForAsLongAsItsNetwork(t *testing.T) {
+func TestSomebodysSpareSubnetKeepsTheNetwork(t *testing.T) {
 	w := New(t)
 	prod := w.Kops("prod", stage.Layout{Workers: 1})
-	neighbour := w.Kops("neighbour", stage.Layout{Network: prod.Subnet.Network, CIDR: "10.8.0.0/24"})
 	spare := w.As("stranger").Subnet(stage.Named("db"), prod.Subnet.Network, "10.9.0.0/24")
-	w.Declare(prod, neighbour)
+	w.Declare(prod, w.Bystander())
 	w.Run("apply")
 
 	w.Remove("prod")
 	for range 2 {
 		w.Run("apply").Expect(3, record.Blocked, "prod")
 	}
-	w.ExpectNoWritesTo(spare.Ref)
+	w.ExpectNoWritesTo(spare.Ref, spare.Network)
 }
 
 func TestAStrangersLeaseKeepsTheNamespace(t *testing.T) {
@@ -116,4 +115,24 @@ func TestAStackStaysForAListenerThatWasAddedByHand(t *testing.T) {
 	w.Remove("prod")
 	w.Run("apply").Expect(3, record.Blocked, "prod")
 	w.ExpectNoWritesTo(prod.Root, balancer)
+}
+
+func TestThePolicyLeavesAStaleServiceWhereAClusterStillRuns(t *testing.T) {
+	w := New(t)
+	_, subnet, _ := office(w)
+	prod := w.Kops("prod", stage.Layout{ControlPlane: 1, Workers: 1, Subnet: subnet})
+	web := prod.Service(stage.Service{Name: "web"})
+	w.Declare(prod)
+	w.Commit("Clean up", Fleet("{drift: {minAge: 0s, delete: [load-balancer, floating-ip]}}"))
+	worker, neutron := prod.Workers[0], w.Client(stage.Neutron)
+	w.DeleteServer(worker)
+	_, err := neutron.Delete(t.Context(), neutron.ServiceURL("ports", worker.Port.ID), nil)
+	w.check(err)
+	before := w.State()
+
+	w.Run("apply")
+	if findings := w.Run("apply").Report.Findings; !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Ref == web.Ref }) {
+		t.Errorf("the load balancer is not among the findings %v", findings)
+	}
+	w.ExpectState(before)
 }

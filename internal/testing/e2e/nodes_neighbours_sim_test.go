@@ -54,3 +54,31 @@ func TestANodesDataStaysWhileTheKeepListIsInDoubt(t *testing.T) {
 	w.Run("apply").expectNodes("edge", record.Held, "w-2")
 	w.ExpectState(before)
 }
+
+func TestANodeKeepsTheProtectionsOfTheCommitThatRemovedIt(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		protect func(*spec.ClusterSpec)
+		state   record.State
+	}{
+		"release": {func(s *spec.ClusterSpec) { s.OnRemove = spec.OnRemoveRelease }, record.Released},
+		"hold":    {func(s *spec.ClusterSpec) { s.OnRemove = spec.OnRemoveHold }, record.Held},
+		"keep":    {func(s *spec.ClusterSpec) { s.OpenStack.Keep = []string{"w-2"} }, record.Released},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			edge := w.newEdge("10.0.0", "w-1", "w-2")
+			edge.list("w-1", "w-2")
+			w.Run("apply")
+			before, plain := w.State(), edge.declared
+
+			edge.declared.Spec.OpenStack = new(*plain.Spec.OpenStack)
+			c.protect(&edge.declared.Spec)
+			edge.list("w-1")
+			edge.declared = plain
+			edge.list("w-1")
+			w.Run("apply").expectNodes("edge", c.state, "w-2")
+			w.ExpectState(before)
+		})
+	}
+}

@@ -34,7 +34,10 @@ func (s *search) findServiceLeftovers() {
 	for _, balancer := range suspects {
 		switch svc, _ := owner.ServiceOf(balancer); {
 		case len(s.MembersOf(balancer)) > 0:
-			s.addLeftover(balancer, "It was made for "+svc.String()+", and all its members have gone.")
+			// A cluster whose controller is down, or whose workers were replaced, leaves its pools so too.
+			if f := s.addLeftover(balancer, "It was made for "+svc.String()+", and all its members have gone."); f != nil && s.mayBeLive(svc, balancer) {
+				f.Proposable = false
+			}
 		case s.dead(svc.Cluster) || svc.Anonymous() && !s.nearServers(balancer):
 			s.addLeftover(balancer, "It was made for "+svc.String()+", has no members, and no cluster answers to it.")
 		}
@@ -48,6 +51,16 @@ func (s *search) findServiceLeftovers() {
 	}
 }
 
+// mayBeLive reports whether a Service could be that of a cluster that still has machines where its load balancer or its members are.
+func (s *search) mayBeLive(svc owner.Service, balancer *inventory.Resource) bool {
+	subnets := slices.Concat(s.Objects(balancer, inventory.Uses, inventory.Subnet), lists.Map(s.MembersOf(balancer), s.SubnetOf))
+	return svc.Anonymous() && slices.ContainsFunc(subnets, func(subnet *inventory.Resource) bool {
+		return subnet != nil && slices.ContainsFunc(s.Subjects(subnet, inventory.Uses, inventory.Port), func(port *inventory.Resource) bool {
+			return slices.ContainsFunc(s.Subjects(port, inventory.Uses, inventory.Server), s.claimed)
+		})
+	})
+}
+
 func (s *search) nearServers(balancer *inventory.Resource) bool {
 	return slices.ContainsFunc(s.Objects(balancer, inventory.Uses, inventory.Subnet), func(subnet *inventory.Resource) bool {
 		return !lists.Every(s.Subjects(subnet, inventory.Uses, inventory.Port), s.Unbound)
@@ -57,7 +70,9 @@ func (s *search) nearServers(balancer *inventory.Resource) bool {
 func (s *search) findServicePart(r *inventory.Resource, svc owner.Service) {
 	if ports := s.Objects(r, inventory.PointsAt, inventory.Port); len(ports) > 0 {
 		if balancer := s.BalancerBehind(ports[0]); balancer != nil && s.found[balancer.Ref] && !owner.ReservedBefore(r, balancer) {
-			s.addLeftover(r, "It was allocated for the leftover "+balancer.Describe()+".")
+			if f := s.addLeftover(r, "It was allocated for the leftover "+balancer.Describe()+"."); f != nil && s.mayBeLive(svc, balancer) {
+				f.Proposable = false
+			}
 		}
 		return
 	}
