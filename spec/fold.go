@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -375,7 +376,7 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		} else {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e))
 			r.FromManifests, r.LeftOver = e.Trace.Manifests, found.left[e.Trace.Folder]
-			if typo := nearest(r.Last.Name(), strays); typo != "" && r.Doubt == "" {
+			if typo := meantFor(r.Last.Name(), strays); typo != "" && r.Doubt == "" {
 				r.Doubt = "there is an override for " + typo + ", which is no cluster's name"
 			}
 		}
@@ -387,6 +388,14 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 // strayOverrides returns the names under overrides that no cluster has, or has had.
 func (f *Fold) strayOverrides() []string {
 	return slices.DeleteFunc(overridden(f.Fleet.Spec.Sources).sorted(), func(name string) bool { return f.Declared[name] != nil || f.Removed[name] != nil })
+}
+
+// meantFor returns the one of some mistaken names that is a cluster's name with more, with less or with a slip, or "".
+func meantFor(name string, mistaken []string) string {
+	if i := slices.IndexFunc(mistaken, func(other string) bool { return strings.Contains(other, name) || strings.Contains(name, other) }); i >= 0 {
+		return mistaken[i]
+	}
+	return nearest(name, mistaken)
 }
 
 // hidingPlace finds a file that may hold a removed cluster although no name can

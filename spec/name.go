@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -25,5 +26,16 @@ func NearlyNamed(a, b string) bool {
 	}
 	a, b = letters(a), letters(b)
 	shorter := min(len(a), len(b))
-	return a != b && shorter > 0 && (a[:shorter] == b[:shorter] || shorter > 3 && levenshtein.ComputeDistance(a, b) <= 2)
+	return a != b && shorter > 2 && (a[:shorter] == b[:shorter] || shorter > 3 && levenshtein.ComputeDistance(a, b) <= 2)
+}
+
+// MayMean reports whether a cluster's name or id is one of those, or nearly.
+func (s ClusterSpec) MayMean(name string, others ...string) bool {
+	own := []string{name}
+	if s.OpenStack != nil {
+		own = append(own, s.OpenStack.ID)
+	}
+	return slices.ContainsFunc(own, func(a string) bool {
+		return slices.ContainsFunc(others, func(b string) bool { return a != "" && a == b || NearlyNamed(a, b) })
+	})
 }

@@ -131,7 +131,8 @@ func (d *document) checkCluster(c *Cluster) {
 	if s.OpenStack != nil {
 		d.checkOpenStack(s.OpenStack)
 		if s.OnRemove == OnRemovePurge && s.OpenStack.Volumes == Keep {
-			d.warn("spec.openstack.volumes", "onRemove: purge deletes data volumes, although this says keep")
+			d.warn("spec.openstack.volumes", "this says keep, so onRemove: purge counts as delete")
+			c.Spec.OnRemove = OnRemoveDelete
 		}
 	}
 	if s.Hub != nil {

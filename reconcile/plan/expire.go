@@ -71,7 +71,7 @@ func (p *Planner) spokenFor(identity, id string) bool {
 		if c.Spec.Hub != nil && c.Spec.Hub.ManagedCluster != "" {
 			names = append(names, c.Spec.Hub.ManagedCluster)
 		}
-		if !slices.ContainsFunc(names, func(name string) bool { return words.Has(id, name) }) {
+		if !slices.ContainsFunc(names, func(name string) bool { return words.Has(id, name) }) && !c.Spec.MayMean(c.Name, id) {
 			return false
 		}
 		claims := p.declared.ClaimsOf(p.in.Snapshots, c, owner.CloudSide)

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -29,8 +30,9 @@ func holdIfSidesDiffer(p *Planner, d *draft, claims owner.BySide) {
 		return
 	}
 	managed := d.spec().Hub.ManagedCluster
-	if other := p.declared.Named(managed); other != nil && !owner.OCMSide.In(other.Spec) && managed != d.spec().OpenStack.ID {
-		d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the name of cluster %s. Declare it there. Approving detaches it.", other.Name), "name")
+	namedSo := func(name string) bool { return strings.HasPrefix(name+".", managed+".") }
+	if i := slices.IndexFunc(p.declared.Clusters, func(c *owner.Cluster) bool { return namedSo(c.Name) && !owner.OCMSide.In(c.Spec) }); i >= 0 && !namedSo(d.spec().OpenStack.ID) && !namedSo(d.removal.Cluster) {
+		d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the name of cluster %s. Declare it there. Approving detaches it.", p.declared.Clusters[i].Name), "name")
 	}
 	for _, at := range p.declared.In(cloud.Snapshot.Identity) {
 		if theirs := p.declared.On(cloud.Snapshot).Claims(at.Cluster.Name, owner.CloudSide); theirs != nil && owner.KnownAt(ocm, owner.APIHosts(theirs, at.Cluster.Spec)) {
@@ -40,13 +42,9 @@ func holdIfSidesDiffer(p *Planner, d *draft, claims owner.BySide) {
 	}
 }
 
-// holdIfKeepMisses holds a removal that deletes data while an entry of its keep list names nothing. The claims on a hub may be nil.
+// holdIfKeepMisses holds a removal while an entry of its keep list names nothing. The claims on a hub may be nil.
 func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
-	data := lists.Where(d.entries, func(e record.Entry) bool {
-		claim := cloud.On(&inventory.Resource{Ref: e.Ref})
-		return e.Action == record.ActionDelete && claim != nil && claim.Relation == owner.Data
-	})
-	if len(data) == 0 {
+	if d.removal.Begun() || len(toChange(d)) == 0 {
 		return
 	}
 	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
@@ -55,7 +53,7 @@ func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 		})
 	})
 	if len(missing) > 0 {
-		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing, and the plan deletes %s. Declare it again with that mended. Approving deletes all that the plan shows.",
-			words.Some(missing), words.Some(lists.Map(data, record.Entry.Label))), missing...)
+		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
+			words.Some(missing)), missing...)
 	}
 }

@@ -38,10 +38,14 @@ func holdForGit(p *Planner, d *draft) {
 }
 
 // unseenNamesakes returns the declared clusters in the same place that no pass has found, and that are named like the removed one.
-// A rename in two commits that forgets id leaves one.
+// A rename in two commits leaves one, as does a slip in the original of a copied file.
 func (p *Planner) unseenNamesakes(d *draft) (names []string) {
+	own := []string{d.removal.Cluster}
+	if cloud := d.spec().OpenStack; cloud != nil {
+		own = append(own, cloud.ID)
+	}
 	for _, cluster := range p.declared.Clusters {
-		if len(cluster.Placement.Roots) == 0 && sameAddresses(cluster.Spec, d.spec()) && spec.NearlyNamed(cluster.Name, d.removal.Cluster) {
+		if len(cluster.Placement.Roots) == 0 && owner.Addresses(cluster.Spec)[0] == d.target.Addresses()[0] && cluster.Spec.MayMean(cluster.Name, own...) {
 			names = append(names, cluster.Name)
 		}
 	}

@@ -84,7 +84,7 @@ func New(in Input) *Planner {
 	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, p.declared))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
 	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
-	p.drift = drift.NewFinder(in.History, in.Ledger, append(p.groups(), p.dropped), findingsOf(in.Targets))
+	p.drift = drift.NewFinder(in.History, in.Ledger, p.declared, owner.Groups{p.released, p.removed, p.dropped}, findingsOf(in.Targets))
 	return p
 }
 

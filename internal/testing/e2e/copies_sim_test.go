@@ -117,9 +117,9 @@ func TestADeclarationThatNamesTwoClustersIsHeld(t *testing.T) {
 		},
 		"by id and by the ManagedCluster's address": func(w *World) spec.Cluster {
 			w.Declare(w.Kops("prod.example", stage.Layout{Workers: 1}))
-			w.managedAt("prod", "https://api.prod.example")
+			w.managedAt("shop", "https://api.prod.example")
 			d := Declaration(w.Kops("test", stage.Layout{Workers: 1}))
-			d.Spec.Hub = hubOnly("prod").Spec.Hub
+			d.Spec.Hub = hubOnly("shop").Spec.Hub
 			return d
 		},
 	} {
@@ -180,7 +180,7 @@ func TestDataStaysWhileTheKeepListIsInDoubt(t *testing.T) {
 	})
 	t.Run("a copy that purges goes with it", func(t *testing.T) {
 		w, first, before := prepare(t, "postgres")
-		first.Spec.OpenStack.Volumes, first.Spec.OpenStack.Keep = spec.Keep, nil
+		first.Spec.OpenStack.Volumes, first.Spec.OpenStack.Keep = "", nil
 		second := first
 		second.Metadata.Name, second.Spec.OnRemove = "copy", spec.OnRemovePurge
 		first.Spec.OpenStack.ID = "prod"
@@ -205,6 +205,39 @@ func TestARenameInTwoCommitsThatForgetsTheIDIsHeld(t *testing.T) {
 	w.Remove("prod")
 	w.Run("apply").Expect(3, record.Held, "prod").expectHold("prod", record.HoldSibling)
 	w.ExpectState(before)
+}
+
+func TestADeclarationThatFindsNothingProtectsWhatItMayMean(t *testing.T) {
+	w := New(t)
+	meant := func(name, id string) spec.Cluster {
+		return Declaration(&stage.Cluster{Name: name, Declared: spec.OpenStack{Provisioner: spec.Kops, ID: id}})
+	}
+	w.Kops("prod", stage.Layout{Workers: 1})
+	w.Kops("pr-customer", stage.Layout{Workers: 1})
+	w.Write(meant("prod", "prdo"), meant("scratch", "prod"), meant("demo", "pr-custmer"))
+	w.Commit("Expire", Fleet("{gracePeriod: 0s, drift: {expire: [{cloud: "+CloudName+", name: 'pr-*', after: 1ms}]}}"))
+	before := w.State()
+	w.Run("apply")
+
+	w.Remove("scratch")
+	w.Run("apply").Expect(3, record.Held, "scratch").expectHold("scratch", record.HoldSibling)
+	w.ExpectState(before)
+}
+
+func TestAWrittenVolumesKeepBeatsPurge(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	prod.Claim("postgres", prod.Workers[0])
+	files := Fleet(`{gracePeriod: 0s, allowEmpty: true, sources: [{match: "envs/{name}/", overrides: {prod: {openstack: {volumes: keep}}}, ` +
+		`cluster: {spec: {onRemove: purge, openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["envs/prod/values.yaml"] = "a: 1\n"
+	w.Commit("Add a source", files)
+	w.Run("apply")
+	before := w.State()
+
+	w.Commit("Remove prod", gittest.Files{"envs/prod/values.yaml": gittest.Gone})
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectRemoved(before, "prod")
 }
 
 func TestAMisspeltOverrideHoldsTheClusterThatItMeant(t *testing.T) {

@@ -21,7 +21,9 @@ func Kinds(system record.SystemType) []inventory.Kind {
 
 // Finder knows what Git and the ledger account for. It never changes.
 type Finder struct {
-	groups owner.Groups
+	// groups has declared too.
+	declared *owner.Group
+	groups   owner.Groups
 	// kept is the IDs of what removals left on purpose, and deleted the clusters that they deleted, by project.
 	kept    map[string]bool
 	deleted map[string][]spec.OpenStack
@@ -38,9 +40,10 @@ type Finder struct {
 }
 
 // NewFinder takes every cluster that Git accounts for, and the findings that are being deleted.
-func NewFinder(history *spec.History, ledger *record.Ledger, groups owner.Groups, cleanups []record.Finding) *Finder {
+func NewFinder(history *spec.History, ledger *record.Ledger, declared *owner.Group, others owner.Groups, cleanups []record.Finding) *Finder {
+	groups := append(owner.Groups{declared}, others...)
 	f := &Finder{
-		groups: groups, remains: remainsByProject(maps.Values(ledger.Removals), history.Fleet.Spec.Drift.Ignore), approved: history.Fleet.Spec.Approve,
+		declared: declared, groups: groups, remains: remainsByProject(maps.Values(ledger.Removals), history.Fleet.Spec.Drift.Ignore), approved: history.Fleet.Spec.Approve,
 		kept: map[string]bool{}, deleted: map[string][]spec.OpenStack{}, known: map[string]bool{}, earlier: map[inventory.Ref]record.Finding{},
 	}
 	removed := map[string]*spec.OpenStack{}
@@ -102,7 +105,9 @@ type search struct {
 	// names is those that a cluster in this system, live or declared, answers to.
 	names map[string]bool
 	// anyName is set if one of them may answer to any other too.
-	anyName  bool
+	anyName bool
+	// unfound is set if a cluster is declared here that no pass has found.
+	unfound  bool
 	findings []record.Finding
 	found    map[inventory.Ref]bool
 }
@@ -119,6 +124,9 @@ func newSearch(f *Finder, snapshot *owner.Snapshot) *search {
 			s.addNames(claims)
 		}
 	}
+	s.unfound = slices.ContainsFunc(f.declared.In(snapshot.Identity), func(at owner.Location) bool {
+		return len(at.Cluster.Placement.Roots) == 0 && !f.declared.On(snapshot).Claims(at.Cluster.Name, at.Side).Alive()
+	})
 	return s
 }
 
