@@ -276,13 +276,15 @@ type traces struct {
 	// manifests has a file with a manifest of each name, and copies the files with each content.
 	manifests map[string]string
 	copies    map[string][]string
+	// declaring has the files with each content that do declare a cluster.
+	declaring map[string][]string
 	// left is by folder.
 	left map[string][]string
 }
 
 // search looks through the whole repository once.
 func (t *tree) search(removed map[string]*ending) (traces, error) {
-	found := traces{map[string]string{}, map[string][]string{}, map[string][]string{}}
+	found := traces{map[string]string{}, map[string][]string{}, map[string][]string{}, map[string][]string{}}
 	contents, folders, manifests := set{}, set{}, false
 	for _, e := range removed {
 		if tr := e.Trace; tr != nil {
@@ -306,6 +308,8 @@ func (t *tree) search(removed map[string]*ending) (traces, error) {
 		}
 		if _, isWanted := contents[e.Content]; isWanted && !declaring {
 			found.copies[e.Content] = append(found.copies[e.Content], name)
+		} else if isWanted {
+			found.declaring[e.Content] = append(found.declaring[e.Content], name)
 		}
 		if !manifests {
 			continue

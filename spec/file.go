@@ -1,6 +1,10 @@
 package spec
 
-import "go.yaml.in/yaml/v3"
+import (
+	"bytes"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // File is what one file holds. It depends on the content alone, so its errors
 // name no file.
@@ -48,6 +52,9 @@ func Parse(data []byte) *File {
 		} else {
 			f.Unreadable = stop
 		}
+	} else if !f.Vague && bytes.Contains(data, []byte("  apiVersion: "+APIVersion)) {
+		// An indented document may have become text in the one before it.
+		f.Mentions = append(f.Mentions, namesInText(data)...)
 	}
 	if len(f.Errors) > MaxErrors {
 		last := &f.Errors[MaxErrors]

@@ -376,6 +376,11 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		} else {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e))
 			r.FromManifests, r.LeftOver = e.Trace.Manifests, found.left[e.Trace.Folder]
+			for _, content := range e.Trace.Contents {
+				if copies := found.declaring[content]; copies != nil {
+					r.Copies = append(r.Copies, copies)
+				}
+			}
 			if typo := meantFor(r.Last.Name(), strays); typo != "" && r.Doubt == "" {
 				r.Doubt = "there is an override for " + typo + ", which is no cluster's name"
 			}

@@ -1,6 +1,10 @@
 package spec
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Commit is one first-parent commit of the watched branch.
 type Commit struct {
@@ -101,10 +105,21 @@ type Removal struct {
 	FromManifests bool
 	// LeftOver has the files at the tip in the folder that is named for a source's cluster.
 	LeftOver []string
+	// Copies has, for each file of a source's cluster, the files at the tip that are the same and declare another.
+	Copies [][]string
 	// Successor names a cluster, declared at that commit or any later one, that
 	// points at the same infrastructure: the same cloud, region, provisioner and
 	// id or tags, the same ManagedCluster, or the same Cluster API Cluster.
 	Successor string
+}
+
+// CopiedInto reports whether a copy of one of its files declares that cluster.
+func (r Removal) CopiedInto(other Declaration) bool {
+	return slices.ContainsFunc(r.Copies, func(paths []string) bool {
+		// They are in order, so the first at or after a folder is in it if any is.
+		at, found := slices.BinarySearch(paths, other.Path)
+		return found || isFolder(other.Path) && at < len(paths) && strings.HasPrefix(paths[at], other.Path)
+	})
 }
 
 // NodeRemoval is an entry that a commit took out of a cluster's nodes.

@@ -48,7 +48,8 @@ func planCluster(p *Planner, d *draft) {
 	if d.removal.Kind() == record.OfCluster {
 		holdForGit(p, d)
 		holdIfTakenOver(p, d, roots)
-		holdIfSidesDiffer(p, d, claims)
+		holdIfIDDiffers(d, claims[owner.CloudSide])
+		holdIfManagedForAnother(p, d, claims)
 	}
 	planTeardown(p, d, claims)
 	holdIfRecreated(d)
@@ -72,7 +73,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 	if cloud != nil {
 		rememberPortAddresses(d, cloud)
 		spareKeptAddresses(d, cloud)
-		holdIfBroad(d, cloud)
+		holdIfBroad(d, cloud, p.declared)
 		machines = append(machines, planCloud(d, cloud, p.policy(d, cloud.Snapshot), &deletion)...)
 		holdIfKeepMisses(d, cloud, ocm, capi)
 		listRemnants(p, d, cloud)

@@ -14,9 +14,16 @@ import (
 
 // holdIfBroad holds a removal whose tags, or kubespray's names, may cover more than one cluster. A teardown can cut its own servers
 // apart, so those that it has set out to delete do not count.
-func holdIfBroad(d *draft, claims *owner.Claims) {
+func holdIfBroad(d *draft, claims *owner.Claims, declared *owner.Group) {
 	if provisioner := d.spec().OpenStack.Provisioner; provisioner != spec.Tags && provisioner != spec.Kubespray {
 		return
+	}
+	for _, server := range claims.Owned(inventory.Server) {
+		if by := declared.On(claims.Snapshot).Of(server); len(by) > 0 && by[0].Claim.Relation == owner.Own && !d.removal.Begun() {
+			d.hold(record.HoldBroad, fmt.Sprintf("It may be more than one cluster: its markers also match %s of cluster %s. Approving deletes all that the plan shows.",
+				server.Describe(), by[0].Cluster.Name), "declared")
+			return
+		}
 	}
 	islands := claims.Islands()
 	if len(islands) < 2 || d.removal.Begun() && lists.Every(slices.Concat(islands...), claims.Prior.Planned) {

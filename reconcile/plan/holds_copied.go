@@ -16,27 +16,38 @@ import (
 
 // This file holds a declaration that what is live contradicts, as a copied or mistyped line does.
 
-// holdIfSidesDiffer holds a declaration whose hub object is plainly another cluster's than the one that it names in the cloud.
-func holdIfSidesDiffer(p *Planner, d *draft, claims owner.BySide) {
-	cloud, ocm := claims[owner.CloudSide], claims[owner.OCMSide]
-	if cloud == nil {
-		return
-	}
-	if named := (spec.ClusterSpec{OpenStack: d.spec().OpenStack}); owner.IsCAPO(named) && owner.CAPOIDOf(named).Full != owner.CAPOIDOf(d.spec()).Full &&
+// holdIfIDDiffers holds a declaration whose id and hub.capi name two live clusters.
+func holdIfIDDiffers(d *draft, cloud *owner.Claims) {
+	named := spec.ClusterSpec{OpenStack: d.spec().OpenStack}
+	if owner.IsCAPO(named) && owner.CAPOIDOf(named).Full != owner.CAPOIDOf(d.spec()).Full &&
 		!lists.Every(owner.InCloud(cloud.Snapshot, named, owner.Prior{}).Owned(inventory.Server), cloud.Owns) {
 		d.hold(record.HoldRoot, fmt.Sprintf("Its id names the live cluster %s, and hub.capi names another. Approving deletes the one of hub.capi.", named.OpenStack.ID), "id")
 	}
-	if ocm == nil || !ocm.Alive() || d.removal.Begun() || owner.KnownAt(ocm, owner.APIHosts(cloud, d.spec())) {
+}
+
+// holdIfManagedForAnother holds a ManagedCluster that has the name or the API address of a declared cluster, and not those of the removed one's machines.
+func holdIfManagedForAnother(p *Planner, d *draft, claims owner.BySide) {
+	ocm := claims[owner.OCMSide]
+	if ocm == nil || !ocm.Alive() || d.removal.Begun() {
 		return
 	}
-	managed := d.spec().Hub.ManagedCluster
-	namedSo := func(name string) bool { return strings.HasPrefix(name+".", managed+".") }
-	if i := slices.IndexFunc(p.declared.Clusters, func(c *owner.Cluster) bool { return namedSo(c.Name) && !owner.OCMSide.In(c.Spec) }); i >= 0 && !namedSo(d.spec().OpenStack.ID) && !namedSo(d.removal.Cluster) {
-		d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the name of cluster %s. Declare it there. Approving detaches it.", p.declared.Clusters[i].Name), "name")
+	fits := func(name string, cluster spec.ClusterSpec, cloud *owner.Claims) bool {
+		var names []string
+		if owner.CloudSide.In(cluster) {
+			names = append(names, name, cluster.OpenStack.ID)
+		}
+		if owner.CAPISide.In(cluster) {
+			names = append(names, name, cluster.Hub.CAPI.Name)
+		}
+		return cloud != nil && owner.KnownAt(ocm, owner.APIHosts(cloud, cluster)) ||
+			slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name+".", d.spec().Hub.ManagedCluster+".") })
 	}
-	for _, at := range p.declared.In(cloud.Snapshot.Identity) {
-		if theirs := p.declared.On(cloud.Snapshot).Claims(at.Cluster.Name, owner.CloudSide); theirs != nil && owner.KnownAt(ocm, owner.APIHosts(theirs, at.Cluster.Spec)) {
-			d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the API address of cluster %s. Declare it there. Approving detaches it.", at.Cluster.Name), "api")
+	if fits(d.removal.Cluster, d.spec(), claims[owner.CloudSide]) {
+		return
+	}
+	for _, other := range p.declared.Clusters {
+		if !owner.OCMSide.In(other.Spec) && fits(other.Name, other.Spec, p.declared.ClaimsOf(d.snapshots, other, owner.CloudSide)) {
+			d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the name or the API address of cluster %s. Declare it there. Approving detaches it.", other.Name), "hub")
 			return
 		}
 	}

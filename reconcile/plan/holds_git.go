@@ -33,19 +33,21 @@ func holdForGit(p *Planner, d *draft) {
 	}
 	holdIfMistyped(d, removal.Added, p.hasLived, "the same commit added %s, of which nothing is live")
 	if !d.heldFor(record.HoldSibling) && len(d.removal.Placement.Roots) > 0 {
-		holdIfMistyped(d, p.unseenNamesakes(d), p.hasLived, "%s is named much like it, and has never been seen live")
+		holdIfMistyped(d, p.unseenNamesakes(d), p.hasLived, "%s is much like it, and has never been seen live")
 	}
 }
 
-// unseenNamesakes returns the declared clusters in the same place that no pass has found, and that are named like the removed one.
+// unseenNamesakes returns the declared clusters in the same place that no pass has found, and that are named like the removed one or have a copy of its file.
 // A rename in two commits leaves one, as does a slip in the original of a copied file.
 func (p *Planner) unseenNamesakes(d *draft) (names []string) {
 	own := []string{d.removal.Cluster}
 	if cloud := d.spec().OpenStack; cloud != nil {
 		own = append(own, cloud.ID)
 	}
-	for _, cluster := range p.declared.Clusters {
-		if len(cluster.Placement.Roots) == 0 && owner.Addresses(cluster.Spec)[0] == d.target.Addresses()[0] && cluster.Spec.MayMean(cluster.Name, own...) {
+	for _, declaration := range p.in.History.Declared {
+		cluster := p.declared.Named(declaration.Name())
+		if len(cluster.Placement.Roots) == 0 && owner.Addresses(cluster.Spec)[0] == d.target.Addresses()[0] &&
+			(cluster.Spec.MayMean(cluster.Name, own...) || d.target.git.CopiedInto(declaration)) {
 			names = append(names, cluster.Name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/order"
@@ -29,6 +30,9 @@ func (n *nodeRemoval) throughCAPI(own, hub *owner.Claims) managedNode {
 		return managedNode{leavesEtcd: leaked && d.spec().Etcd == nil}
 	}
 	machine := machines[0]
+	if machine.MarkedToKeep() {
+		d.refuse(record.HoldManaged, words.Capitalise(machine.Describe())+" carries a keep marker. Take that off, or declare the node again.")
+	}
 	d.addEntry(machine, record.ActionDelete, "is the server's Machine")
 	scaler := scalerOf(hub, machine)
 	steps := []*order.Step{order.NewStep(hub.Snapshot, inventory.Delete, machine)}

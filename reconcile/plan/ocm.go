@@ -56,7 +56,7 @@ func planDetach(p *Planner, d *draft, claims *owner.Claims, machines machineStat
 	}
 	if blocked.Stays() {
 		// The machines of a cluster that hosts a declared one must stay as well.
-		d.refuse(record.HoldHost, fmt.Sprintf("Detaching it would take what %s needs. Move that first.", blocked.By))
+		d.refuse(record.HoldHost, fmt.Sprintf("Detaching it would take what must stay for %s: %s. Move or release that first.", blocked.By, cmp.Or(blocked.Why, "it is not the cluster's")))
 		return t
 	}
 	t.holdIfHost(guests)

@@ -21,6 +21,7 @@ func checkRename(d *draft, claims *owner.Claims, declared *owner.Group) {
 			case rival.Unsure:
 				d.problems = append(d.problems, fmt.Sprintf("%s may be cluster %s's, whose %s cannot be reached", claim.Describe(), rival.Cluster.Name, claims.Snapshot.Address.Type))
 				return
+			case d.removal.Begun() && !slices.Contains(d.removal.Placement.Roots, claim.Ref): // Another server is the oldest once the first has gone.
 			case claim.Root && !collide(d.spec(), rival.Cluster.Spec):
 				closeAsRename(d, rival.Cluster.Name)
 				return

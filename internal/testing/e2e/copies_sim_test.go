@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
@@ -113,6 +115,13 @@ func TestADeclarationThatNamesTwoClustersIsHeld(t *testing.T) {
 			w.ManagedCluster(hubstage.Cluster{Name: "prod"})
 			d := Declaration(w.Kops("test", stage.Layout{Workers: 1}))
 			d.Spec.Hub = hubOnly("prod").Spec.Hub
+			return d
+		},
+		"by a ManagedCluster alone": func(w *World) spec.Cluster {
+			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}))
+			w.ManagedCluster(hubstage.Cluster{Name: "prod"})
+			d := hubOnly("prod")
+			d.Metadata.Name = "test"
 			return d
 		},
 		"by id and by the ManagedCluster's address": func(w *World) spec.Cluster {
@@ -238,6 +247,51 @@ func TestAWrittenVolumesKeepBeatsPurge(t *testing.T) {
 	w.Commit("Remove prod", gittest.Files{"envs/prod/values.yaml": gittest.Gone})
 	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectRemoved(before, "prod")
+}
+
+func TestASourcesFolderThatMovesInTwoCommitsIsHeld(t *testing.T) {
+	w := New(t)
+	w.Kops("prod", stage.Layout{Workers: 1})
+	files := Fleet(`{gracePeriod: 0s, sources: [{match: "envs/{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["envs/prod/values.yaml"] = "cluster: prod\n"
+	w.Commit("Add a source", files)
+	w.Commit("Copy", gittest.Files{"envs/shop/values.yaml": "cluster: prod\n"})
+	w.Run("apply")
+	before := w.State()
+
+	w.Commit("Tidy up", gittest.Files{"envs/prod/values.yaml": gittest.Gone})
+	w.Run("apply").Expect(3, record.Held, "prod").expectHold("prod", record.HoldSibling)
+	w.ExpectState(before)
+}
+
+func TestADeclarationThatSlipsIntoATextIsHeld(t *testing.T) {
+	w := New(t)
+	const text = "apiVersion: v1\nkind: ConfigMap\ndata:\n  note: |\n    hello\n"
+	document := "---\n" + string(spec.Marshal(Declaration(w.Kops("prod", stage.Layout{Workers: 1}))))
+	w.Declare(w.Bystander())
+	w.Commit("Declare", gittest.Files{Path("all"): text + document})
+	w.Run("apply")
+
+	w.Commit("Indent", gittest.Files{Path("all"): text + "    " + strings.ReplaceAll(document, "\n", "\n    ")})
+	w.Run("apply").Expect(3, record.Held, "prod").expectHold("prod", record.HoldSlip)
+}
+
+func TestTagsThatAlsoMatchADeclaredClusterAreHeld(t *testing.T) {
+	w := New(t)
+	_, subnet, _ := office(w)
+	tagged := func(name string, tags ...string) spec.Cluster {
+		w.As(name).Server(stage.ServerSpec{Label: stage.TagLabel(name, "team=a", "cluster="+name), Subnet: subnet})
+		return Declaration(&stage.Cluster{Name: name, Declared: spec.OpenStack{Provisioner: spec.Tags, Tags: tags}})
+	}
+	test := tagged("test", "team=a")
+	time.Sleep(time.Second) // The oldest server is the root, and clouds tell the time in seconds.
+	w.Write(test, tagged("prod", "team=a", "cluster=prod"))
+	w.Run("apply")
+
+	w.Remove("test")
+	held := w.Run("apply").Expect(3, record.Held, "test")
+	w.Commit("Approve", Fleet("{gracePeriod: 0s, approve: ["+held.expectHold("test", record.HoldBroad)+"]}"))
+	w.Run("apply").Expect(0, record.Deleted, "test")
 }
 
 func TestAMisspeltOverrideHoldsTheClusterThatItMeant(t *testing.T) {
