@@ -116,8 +116,8 @@ func (h *Hub) markSelfHosted(ctx context.Context, clusters, objects []item) erro
 	return nil
 }
 
-// markMissingSecrets reads only the metadata of Secrets. One that cannot be read is not missing.
-func (h *Hub) markMissingSecrets(ctx context.Context, objects []item) {
+// noteSecrets reads only the metadata of the credentials Secrets. One that cannot be read is not missing.
+func (h *Hub) noteSecrets(ctx context.Context, objects []item) {
 	users := map[types.NamespacedName][]item{}
 	for _, o := range objects {
 		ref := content(field[map[string]any](o.content, "spec", "identityRef"))
@@ -129,14 +129,18 @@ func (h *Hub) markMissingSecrets(ctx context.Context, objects []item) {
 	if len(users) > fewSecrets {
 		present, _ := h.read(ctx, query{api: secrets}) // the gets below do without it
 		for _, secret := range present {
-			delete(users, types.NamespacedName{Namespace: secret.Object.Namespace, Name: secret.Name})
+			name := types.NamespacedName{Namespace: secret.Object.Namespace, Name: secret.Name}
+			dependOnOwner(users[name], secret.Links)
+			delete(users, name)
 		}
 	}
 	var wg parallel.Group
 	for secret, clusters := range users {
 		wg.Go(func() {
-			_, err := h.metadata.Resource(secrets.GroupVersionResource).Namespace(secret.Namespace).Get(ctx, secret.Name, metav1.GetOptions{})
-			if saysGone(err, secret.Name) {
+			found, err := h.metadata.Resource(secrets.GroupVersionResource).Namespace(secret.Namespace).Get(ctx, secret.Name, metav1.GetOptions{})
+			if err == nil {
+				dependOnOwner(clusters, ownerLinks(found))
+			} else if saysGone(err, secret.Name) {
 				for _, cluster := range clusters {
 					cluster.Object.CAPI.MissingSecret = secret.Name
 				}
@@ -144,6 +148,15 @@ func (h *Hub) markMissingSecrets(ctx context.Context, objects []item) {
 		})
 	}
 	wg.Wait()
+}
+
+// dependOnOwner has the users of a Secret need its only owner, with which the hub would delete it.
+func dependOnOwner(users []item, owners []inventory.Link) {
+	for _, user := range users {
+		if len(owners) == 1 && owners[0].Ref != user.Ref {
+			user.Links = append(user.Links, inventory.Link{Rel: inventory.Refers, Ref: owners[0].Ref})
+		}
+	}
 }
 
 // nudge changes an annotation, on which a controller that has backed off tries again at once.

@@ -95,10 +95,7 @@ func (s *server) describe(a api, object metav1.Object, body content) item {
 	for _, key := range droppedAnnotations {
 		delete(r.Object.Annotations, key)
 	}
-	for _, owner := range object.GetOwnerReferences() {
-		kind := kindOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), object.GetNamespace(), owner.Name)
-		r.Links = append(r.Links, inventory.Link{Rel: inventory.Made, Ref: inventory.Ref{Kind: kind, ID: string(owner.UID)}, Inbound: true})
-	}
+	r.Links = ownerLinks(object)
 	if at := object.GetDeletionTimestamp(); at != nil {
 		r.Phase, r.Object.DeletedAt, r.Status = inventory.Deleting, at.UTC(), deletionStatus(r, body)
 	}
@@ -144,4 +141,12 @@ func apiOf(r *inventory.Resource) (api, error) {
 	}
 	o := r.Object
 	return api{schema.GroupVersionResource{Group: o.Group, Version: o.Version, Resource: o.Resource}, o.Kind, o.Namespace != ""}, nil
+}
+
+func ownerLinks(object metav1.Object) (links []inventory.Link) {
+	for _, owner := range object.GetOwnerReferences() {
+		kind := kindOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), object.GetNamespace(), owner.Name)
+		links = append(links, inventory.Link{Rel: inventory.Made, Ref: inventory.Ref{Kind: kind, ID: string(owner.UID)}, Inbound: true})
+	}
+	return links
 }

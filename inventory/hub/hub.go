@@ -67,7 +67,7 @@ func (h *Hub) List(ctx context.Context, kinds ...inventory.Kind) inventory.Listi
 	linkReferences(clusters.items, objects.items)
 	clusters.err = errors.Join(clusters.err, h.markSelfHosted(ctx, clusters.items, objects.items))
 	if wanted(inventory.CAPIObject) {
-		h.markMissingSecrets(ctx, objects.items)
+		h.noteSecrets(ctx, objects.items)
 	} else if len(clusters.items) > 0 {
 		clusters.err = errors.Join(clusters.err, objects.err)
 	}

@@ -24,8 +24,10 @@ type Claims struct {
 	// sharedNames are those of Names that another cluster has too.
 	sharedNames []string
 	fixedNames  bool
-	byRef       map[inventory.Ref]*Claim
-	rule        int // the one that is running
+	// mainGroup is set by makers that go by plain names. It is the name of a security group that each of their clusters has from the start.
+	mainGroup string
+	byRef     map[inventory.Ref]*Claim
+	rule      int // the one that is running
 }
 
 // Manager is a stack, a Magnum cluster or the like, with what its delete takes.
@@ -66,7 +68,7 @@ func (c *Claims) own(why string, resources ...*inventory.Resource) {
 
 // ownNamed claims by an exact name that the maker gives.
 func (c *Claims) ownNamed(kind inventory.Kind, name, maker string) {
-	c.own("has the name that "+maker+" gives it", c.Named(kind, name)...)
+	c.own("has the name that "+maker+" gives it", c.namedSince(kind, name)...)
 }
 
 // ownMarked claims by an exact tag or metadata entry.

@@ -17,6 +17,7 @@ const (
 	servesStranger = "it serves a machine that is not the cluster's"
 	servesUnseen   = "it has a member outside the project's sight"
 	isOlder        = "it is older than the cluster"
+	whyPlainName   = "has a name that the cluster's maker gives"
 )
 
 // unless returns the claim, or a disputed one if there is evidence against it.
@@ -65,6 +66,24 @@ func (c *Claims) older(r *inventory.Resource) string {
 		return isOlder
 	}
 	return ""
+}
+
+// namedSince returns what has a name, and disputes those that were there long before the cluster's main group. Once
+// a teardown has taken that group, its record tells them apart.
+func (c *Claims) namedSince(kind inventory.Kind, name string) []*inventory.Resource {
+	groups := c.Named(inventory.SecurityGroup, c.mainGroup)
+	return lists.Where(c.Named(kind, name), func(r *inventory.Resource) bool {
+		earlier := func(group *inventory.Resource) bool {
+			return !r.Created.IsZero() && r.Created.Before(group.Created) && !madeAround(r.Created, group.Created)
+		}
+		action, judged := c.Prior.Actions[r.Ref]
+		older := c.mainGroup != "" && lists.Every(groups, earlier) && !c.Prior.underway[r.Ref] && (len(groups) > 0 || judged && action != record.ActionDelete)
+		// One with the cluster's tag is borrowed, and loses that.
+		if older && !slices.ContainsFunc(c.Names, r.HasTag) {
+			c.Add(r, Claim{Why: whyPlainName}.unless(isOlder))
+		}
+		return !older
+	})
 }
 
 // madeAround reports whether one run of a provisioner could have made both.

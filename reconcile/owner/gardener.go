@@ -26,7 +26,7 @@ func init() {
 
 func claimGardener(c *Claims, cluster spec.ClusterSpec) {
 	shoot := cluster.OpenStack.ID
-	c.Names = []string{shoot}
+	c.Names, c.mainGroup = []string{shoot}, shoot
 	c.ownMarked(gardenerKeyPrefix+shoot+"=1", inventory.Server)
 	c.ownMarked(gardenerKeyPrefix+shoot, inventory.Port)
 	for _, kind := range []inventory.Kind{inventory.Network, inventory.Subnet, inventory.Router, inventory.SecurityGroup, inventory.KeyPair, inventory.ShareNetwork} {

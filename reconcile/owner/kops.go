@@ -25,7 +25,7 @@ func init() {
 
 func claimKops(c *Claims, cluster spec.ClusterSpec) {
 	id := cluster.OpenStack.ID
-	c.Names = []string{id}
+	c.Names, c.mainGroup = []string{id}, "nodes."+id
 	c.ownMarked(kopsClusterKey+"="+id, inventory.Server, inventory.Port, inventory.Volume)
 	c.ownMarked(kopsPortTag(id), inventory.Port)
 	claimKopsServers(c, id)
@@ -142,7 +142,7 @@ func claimDashed(c *Claims, id string, r *inventory.Resource, served []*inventor
 
 func claimKopsLinked(c *Claims, cluster spec.ClusterSpec) {
 	id := cluster.OpenStack.ID
-	for _, router := range c.Named(inventory.Router, dashed(id)) {
+	for _, router := range c.namedSince(inventory.Router, dashed(id)) {
 		var subnets []*inventory.Resource
 		for _, iface := range c.Subjects(router, inventory.Uses, inventory.RouterInterface) {
 			subnets = append(subnets, c.Objects(iface, inventory.Uses, inventory.Subnet)...)

@@ -40,6 +40,7 @@ func init() {
 
 func claimKubespray(c *Claims, cluster spec.ClusterSpec) {
 	id := cluster.OpenStack.ID
+	c.mainGroup = id + "-k8s"
 	for _, ending := range kubesprayGroups {
 		for _, group := range inventory.Only(c.Snapshot.index().byDescription[id+" - "+ending[0]], inventory.SecurityGroup) {
 			if strings.HasPrefix(group.Name, id+ending[1]) {
@@ -103,7 +104,7 @@ func claimKubesprayMachines(c *Claims, id string) {
 // claimKubesprayNetwork needs a second sign for the subnet and the router. The user names the network, which
 // is the cluster's only if it was made with that subnet and has no other.
 func claimKubesprayNetwork(c *Claims, id string) {
-	routers := c.Named(inventory.Router, id+"-router")
+	routers := c.namedSince(inventory.Router, id+"-router")
 	joined := func(a, b *inventory.Resource) bool {
 		return slices.ContainsFunc(c.Subjects(a, inventory.Uses, inventory.RouterInterface), func(iface *inventory.Resource) bool {
 			return slices.Contains(c.Subjects(b, inventory.Uses, inventory.RouterInterface), iface)

@@ -136,3 +136,52 @@ func TestThePolicyLeavesAStaleServiceWhereAClusterStillRuns(t *testing.T) {
 	}
 	w.ExpectState(before)
 }
+
+func TestWhatHasTheClustersNameAndIsOlderStays(t *testing.T) {
+	t.Parallel()
+	for name, borrows := range map[string]bool{"a borrowed network and its router": true, "an idle router and group": false} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			team, layout := w.As("operator"), stage.Layout{Workers: 1}
+			w.SimCloud.SetClockOffset(-48 * time.Hour)
+			if router := team.Router(stage.Named("prod")); borrows {
+				layout.Subnet = team.Subnet(stage.Named("servers"), team.Network(stage.Named("prod")), "10.9.0.0/24")
+				team.Interface(router, layout.Subnet)
+			} else {
+				layout.Subnet = team.LAN("office", "10.9.0.0/24")
+				team.SecurityGroup(stage.Named("bastion.prod"))
+			}
+			w.SimCloud.SetClockOffset(0)
+			w.Declare(w.Kops("prod", layout), w.Bystander())
+			before := w.State()
+
+			w.Remove("prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod")
+			w.ExpectRemoved(before, "prod")
+		})
+	}
+}
+
+func TestAClusterStaysWhileItOwnsAnothersCredentials(t *testing.T) {
+	w := New(t)
+	a, b := w.capiClusterIn("a", "fleet", "a", stage.Layout{Workers: 1}).play(false), w.capiClusterIn("b", "fleet", "b", stage.Layout{Workers: 1}).play(false)
+	cluster, err := w.Hub.Get(t.Context(), a.key(hubstage.CAPICluster, ""))
+	w.check(err)
+	secret := a.key(hubstage.Secret, "-cloud-config")
+	_, err = w.Hub.Patch(t.Context(), secret, hubstage.Fields{"metadata": hubstage.Fields{"ownerReferences": []hubstage.Fields{
+		{"apiVersion": cluster.GetAPIVersion(), "kind": "Cluster", "name": "a", "uid": string(cluster.GetUID())},
+	}}})
+	w.check(err)
+	_, err = w.Hub.Patch(t.Context(), b.key(hubstage.OpenStackCluster, ""), hubstage.Fields{"spec": hubstage.Fields{"identityRef": hubstage.Fields{"name": secret.Name}}})
+	w.check(err)
+	w.Write(a.declaration(), b.declaration(), Declaration(w.Bystander()))
+	before := w.State()
+
+	w.Remove("a")
+	w.Run("apply").Expect(3, record.Blocked, "a")
+	w.ExpectState(before)
+
+	w.Remove("b")
+	w.Run("apply").Expect(0, record.Deleted, "a", "b")
+	w.ExpectRemoved(before, "a", "b")
+}
