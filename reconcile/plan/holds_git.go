@@ -37,8 +37,8 @@ func holdForGit(p *Planner, d *draft) {
 	}
 }
 
-// unseenNamesakes returns the declared clusters in the same place that no pass has found, and that are named like the removed one or have a copy of its file.
-// A rename in two commits leaves one, as does a slip in the original of a copied file.
+// unseenNamesakes returns the declared clusters in the same place that no pass has found, and that are named like the removed one
+// or have a copy of its file. A rename in two commits leaves one, as does a slip in the original of a copied file.
 func (p *Planner) unseenNamesakes(d *draft) (names []string) {
 	own := []string{d.removal.Cluster}
 	if cloud := d.spec().OpenStack; cloud != nil {

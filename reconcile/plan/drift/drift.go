@@ -21,7 +21,7 @@ func Kinds(system record.SystemType) []inventory.Kind {
 
 // Finder knows what Git and the ledger account for. It never changes.
 type Finder struct {
-	// groups has declared too.
+	// declared is the first of groups.
 	declared *owner.Group
 	groups   owner.Groups
 	// kept is the IDs of what removals left on purpose, and deleted the clusters that they deleted, by project.
