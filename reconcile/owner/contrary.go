@@ -68,16 +68,20 @@ func (c *Claims) older(r *inventory.Resource) string {
 	return ""
 }
 
-// namedSince returns what has a name, and disputes those that were there long before the cluster's main group. Once
-// a teardown has taken that group, its record tells them apart.
-func (c *Claims) namedSince(kind inventory.Kind, name string) []*inventory.Resource {
+// Born is when the cluster's main group was made, by the record once a teardown has taken it, or zero.
+func (c *Claims) Born() time.Time {
 	groups := c.Named(inventory.SecurityGroup, c.mainGroup)
+	if len(groups) == 0 {
+		return c.Prior.born
+	}
+	return slices.MinFunc(groups, func(a, b *inventory.Resource) int { return a.Created.Compare(b.Created) }).Created
+}
+
+// namedSince returns what has a name, and disputes those that were there long before the cluster's main group.
+func (c *Claims) namedSince(kind inventory.Kind, name string) []*inventory.Resource {
+	born := c.Born()
 	return lists.Where(c.Named(kind, name), func(r *inventory.Resource) bool {
-		earlier := func(group *inventory.Resource) bool {
-			return !r.Created.IsZero() && r.Created.Before(group.Created) && !madeAround(r.Created, group.Created)
-		}
-		action, judged := c.Prior.Actions[r.Ref]
-		older := c.mainGroup != "" && lists.Every(groups, earlier) && !c.Prior.underway[r.Ref] && (len(groups) > 0 || judged && action != record.ActionDelete)
+		older := !r.Created.IsZero() && r.Created.Before(born) && !madeAround(r.Created, born) && !c.Prior.underway[r.Ref]
 		// One with the cluster's tag is borrowed, and loses that.
 		if older && !slices.ContainsFunc(c.Names, r.HasTag) {
 			c.Add(r, Claim{Why: whyPlainName}.unless(isOlder))

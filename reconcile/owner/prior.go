@@ -2,6 +2,7 @@ package owner
 
 import (
 	"slices"
+	"time"
 
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -20,6 +21,7 @@ type Prior struct {
 
 	mark      string
 	addresses []inventory.Address
+	born      time.Time
 	// underway is what a teardown that has begun set out to delete, with no other cluster claiming it.
 	underway map[inventory.Ref]bool
 }
@@ -31,6 +33,7 @@ func PriorOf(removal record.Removal) Prior {
 		Roots:     removal.Placement.Roots,
 		mark:      inventory.RemovalMark + "=" + removal.ID,
 		addresses: removal.Memory.Addresses,
+		born:      removal.Memory.Born,
 		underway:  map[inventory.Ref]bool{},
 	}
 	for _, ref := range removal.Memory.Unfinished {

@@ -167,7 +167,7 @@ func (m *matcher) inherit(t *Target) {
 	t.known = true
 	t.Removal.Placement = seen.Placement
 	if earlier := m.stopped[t.Removal.Cluster]; earlier.State == record.Cancelled && earlier.Declaration.Cluster.Overlaps(t.Removal.Declaration.Cluster) {
-		t.Removal.Memory.Unfinished = earlier.Memory.Unfinished
+		t.Removal.Memory.Unfinished, t.Removal.Memory.Born = earlier.Memory.Unfinished, earlier.Memory.Born
 	}
 	t.Removal.Memory.Protected = memory.Protected || seen.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveHold
 	t.Removal.Memory.Rewritten = !m.history.Beginnings[seen.Declaration.Since]

@@ -105,6 +105,8 @@ type Memory struct {
 	Kept []string `json:"kept,omitempty"`
 	// Unfinished is what a teardown of this cluster had yet to delete when Git stopped it. The proof may have gone with the rest.
 	Unfinished []inventory.Ref `json:"unfinished,omitempty"`
+	// Born is when the security group was made by which things that only have the cluster's name are dated.
+	Born time.Time `json:"born,omitzero"`
 	// Rewritten is set when no commit accounts for the declaration on record.
 	Rewritten bool `json:"rewritten,omitempty"`
 	// Doubted is the IDs of roots that may be a namesake's. Having been in a plan does not vouch for them.
