@@ -192,8 +192,21 @@ func (c *Cluster) Leader(ctx context.Context) (leader *Member, err error) {
 
 // Names returns the sorted names of the members, as etcd has them now.
 func (c *Cluster) Names(ctx context.Context) (names []string, err error) {
+	leader, err := c.Leader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{leader.ClientURL}, Logger: zap.NewNop()})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = client.Close() }()
 	err = retry(ctx, func(ctx context.Context) error {
-		list, err := c.Client.MemberList(ctx)
+		// A member lists what it has applied so far. A linearizable read has it catch up first.
+		if _, err := client.Get(ctx, "ready"); err != nil {
+			return err
+		}
+		list, err := client.MemberList(ctx)
 		if err != nil {
 			return err
 		}
