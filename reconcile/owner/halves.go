@@ -48,16 +48,14 @@ func (g *Group) OtherHalf(cluster spec.ClusterSpec) *Cluster {
 
 // RunningOn returns a cluster of the group that owns the server of one of a Cluster's machines, in any cloud that was listed, or nil.
 func (g *Group) RunningOn(snapshots Snapshots, capi *Claims) *Cluster {
+	machines := MachineServers(capi)
 	for _, address := range snapshots.Addresses() {
 		cloud := snapshots[address]
 		if !cloud.Listed() {
 			continue
 		}
-		for _, object := range capi.Owned(inventory.CAPIObject) {
-			if object.Object.CAPI == nil {
-				continue
-			}
-			if server := cloud.Get(inventory.Ref{Kind: inventory.Server, ID: object.Object.CAPI.ServerID}); server != nil {
+		for _, ref := range machines {
+			if server := cloud.Get(ref); server != nil {
 				if by := lists.Where(g.On(cloud).Of(server), func(by Claimant) bool { return by.Claim.Relation == Own }); len(by) > 0 {
 					return by[0].Cluster
 				}

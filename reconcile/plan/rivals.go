@@ -77,12 +77,16 @@ func (p *Planner) policy(d *draft, s *owner.Snapshot) decide.Policy {
 	return policy
 }
 
+func neededBy(by string) decide.Decision {
+	return decide.Decision{Keep: decide.UsedByOther, Why: by + " still needs it", By: by}
+}
+
 // rival keeps what a declared, released or waiting cluster claims with no more doubt than the removed one.
 func (p *Planner) rival(d *draft, s *owner.Snapshot, own *owner.Claim) decide.Decision {
 	t := d.target
 	self := cmp.Or(t.Removal.Cluster, t.Removal.Subject())
 	if other := d.waitingHalf; other != nil && own.Relation == owner.Own && (s.Address.Type == record.CloudSystem || own.Kind == inventory.CAPICluster) {
-		return decide.Decision{Keep: decide.UsedByOther, Why: "cluster " + other.Name + " still needs it", By: "cluster " + other.Name}
+		return neededBy("cluster " + other.Name)
 	}
 	for _, group := range []*owner.Group{p.declared, p.released, p.waiting} {
 		for _, other := range group.On(s).Of(own.Resource) {
@@ -93,7 +97,7 @@ func (p *Planner) rival(d *draft, s *owner.Snapshot, own *owner.Claim) decide.De
 			case other.Claim.Doubt > own.Doubt:
 			case other.Unsure && slices.Contains(d.unreachable, other.Cluster.Name): // The hold shared asks about it.
 			case own.Relation == owner.Own && (other.Claim.Relation == owner.Borrowed || group == p.waiting):
-				return decide.Decision{Keep: decide.UsedByOther, Why: by + " still needs it", By: by}
+				return neededBy(by)
 			default:
 				return decide.Decision{Keep: decide.Shared, Why: by + " claims it too", By: by}
 			}
