@@ -99,7 +99,7 @@ func describe(p infer.Proposal) []string {
 		notes = append(notes, fmt.Sprintf("What differs from the rest in %s is under overrides.", words.Count(n, "cluster")))
 	}
 	if len(p.Unclear) > 0 {
-		notes = append(notes, "It excludes "+words.Some(p.Unclear)+": several live clusters have that name, and the files do not say which is meant. Each gets a file of its own.")
+		notes = append(notes, "It excludes "+words.Some(p.Unclear)+": several live clusters fit that name, and the files do not say which is meant. Each gets a file of its own.")
 	}
 	var unseen []string
 	for _, found := range p.Found {

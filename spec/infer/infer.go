@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -40,6 +41,10 @@ func Sources(files spec.Files, live []spec.Cluster, takenNames []string) ([]Prop
 			return chosen, err
 		}
 		best := slices.MinFunc(all, bestFirst)
+		if paths := best.contested(all); len(paths) > 0 {
+			taken.unclear = append(taken.unclear, paths...)
+			continue
+		}
 		chosen = append(chosen, best)
 		explained := slices.Collect(maps.Values(best.Live))
 		live = slices.DeleteFunc(slices.Clone(live), func(c spec.Cluster) bool { return slices.Contains(explained, c.Metadata.Name) })
@@ -51,11 +56,19 @@ func Sources(files spec.Files, live []spec.Cluster, takenNames []string) ([]Prop
 }
 
 // spoken is the names and the paths that already stand for a cluster.
-type spoken struct{ names, paths []string }
+type spoken struct {
+	names, paths []string
+	// unclear is the paths that could stand for several.
+	unclear []string
+}
 
 func (s spoken) has(f spec.Found) bool {
-	return slices.Contains(s.names, f.Cluster.Metadata.Name) || slices.ContainsFunc(f.Paths, func(path string) bool {
-		return slices.ContainsFunc(s.paths, func(other string) bool { return covers(path, other) || covers(other, path) })
+	return slices.Contains(s.names, f.Cluster.Metadata.Name) || overlap(f.Paths, s.paths)
+}
+
+func overlap(some, others []string) bool {
+	return slices.ContainsFunc(some, func(path string) bool {
+		return slices.ContainsFunc(others, func(other string) bool { return covers(path, other) || covers(other, path) })
 	})
 }
 
@@ -64,8 +77,33 @@ func covers(path, other string) bool {
 	return path == other || strings.HasSuffix(path, "/") && strings.HasPrefix(other, path)
 }
 
+// contested returns the paths that a proposal with as much evidence gives to another live cluster.
+func (p *Proposal) contested(all []Proposal) []string {
+	meant := map[string]string{}
+	for _, found := range p.Found {
+		for _, path := range found.Paths {
+			meant[path] = p.Live[found.Cluster.Metadata.Name]
+		}
+	}
+	var paths []string
+	for _, rival := range all {
+		if byEvidence(*p, rival) != 0 {
+			continue
+		}
+		for _, found := range rival.Found {
+			theirs := rival.Live[found.Cluster.Metadata.Name]
+			paths = append(paths, lists.Where(found.Paths, func(path string) bool { return theirs != "" && meant[path] != "" && meant[path] != theirs })...)
+		}
+	}
+	return paths
+}
+
+func byEvidence(a, b Proposal) int {
+	return cmp.Or(len(b.Live)-len(a.Live), b.likely-a.likely, a.loose-b.loose)
+}
+
 func bestFirst(a, b Proposal) int {
-	return cmp.Or(len(b.Live)-len(a.Live), b.likely-a.likely, a.loose-b.loose, len(a.Found)-len(b.Found), len(a.Source.Overrides)-len(b.Source.Overrides),
+	return cmp.Or(byEvidence(a, b), len(a.Found)-len(b.Found), len(a.Source.Overrides)-len(b.Source.Overrides),
 		strings.Count(a.Source.Match, "/")-strings.Count(b.Source.Match, "/"), cmp.Compare(a.Source.Match, b.Source.Match))
 }
 
@@ -143,6 +181,7 @@ func (p *Proposal) complete(files spec.Files, live []spec.Cluster, taken spoken)
 			return nil
 		}
 		at, sure := p.meant(f.Cluster, unexplained)
+		sure = sure && !overlap(f.Paths, taken.unclear)
 		if !sure && !taken.has(f) {
 			p.Unclear = append(p.Unclear, f.Paths...)
 		}

@@ -79,6 +79,8 @@ func TestNoFileIsGivenToOneOfTwoNamesakesByChance(t *testing.T) {
 	}{
 		"two namespaces":              {"clusters/a/f\nclusters/b/f", capos, map[string]string{"b": "b"}},
 		"one is called like its own":  {"clusters/a/f", []spec.Cluster{capo("a", "a"), named("twin", capo("y", "a"))}, map[string]string{}},
+		"two endings":                 {"clusters/a/f\nclusters/b/f", []spec.Cluster{kops("a-blue"), kops("b-blue"), kops("a-green"), kops("b-green")}, map[string]string{}},
+		"one ending fits more":        {"clusters/a/f\nclusters/b/f", []spec.Cluster{kops("a-blue"), kops("b-blue"), kops("a-green")}, map[string]string{"a-blue": "a-blue", "b-blue": "b-blue"}},
 		"two clouds":                  {"clusters/a/f\nclusters/b/f", []spec.Cluster{kops("a"), elsewhere, kops("b")}, map[string]string{"b": "b"}},
 		"a manifest that is silent":   {"fleet/1.yaml " + manifest("name: a"), capos, map[string]string{}},
 		"a manifest that says which":  {"fleet/1.yaml " + manifest("name: a, namespace: 'y'"), capos, map[string]string{"a": "twin"}},

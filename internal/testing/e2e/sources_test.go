@@ -19,14 +19,15 @@ func TestARepositoryOfHelmValuesGoesFromImportToAReviewedRemoval(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			w := New(t)
 			// import reads the whole hub, which the lab's tests share.
-			suffix := lab.Unique("cluster")
-			old := w.newCAPICluster("dev-old-"+suffix, stage.Layout{Workers: 1}).play(false)
-			stays := w.newCAPICluster("prod-main-"+suffix, stage.Layout{Workers: 1}).play(false)
+			going, staying := lab.Unique("old"), lab.Unique("main")
+			old := w.newCAPICluster("dev-"+going+"-cluster", stage.Layout{Workers: 1}).play(false)
+			stays := w.newCAPICluster("prod-"+staying+"-cluster", stage.Layout{Workers: 1}).play(false)
+			dev, prod := "clusters/dev/"+going, "clusters/prod/"+staying
 			before := w.State()
 			w.startFromNothing()
 			w.Checkout.Write(gittest.Files{
-				"clusters/dev/old/infra-values.yaml": "machines: 1\n", "clusters/dev/old/apps.yaml": "apps: []\n",
-				"clusters/prod/main/infra-values.yaml": "machines: 3\n", "clusters/prod/main/secrets.yaml": "key: ENC[AES256_GCM,data:x]\nsops: {}\n",
+				dev + "/infra-values.yaml": "machines: 1\n", dev + "/apps.yaml": "apps: []\n",
+				prod + "/infra-values.yaml": "machines: 3\n", prod + "/secrets.yaml": "key: ENC[AES256_GCM,data:x]\nsops: {}\n",
 				"clusters/_shared/empty.yaml": "", "charts/infra/templates/cluster.yaml": "{{- if .Values.on }}\nurl: https://github.com/capi\n{{- end }}\n",
 			})
 			forge := newTrialForge(w)
@@ -35,17 +36,17 @@ func TestARepositoryOfHelmValuesGoesFromImportToAReviewedRemoval(t *testing.T) {
 			w.Run("validate").prints(0, "with 0 clusters", "match: clusters/{env}/{name}/")
 			// The lab's hub has other tests' clusters too, and they get files.
 			w.Run("import", "--cloud", CloudName, "--context", HubContext).prints(0, "updated  unmoor.yaml", "match: clusters/{env}/{name}/infra-values.yaml", "its Machines are the cluster's servers")
-			if ours := w.Checkout.Git("status", "--porcelain", "--untracked-files=all"); strings.Contains(ours, suffix+".yaml") {
+			if ours := w.Checkout.Git("status", "--porcelain", "--untracked-files=all"); strings.Contains(ours, old.Name) || strings.Contains(ours, stays.Name) {
 				t.Errorf("import wrote a file for a cluster that the source explains:\n%s", ours)
 			}
 			w.Checkout.Git("clean", "--force", "-d", "--quiet", "unmoor")
-			w.Run("validate").prints(0, old.Name, "clusters/prod/main/infra-values.yaml", "with 2 clusters")
+			w.Run("validate").prints(0, old.Name, prod+"/infra-values.yaml", "with 2 clusters")
 			w.pushAll("Declare the clusters")
 			w.Run("doctor").prints(0, "Found live, as declared: 2 of 2.")
 			w.Run("apply").Expect(0, record.Declared, old.Name)
 
 			w.Checkout.Git("checkout", "--quiet", "-b", "remove-old")
-			w.Checkout.Git("rm", "--quiet", "clusters/dev/old/infra-values.yaml")
+			w.Checkout.Git("rm", "--quiet", dev+"/infra-values.yaml")
 			w.editByHand("unmoor.yaml", "suspend: true", "suspend: false")
 			w.editByHand("unmoor.yaml", "gracePeriod: 1h", "gracePeriod: 0s")
 			w.pushAll("Remove old")
@@ -53,7 +54,7 @@ func TestARepositoryOfHelmValuesGoesFromImportToAReviewedRemoval(t *testing.T) {
 			w.Run("approve", token).prints(0, "updated  unmoor.yaml", "although onRemove: hold protects it")
 			w.pushAll("Approve")
 			comment := forge.review("remove-old")
-			for _, want := range []string{"Removes 1 cluster", old.Name, "still has `clusters/dev/old/apps.yaml`", old.Root.ID} {
+			for _, want := range []string{"Removes 1 cluster", old.Name, "still has `" + dev + "/apps.yaml`", old.Root.ID} {
 				if !strings.Contains(comment, want) {
 					t.Errorf("the comment lacks %q:\n%s", want, comment)
 				}
