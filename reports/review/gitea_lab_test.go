@@ -3,6 +3,7 @@
 package review
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"code.gitea.io/sdk/gitea"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"unmoor.dev/unmoor/internal/git"
 	"unmoor.dev/unmoor/internal/testing/lab"
@@ -142,9 +144,12 @@ func TestOnGiteaAProposalIsUpdatedRefusedAndMerged(t *testing.T) {
 	l.commit("other", "main moves on")
 	l.git("push", "-q", "origin", "main")
 	submit(1, 1, 2)
-	_, _, err = l.API.EditPullRequest(l.Owner, l.Name, 1, gitea.EditPullRequestOption{State: new(gitea.StateClosed)})
-	check(t, err)
+	// Some time after a branch is deleted, Gitea closes whatever request is then open from it.
 	l.git("push", "-q", "origin", ":"+proposalBranch)
+	check(t, wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+		request, _, err := l.API.GetPullRequest(l.Owner, l.Name, 1)
+		return err == nil && request.State == gitea.StateClosed, err
+	}))
 	submit(0, 1, 2)
 	submit(2, 1, 2, 3)
 	submit(0, 1, 2)
