@@ -46,6 +46,11 @@ func (s ClusterSpec) ProtectsMore(other ClusterSpec) bool {
 	return !reflect.DeepEqual(narrow(other, s), narrow(other, other))
 }
 
+// DeletesData reports whether the cluster's data goes with it.
+func (s ClusterSpec) DeletesData() bool {
+	return s.OpenStack != nil && (s.OpenStack.Volumes == Delete || s.OnRemove == OnRemovePurge)
+}
+
 // protections is as much of an override as narrow reads. Values with placeholders are left out.
 func (o Override) protections() ClusterSpec {
 	var s ClusterSpec

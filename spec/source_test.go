@@ -125,6 +125,9 @@ func TestWhatSourcesDeclare(t *testing.T) {
 			map[string]string{"a": "onRemove: hold, " + kops}, ""},
 		"an override": {byFolder + `, overrides: {a: {onRemove: hold, openstack: {id: "{name}.k8s.local"}}, bb: {onRemove: hold}}`, edit{"clusters/a/x": "", "clusters/b/x": ""},
 			map[string]string{"a": "onRemove: hold, openstack: {cloud: lab, provisioner: kops, id: a.k8s.local}", "b": kops}, `finds no cluster "bb": did you mean "b"?`},
+		"an override that keeps more": {
+			`match: "{name}.tf", cluster: {spec: {openstack: {cloud: lab, provisioner: kops, keep: [shared]}}}, overrides: {a: {openstack: {keep: [db]}}}`, edit{"a.tf": ""},
+			map[string]string{"a": "openstack: {cloud: lab, provisioner: kops, keep: [shared, db]}"}, ""},
 
 		"manifests of one name": {manifests, edit{"fleet/a.yaml": capo("a"), "fleet/hub/all.yml": managed("a") + managed("b"), "other/c.yaml": managed("c")}, map[string]string{
 			"a": "openstack: {cloud: lab, provisioner: capo}, hub: {context: hub, managedCluster: a, capi: {namespace: ns, name: a}}",

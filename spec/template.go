@@ -118,13 +118,17 @@ func mapText(value any, path string, change func(path, text string) any) any {
 	return nil
 }
 
-// merge returns base with the fields of over. Mappings are merged, and lists replaced.
+// merge returns base with the fields of over. Mappings are merged and lists replaced, but what either keeps is kept.
 func merge(base, over map[string]any) map[string]any {
 	merged := make(map[string]any, len(base)+len(over))
 	maps.Copy(merged, base)
 	for key, value := range over {
 		if fields, isMapping := value.(map[string]any); isMapping {
 			value = merge(mappingAt(base, key), fields)
+		}
+		if kept, isList := value.([]any); isList && key == "keep" {
+			earlier, _ := base[key].([]any)
+			value = slices.Concat(earlier, kept)
 		}
 		merged[key] = value
 	}

@@ -127,9 +127,14 @@ func namesAnother(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Resou
 	})
 }
 
-// onLoan returns the evidence that an attached volume is not the cluster's, as during a restore: its age, or another's volume
-// driver. A driver may be given any name, so a cluster that has none of its own, or whose Services bear this one, may be its maker.
+// onLoan returns the evidence that an attached volume is not the cluster's, as during a restore: its age, or another's stack or
+// volume driver. A driver may be given any name, so a cluster that has none of its own, or whose Services bear this one, may be its maker.
 func onLoan(c *Claims, volume *inventory.Resource) string {
+	for _, stack := range slices.Concat(c.Subjects(volume, inventory.Made, inventory.Stack), c.Subjects(volume, inventory.Retains, inventory.Stack)) {
+		if !c.Owns(stack) && !c.Prior.underway[volume.Ref] && !slices.ContainsFunc(c.Objects(stack, inventory.Made, inventory.Server), c.Owns) {
+			return "stack " + stack.Name + " lists it"
+		}
+	}
 	maker := volume.Metadata[CSIClusterKey]
 	switch founded := c.founded(); {
 	case slices.Contains(c.Names, maker):

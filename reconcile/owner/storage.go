@@ -26,7 +26,7 @@ func HoldsData(r *inventory.Resource) bool {
 }
 
 // claimStorage tells data from disks among what is claimed already, and claims the servers' and the volume driver's volumes.
-func claimStorage(c *Claims, _ spec.ClusterSpec) {
+func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 	for _, claim := range c.List {
 		// Once a teardown has taken a server, only its record says that the volume was a boot disk.
 		boots := len(c.Subjects(claim.Resource, inventory.BootsFrom, inventory.Server)) > 0 || c.Prior.underway[claim.Ref] && !claim.OnServer()
@@ -34,18 +34,26 @@ func claimStorage(c *Claims, _ spec.ClusterSpec) {
 			claim.Relation, claim.Provisioned = Data, false
 		}
 	}
+	byHand := false
+	claimAttached := func(volume *inventory.Resource, why string, server *inventory.Resource) {
+		byHand = byHand || c.On(volume) == nil && !IsClaimVolume(volume)
+		c.Add(volume, c.through(Data, why+server.Describe(), server).unless(onLoan(c, volume)))
+	}
 	for _, server := range c.Owned(inventory.Server) {
 		for _, volume := range c.Objects(server, inventory.BootsFrom, inventory.Volume) {
 			c.Add(volume, c.through(Own, "is the root volume of "+server.Describe(), server))
 		}
 		for _, volume := range c.Objects(server, inventory.Uses, inventory.Volume) {
-			c.Add(volume, c.through(Data, "is a data volume attached to "+server.Describe(), server).unless(onLoan(c, volume)))
+			claimAttached(volume, "is a data volume attached to ", server)
 		}
 		for _, attachment := range c.Objects(server, inventory.Uses, inventory.Attachment) {
 			for _, volume := range c.Objects(attachment, inventory.Uses, inventory.Volume) {
-				c.Add(volume, c.through(Data, "is a data volume that is held for "+server.Describe(), server).unless(onLoan(c, volume)))
+				claimAttached(volume, "is a data volume that is held for ", server)
 			}
 		}
+	}
+	if byHand && cluster.DeletesData() {
+		c.Unread = append(c.Unread, lists.Where(c.OfKind(inventory.Stack), inventory.IsShallow)...)
 	}
 	for _, name := range c.ownNames() {
 		byDriver := driverClaim(c, name)

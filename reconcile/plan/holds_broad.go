@@ -19,7 +19,8 @@ func holdIfBroad(d *draft, claims *owner.Claims, declared *owner.Group) {
 		return
 	}
 	for _, server := range claims.Owned(inventory.Server) {
-		if by := declared.On(claims.Snapshot).Of(server); len(by) > 0 && by[0].Claim.Relation == owner.Own && !d.removal.Begun() {
+		by := lists.Where(declared.On(claims.Snapshot).Of(server), func(by owner.Claimant) bool { return by.Claim.Relation == owner.Own })
+		if len(by) > 0 && !d.removal.Begun() {
 			d.hold(record.HoldBroad, fmt.Sprintf("It may be more than one cluster: its markers also match %s of cluster %s. Approving deletes all that the plan shows.",
 				server.Describe(), by[0].Cluster.Name), "declared")
 			return

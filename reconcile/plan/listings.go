@@ -67,6 +67,9 @@ func kindsToRemove(side owner.Side, removal record.Removal) []inventory.Kind {
 	var kinds []inventory.Kind
 	for _, cluster := range lists.Where(removal.Declarations(), side.In) {
 		kinds = append(kinds, side.Needs(cluster)...)
+		if side == owner.CloudSide && cluster.DeletesData() {
+			kinds = append(kinds, inventory.Stack) // One may have made a volume that is attached to the cluster.
+		}
 	}
 	for _, root := range removal.Placement.Roots {
 		if owner.SideOfRoot(root.Kind) == side {

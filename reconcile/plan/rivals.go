@@ -71,7 +71,7 @@ func (p *Planner) policy(d *draft, s *owner.Snapshot) decide.Policy {
 	}
 	if cloud := t.spec().OpenStack; cloud != nil {
 		policy.Keep = append(policy.Keep, cloud.Keep...)
-		policy.DeleteData = cloud.Volumes == spec.Delete || t.spec().OnRemove == spec.OnRemovePurge
+		policy.DeleteData = t.spec().DeletesData()
 		policy.KeepAddresses = cloud.FloatingIPs == spec.Keep
 	}
 	return policy

@@ -11,6 +11,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 func TestKubesprayRunTwiceWithOneNameIsHeld(t *testing.T) {
@@ -184,4 +185,21 @@ func TestAClusterStaysWhileItOwnsAnothersCredentials(t *testing.T) {
 	w.Remove("b")
 	w.Run("apply").Expect(0, record.Deleted, "a", "b")
 	w.ExpectRemoved(before, "a", "b")
+}
+
+func TestAVolumeOfAnUndeclaredStackStaysThoughItIsAttached(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	w.Stack("archive", stage.StackLayout{Volume: true})
+	lent := w.Record()[slices.IndexFunc(w.Record(), func(t stage.Thing) bool { return t.Kind == inventory.Volume && t.Owners[0] == "archive" })].Ref
+	w.Attach(lent, prod.Workers[0])
+	w.Attach(prod.Builder.Volume(stage.Named("scratch")), prod.Workers[0])
+	prod.Declared.Volumes = spec.Delete
+	w.Declare(prod, w.Bystander())
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").expectKeptBecause("prod", lent, "stack archive lists it")
+	w.ExpectRemoved(before, "prod")
 }
