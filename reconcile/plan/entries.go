@@ -100,6 +100,15 @@ func settle(d *draft, entry record.Entry) record.Entry {
 	return entry
 }
 
+// refsOf is for asking hasEntry of many.
+func refsOf(entries []record.Entry) map[inventory.Ref]bool {
+	refs := make(map[inventory.Ref]bool, len(entries))
+	for _, entry := range entries {
+		refs[entry.Ref] = true
+	}
+	return refs
+}
+
 func hasEntry(entries []record.Entry, ref inventory.Ref) bool {
 	return slices.ContainsFunc(entries, func(e record.Entry) bool { return e.Ref == ref })
 }

@@ -77,11 +77,11 @@ func decideNamespace(d *draft, policy decide.Policy, claim *owner.Claim, ocm, ca
 		return kept("it also holds " + words.Some(lists.Map(others, (*inventory.Resource).Describe)))
 	}
 	// The cluster's own objects must go by their own steps: the namespace would take them past what holds them up.
+	stays := refsOf(lists.Where(d.entries, func(e record.Entry) bool {
+		return e.Action != record.ActionDelete || len(d.steps) == 0 && len(d.blockers)+len(d.stuck) > 0
+	}))
 	for _, r := range contents {
-		stays := slices.ContainsFunc(d.entries, func(e record.Entry) bool {
-			return e.Ref == r.Ref && (e.Action != record.ActionDelete || len(d.steps) == 0 && len(d.blockers)+len(d.stuck) > 0)
-		})
-		if stays {
+		if stays[r.Ref] {
 			return decide.Decision{Keep: decide.UsedByOther, Why: r.Describe() + " lives there, and cannot go yet"}
 		}
 	}
@@ -98,7 +98,8 @@ func busyOnHub(ocm, capi *owner.Claims) bool {
 
 // earlierContents returns what an earlier plan listed as going with a namespace.
 func earlierContents(d *draft, namespace *inventory.Resource) []record.Entry {
-	return lists.Where(d.target.Removal.Resources, func(e record.Entry) bool { return e.With == namespace.Ref && !hasEntry(d.entries, e.Ref) })
+	listed := refsOf(d.entries)
+	return lists.Where(d.target.Removal.Resources, func(e record.Entry) bool { return e.With == namespace.Ref && !listed[e.Ref] })
 }
 
 // addNamespace lists a namespace that goes, with all that goes with it.
@@ -108,8 +109,9 @@ func addNamespace(d *draft, s *owner.Snapshot, namespace *inventory.Resource, wh
 		d.entries = append(d.entries, earlierContents(d, namespace)...)
 		return
 	}
+	listed := refsOf(d.entries)
 	for _, r := range s.InNamespace(namespace.Name) {
-		if !hasEntry(d.entries, r.Ref) {
+		if !listed[r.Ref] {
 			d.addEntry(r, record.ActionDelete, "lives in the cluster's namespace")
 			d.entries[len(d.entries)-1].With = namespace.Ref
 		}

@@ -127,10 +127,11 @@ func (t *detach) orderSteps() []*order.Step {
 		first = append(first, order.NewStep(hub, inventory.Taint, t.cluster))
 	}
 	// A placement that tolerates the taint brings things back for as long as the cluster stands.
-	addOns := lists.Where(t.claims.Owned(inventory.AddOn), func(r *inventory.Resource) bool { return !t.stands() || !t.cameBack(r) })
+	cameBack := t.cameBack()
+	addOns := lists.Where(t.claims.Owned(inventory.AddOn), func(r *inventory.Resource) bool { return !t.stands() || !cameBack(r) })
 	first = append(first, t.remove(addOns, first...)...)
 	// Only while it stands does the hub say whether the agent lives, so it goes early only if it must.
-	early := t.stands() && (t.machinesFirst || t.namespaceTerminating() || slices.ContainsFunc(workloads, t.cameBack))
+	early := t.stands() && (t.machinesFirst || t.namespaceTerminating() || slices.ContainsFunc(workloads, cameBack))
 	requests := t.claims.Owned(inventory.SigningRequest)
 	if t.neverJoined() {
 		// Its agent replaces a deleted request under a new name. The next listing must see that.
@@ -186,10 +187,15 @@ func (t *detach) neverJoined() bool {
 	return !t.cluster.Object.Cluster.Available && t.cluster.Object.Cluster.Since.IsZero()
 }
 
-// cameBack reports whether the teardown has seen an earlier object of the same name.
-func (t *detach) cameBack(r *inventory.Resource) bool {
-	removal := t.draft.removal
-	return removal.Begun() && slices.ContainsFunc(removal.Resources, func(e record.Entry) bool { return e.Kind == r.Kind && e.Name == r.Label() && e.ID != r.ID })
+// cameBack returns a test of whether the teardown has seen an earlier object of the same name.
+func (t *detach) cameBack() func(*inventory.Resource) bool {
+	removal, byName := t.draft.removal, map[string][]inventory.Ref{}
+	for _, entry := range removal.Resources {
+		byName[entry.Name] = append(byName[entry.Name], entry.Ref)
+	}
+	return func(r *inventory.Resource) bool {
+		return removal.Begun() && slices.ContainsFunc(byName[r.Label()], func(seen inventory.Ref) bool { return seen.Kind == r.Kind && seen.ID != r.ID })
+	}
 }
 
 // leftToImporter is true of the works that run the agent itself, on a hub that has an import controller.
