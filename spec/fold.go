@@ -161,7 +161,7 @@ func (f *Fold) settle() error {
 			}
 		}
 	}
-	f.overrideRemoved()
+	f.overrideRemoved(removed)
 	f.heed()
 	f.tree.settle()
 	f.unsettled, f.line, f.asides = nil, lastWords{}, map[string]aside{}
@@ -173,14 +173,14 @@ func (f *Fold) authors(name string) []string {
 	return slices.Concat(f.unsettled, f.asides[name].merged)
 }
 
-// overrideRemoved lets an override protect or release a cluster whose files have gone.
-func (f *Fold) overrideRemoved() {
-	if _, changed := f.tree.settled.entries[f.tree.fleetPath()]; !changed {
-		return
+// overrideRemoved lets an override protect or release a cluster whose files have gone, whichever source it is under.
+func (f *Fold) overrideRemoved(names []string) {
+	if _, changed := f.tree.settled.entries[f.tree.fleetPath()]; changed {
+		names = overridden(f.Fleet.Spec.Sources).sorted()
 	}
 	for _, source := range f.Fleet.Spec.Sources {
-		for name, override := range source.Overrides {
-			if e := f.Removed[name]; e != nil {
+		for _, name := range names {
+			if e, override := f.Removed[name], source.Overrides[name]; e != nil && override != nil {
 				e.Last.Cluster.Spec = narrow(e.Last.Cluster.Spec, override.protections())
 			}
 		}

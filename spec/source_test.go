@@ -232,6 +232,9 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"its lines go into the file beside it": {
 			[]edit{with(values, edit{"clusters/dev/a/apps.yaml": long}), {a: gone, "clusters/dev/a/apps.yaml": long + "size: 1"}}, []string{"dev-a doubted: the same commit put the lines of"},
 		},
+		"it is held under a source that does not find it": {
+			[]edit{with(with(values, fleet(byValues+", overrides: {c: {onRemove: hold}}")), edit{fileC: declares("c")}), {fileC: gone}}, []string{"c hold"},
+		},
 		"its own file gives way to a mistyped one": {
 			[]edit{with(values, edit{fileC: declares("c")}), {fileC: gone, "clusters/dev/c/values.yml": "size: 3"}}, []string{"c doubted: the same commit added clusters/dev/c/values.yml"},
 		},

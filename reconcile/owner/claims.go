@@ -24,6 +24,8 @@ type Claims struct {
 	// sharedNames are those of Names that another cluster has too.
 	sharedNames []string
 	fixedNames  bool
+	// asksStacks is set if a claim would not hold against another's stack.
+	asksStacks bool
 	// mainGroup is set by makers that go by plain names. It is the name of a security group that each of their clusters has from the start.
 	mainGroup string
 	byRef     map[inventory.Ref]*Claim

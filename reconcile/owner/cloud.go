@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/spec"
 )
@@ -39,6 +40,9 @@ func InCloud(s *Snapshot, cluster spec.ClusterSpec, prior Prior) *Claims {
 		rule(c, cluster)
 	}
 	c.Unread = append(c.Unread, c.Where(func(claim *Claim) bool { return claim.Kind == inventory.Container && claim.Shallow })...)
+	if c.asksStacks {
+		c.Unread = append(c.Unread, lists.Where(c.OfKind(inventory.Stack), inventory.IsShallow)...)
+	}
 	if len(c.Roots()) == 0 && (cluster.Hub == nil || cluster.Hub.CAPI == nil) {
 		rootOldestServer(c)
 	}
@@ -53,6 +57,11 @@ func claimByMaker(c *Claims, cluster spec.ClusterSpec) {
 		claim.Provisioned = claim.Relation == Own
 	}
 	claimListed(c, cluster.OpenStack.IDs)
+	for _, name := range c.ownNames() {
+		if c.othersGoBy(name, cluster.OpenStack.Provisioner) {
+			c.sharedNames = append(c.sharedNames, name)
+		}
+	}
 }
 
 func claimLinkedByMaker(c *Claims, cluster spec.ClusterSpec) {

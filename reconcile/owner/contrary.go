@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -68,6 +69,29 @@ func (c *Claims) older(r *inventory.Resource) string {
 	return ""
 }
 
+// muchOlder is older for what a provisioner may make before it makes the network.
+func (c *Claims) muchOlder(r *inventory.Resource) string {
+	if madeAround(r.Created, c.founded()) {
+		return ""
+	}
+	return c.older(r)
+}
+
+// inAnothersStack returns the evidence if a stack that has none of the cluster's servers lists r, which has no marker.
+// Reading a stack costs requests, so they are read only once there is such a thing.
+func (c *Claims) inAnothersStack(r *inventory.Resource) string {
+	if c.On(r) != nil || c.Prior.underway[r.Ref] {
+		return ""
+	}
+	c.asksStacks = true
+	for _, stack := range slices.Concat(c.Subjects(r, inventory.Made, inventory.Stack), c.Subjects(r, inventory.Retains, inventory.Stack)) {
+		if !c.Owns(stack) && !slices.ContainsFunc(c.Objects(stack, inventory.Made, inventory.Server), c.Owns) {
+			return "stack " + stack.Name + " lists it"
+		}
+	}
+	return ""
+}
+
 // Born is when the cluster's main group was made, by the record once a teardown has taken it, or zero.
 func (c *Claims) Born() time.Time {
 	groups := c.Named(inventory.SecurityGroup, c.mainGroup)
@@ -106,7 +130,7 @@ func againstHandMade(c *Claims, balancer *inventory.Resource, m members) string 
 	case slices.ContainsFunc(c.Subjects(balancer, inventory.PartOf, inventory.Pool), empty):
 		return "it has an empty pool, which may be another's"
 	}
-	return c.older(balancer)
+	return cmp.Or(c.older(balancer), c.inAnothersStack(balancer))
 }
 
 // namesAnother reports whether a Service's load balancer bears the name of a cluster other than this one. A
@@ -130,17 +154,14 @@ func namesAnother(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Resou
 // onLoan returns the evidence that an attached volume is not the cluster's, as during a restore: its age, or another's stack or
 // volume driver. A driver may be given any name, so a cluster that has none of its own, or whose Services bear this one, may be its maker.
 func onLoan(c *Claims, volume *inventory.Resource) string {
-	for _, stack := range slices.Concat(c.Subjects(volume, inventory.Made, inventory.Stack), c.Subjects(volume, inventory.Retains, inventory.Stack)) {
-		if !c.Owns(stack) && !c.Prior.underway[volume.Ref] && !slices.ContainsFunc(c.Objects(stack, inventory.Made, inventory.Server), c.Owns) {
-			return "stack " + stack.Name + " lists it"
-		}
-	}
 	maker := volume.Metadata[CSIClusterKey]
-	switch founded := c.founded(); {
+	switch {
 	case slices.Contains(c.Names, maker):
 		return ""
-	case !founded.IsZero() && !madeAround(volume.Created, founded) && c.older(volume) != "":
+	case !c.founded().IsZero() && c.muchOlder(volume) != "":
 		return isOlder
+	case !IsClaimVolume(volume):
+		return c.inAnothersStack(volume)
 	case maker == "" || maker == StockName:
 		return ""
 	}

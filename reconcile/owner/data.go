@@ -16,10 +16,10 @@ const (
 )
 
 // claimShares claims what Manila's volume driver made, with its snapshots, and the ports of the cluster's share networks.
-func claimShares(c *Claims, _ spec.ClusterSpec) {
+func claimShares(c *Claims, cluster spec.ClusterSpec) {
 	for _, name := range c.ownNames() {
 		for _, share := range inventory.Only(c.Marked(shareClusterKey+"="+name), inventory.Share) {
-			c.Add(share, driverClaim(c, name))
+			c.Add(share, driverClaim(c, cluster, share, name))
 		}
 	}
 	for _, network := range c.Owned(inventory.ShareNetwork) {
@@ -45,12 +45,12 @@ func (c *Claims) stores(kind inventory.Kind) []*inventory.Resource {
 }
 
 // claimBackups claims the backups of the cluster's volumes, and those that its volume driver made.
-func claimBackups(c *Claims, _ spec.ClusterSpec) {
+func claimBackups(c *Claims, cluster spec.ClusterSpec) {
 	for _, backup := range c.OfKind(inventory.Backup) {
 		volume := c.Get(inventory.Ref{Kind: inventory.Volume, ID: backup.Parent})
 		switch maker := backup.Metadata[CSIClusterKey]; {
 		case slices.Contains(c.ownNames(), maker):
-			c.Add(backup, driverClaim(c, maker))
+			c.Add(backup, driverClaim(c, cluster, backup, maker))
 		case maker != "" && maker != StockName: // The volume was another cluster's then.
 		case volume != nil && c.On(volume) != nil && (c.Owns(volume) || c.On(volume).Relation == Data):
 			// A backup takes no mark, so it goes before the volume that proves it.

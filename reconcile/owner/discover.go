@@ -66,10 +66,13 @@ func (s *Snapshot) clusterIDs(provisioner spec.Provisioner) []string {
 	})
 }
 
-// serversOf returns the servers that carry any maker's marker for the cluster id.
-func (s *Snapshot) serversOf(id string) []*inventory.Resource {
+// serversOf returns the servers that carry any maker's marker for the cluster id, but for those makers'.
+func (s *Snapshot) serversOf(id string, except ...spec.Provisioner) []*inventory.Resource {
 	c := NewClaims(s, Prior{})
 	for provisioner, maker := range makers {
+		if slices.Contains(except, provisioner) {
+			continue
+		}
 		if _, found := slices.BinarySearch(s.clusterIDs(provisioner), id); found {
 			maker.claim(c, spec.ClusterSpec{OpenStack: &spec.OpenStack{Provisioner: provisioner, ID: id}})
 		}

@@ -20,9 +20,7 @@ func claimHeat(c *Claims, cluster spec.ClusterSpec) {
 		c.Add(stack, Claim{Why: "is the declared stack", Root: true})
 		c.Managers = append(c.Managers, claimStack(c, stack))
 	}
-	for _, volume := range c.Owned(inventory.Volume) {
-		c.On(volume).userDisk = true
-	}
+	c.doubtVolumes(func(string) bool { return false })
 	claimSubnets(c)
 }
 

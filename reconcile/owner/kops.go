@@ -28,6 +28,7 @@ func claimKops(c *Claims, cluster spec.ClusterSpec) {
 	c.Names, c.mainGroup = []string{id}, "nodes."+id
 	c.ownMarked(kopsClusterKey+"="+id, inventory.Server, inventory.Port, inventory.Volume)
 	c.ownMarked(kopsPortTag(id), inventory.Port)
+	c.doubtVolumes(func(name string) bool { return strings.Contains(name, ".etcd-") && strings.HasSuffix(name, "."+id) })
 	claimKopsServers(c, id)
 	claimKopsNetworks(c, id)
 	c.rootAll(inventory.Network)
@@ -131,11 +132,10 @@ func claimKopsNetworks(c *Claims, id string) {
 // claimDashed claims a key pair or router by a name that a.b and a-b share. One
 // that serves only others is not claimed, nor an idle one that could be either's.
 func claimDashed(c *Claims, id string, r *inventory.Resource, served []*inventory.Resource, ours func(*inventory.Resource) bool) {
-	alone := lists.Every(c.Snapshot.index().kopsByDashed[dashed(id)], func(other string) bool { return other == id })
 	switch {
 	case slices.ContainsFunc(served, ours) || c.Prior.underway[r.Ref]:
 		c.own(whyKopsName, r)
-	case c.Prior.Planned(r), len(served) == 0 && alone:
+	case c.Prior.Planned(r), len(served) == 0 && aloneWhenDashed(c, id):
 		c.Add(r, Claim{Why: whyKopsName, Doubt: Circumstantial})
 	}
 }
@@ -171,7 +171,7 @@ func claimKopsAddresses(c *Claims, id string) {
 	}
 	for _, holder := range holders {
 		// A name that lacks the cluster's could be anybody's, unless the address is on it.
-		exact := holder == "api."+id || strings.HasSuffix(holder, "-"+dashed(id))
+		exact := holder == "api."+id || strings.HasSuffix(holder, "-"+dashed(id)) && aloneWhenDashed(c, id)
 		for _, address := range inventory.Only(c.Snapshot.index().byDescription["fip-"+holder], inventory.FloatingIP) {
 			ports := c.Objects(address, inventory.PointsAt, inventory.Port)
 			if slices.ContainsFunc(ports, c.Owns) || exact && len(ports) == 0 {

@@ -29,6 +29,11 @@ var (
 
 func dashed(id string) string { return strings.ReplaceAll(id, ".", "-") }
 
+// aloneWhenDashed reports whether no other kops cluster of the project has that name once its dots are dashes.
+func aloneWhenDashed(c *Claims, id string) bool {
+	return lists.Every(c.Snapshot.index().kopsByDashed[dashed(id)], func(other string) bool { return other == id })
+}
+
 func namesKopsKeyPair(id, name string) bool {
 	fingerprint, ok := strings.CutPrefix(name, "kubernetes-"+dashed(id)+"-")
 	return ok && kopsFingerprint.MatchString(fingerprint)

@@ -66,7 +66,7 @@ func claimPorts(c *Claims, _ spec.ClusterSpec) {
 				if lists.Every(c.Objects(port, inventory.Uses, inventory.Subnet), c.proves) {
 					doubt = Circumstantial
 				}
-				c.Add(port, Claim{Why: "is nameless and unbound, on the cluster's own network", Doubt: doubt})
+				c.Add(port, Claim{Why: "is nameless and unbound, on the cluster's own network", Doubt: doubt}.unless(c.inAnothersStack(port)))
 			}
 		}
 	}

@@ -99,6 +99,15 @@ func (c *Claims) ownNames() []string {
 	})
 }
 
+// othersGoBy reports whether another maker has a running cluster of that name in the project.
+func (c *Claims) othersGoBy(name string, own spec.Provisioner) bool {
+	servers := c.Snapshot.serversOf(name, own)
+	for _, port := range c.Snapshot.index().byDescription[capoDescription+name] {
+		servers = append(servers, c.Subjects(port, inventory.Uses, inventory.Server)...)
+	}
+	return !lists.Every(servers, c.Owns)
+}
+
 // MayHaveAnyName reports whether the cluster runs, and neither its maker nor a Service shows what its cloud controller calls it.
 func (c *Claims) MayHaveAnyName() bool {
 	return !c.fixedNames && len(c.Owned(inventory.Server)) > 0 && !slices.ContainsFunc(c.Owned(inventory.LoadBalancer), func(balancer *inventory.Resource) bool {

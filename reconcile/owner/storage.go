@@ -25,6 +25,13 @@ func HoldsData(r *inventory.Resource) bool {
 	return r.Kind.Traits().Data && (r.Kind != inventory.Volume || IsClaimVolume(r))
 }
 
+// doubtVolumes is for a maker whose marker people give their own volumes too. It spares those that are surely the maker's.
+func (c *Claims) doubtVolumes(byMaker func(name string) bool) {
+	for _, volume := range c.Owned(inventory.Volume) {
+		c.On(volume).userDisk = !byMaker(volume.Name)
+	}
+}
+
 // claimStorage tells data from disks among what is claimed already, and claims the servers' and the volume driver's volumes.
 func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 	for _, claim := range c.List {
@@ -34,9 +41,7 @@ func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 			claim.Relation, claim.Provisioned = Data, false
 		}
 	}
-	byHand := false
 	claimAttached := func(volume *inventory.Resource, why string, server *inventory.Resource) {
-		byHand = byHand || c.On(volume) == nil && !IsClaimVolume(volume)
 		c.Add(volume, c.through(Data, why+server.Describe(), server).unless(onLoan(c, volume)))
 	}
 	for _, server := range c.Owned(inventory.Server) {
@@ -52,15 +57,11 @@ func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 			}
 		}
 	}
-	if byHand && cluster.DeletesData() {
-		c.Unread = append(c.Unread, lists.Where(c.OfKind(inventory.Stack), inventory.IsShallow)...)
-	}
 	for _, name := range c.ownNames() {
-		byDriver := driverClaim(c, name)
 		for _, r := range inventory.Only(c.Marked(CSIClusterKey+"="+name), inventory.Volume, inventory.Snapshot) {
 			// One that is attached elsewhere has moved to another cluster.
 			if !r.OnServer() {
-				c.Add(r, byDriver)
+				c.Add(r, driverClaim(c, cluster, r, name))
 			}
 		}
 	}
@@ -74,11 +75,15 @@ func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 	}
 }
 
-// driverClaim is the claim on data that only bears one of the cluster's names. Drivers' settings get copied from cluster to cluster.
-func driverClaim(c *Claims, name string) Claim {
+// driverClaim is the claim on data that only bears one of the cluster's names. Drivers' settings get copied
+// from cluster to cluster, and a cluster that is built again has the name of the one whose data was kept.
+func driverClaim(c *Claims, cluster spec.ClusterSpec, r *inventory.Resource, name string) Claim {
 	claim := Claim{Relation: Data, Why: "was made by the cluster's volume driver"}
 	if c.othersUseDriverName(name) {
 		return claim.unless("another's server has a volume under that name too")
+	}
+	if cluster.DeletesData() {
+		return claim.unless(c.muchOlder(r))
 	}
 	return claim
 }

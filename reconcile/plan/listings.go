@@ -67,9 +67,6 @@ func kindsToRemove(side owner.Side, removal record.Removal) []inventory.Kind {
 	var kinds []inventory.Kind
 	for _, cluster := range lists.Where(removal.Declarations(), side.In) {
 		kinds = append(kinds, side.Needs(cluster)...)
-		if side == owner.CloudSide && cluster.DeletesData() {
-			kinds = append(kinds, inventory.Stack) // One may have made a volume that is attached to the cluster.
-		}
 	}
 	for _, root := range removal.Placement.Roots {
 		if owner.SideOfRoot(root.Kind) == side {
@@ -79,11 +76,19 @@ func kindsToRemove(side owner.Side, removal record.Removal) []inventory.Kind {
 	return kinds
 }
 
+// asksStacks is true of a whole cluster's removal: a stack may have made what is only tied to the cluster.
+func asksStacks(removal record.Removal) bool {
+	return removal.Kind() != record.OfNode && slices.ContainsFunc(removal.Declarations(), owner.CloudSide.In)
+}
+
 // requiredKinds is a side's needs, with what it takes to know the neighbours' claims.
 func requiredKinds(s *owner.Snapshot, side owner.Side, removal record.Removal, neighbours owner.Groups) []inventory.Kind {
 	kinds := kindsToRemove(side, removal)
 	if side != owner.CloudSide || !s.Listed() {
 		return kinds
+	}
+	if asksStacks(removal) && !errors.Is(s.Unknown(inventory.Stack), inventory.ErrForbidden) {
+		kinds = append(kinds, inventory.Stack)
 	}
 	return append(kinds, neighbours.Needs(s)...)
 }

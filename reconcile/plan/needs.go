@@ -50,6 +50,9 @@ func (p *Planner) kindsAt(t *Target, address record.Address) []inventory.Kind {
 		if owner.CloudSide.In(t.spec()) {
 			kinds = append(kinds, kindsToRemove(owner.CloudSide, t.Removal)...)
 		}
+		if asksStacks(t.Removal) {
+			kinds = append(kinds, inventory.Stack)
+		}
 	}
 	if f := t.Removal.Finding; t.Removal.Kind() == record.OfFinding && f.Type == record.Leftover {
 		kinds = slices.Concat(kinds, drift.Kinds(address.Type), []inventory.Kind{f.Kind})

@@ -91,6 +91,9 @@ func deletedSummary(r record.Removal) string {
 	deleted, unverified := withOutcome(r.Resources, record.OutcomeDeleted), len(withOutcome(r.Resources, record.OutcomeUnverified))
 	lost := len(withOutcome(r.Resources, record.OutcomeLost))
 	if len(deleted)+unverified+lost == 0 {
+		if slices.ContainsFunc(r.Resources, func(e record.Entry) bool { return e.Kind == inventory.Server }) {
+			return "Nothing was deleted: all that is left of it is kept, servers included." + mayBeLeft(r)
+		}
 		return "Nothing of it was left to delete." + mayBeLeft(r)
 	}
 	summary := "Deleted " + words.Count(len(deleted), "resource")

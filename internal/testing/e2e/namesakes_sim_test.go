@@ -14,6 +14,11 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
+// staged returns the first thing of a kind that an owner made.
+func (w *World) staged(owner string, kind inventory.Kind) inventory.Ref {
+	return w.Record()[slices.IndexFunc(w.Record(), func(t stage.Thing) bool { return t.Kind == kind && t.Owners[0] == owner })].Ref
+}
+
 func TestKubesprayRunTwiceWithOneNameIsHeld(t *testing.T) {
 	w := New(t)
 	twin := w.As("twin")
@@ -45,11 +50,11 @@ func TestKubesprayLeavesAnAddressThatWasGivenToAService(t *testing.T) {
 func TestAClusterThatWasSeenDeclaredDoesNotExpireAfterATypo(t *testing.T) {
 	w := New(t)
 	shop := Declaration(w.Kops("pr-2", stage.Layout{Workers: 1}))
-	shop.Metadata.Name = "shop"
+	shop.Metadata.Name, shop.Spec.OpenStack.ID = "shop", "pr-2"
 	w.Write(shop)
 	w.Commit("Expire", Fleet("{gracePeriod: 0s, drift: {expire: [{cloud: "+CloudName+", name: 'pr-*', after: 1s}]}}"))
-	w.Run("apply").Expect(0, record.Declared, "shop")
 	before := w.State()
+	w.Run("apply").Expect(0, record.Declared, "shop")
 	time.Sleep(time.Second) // Clouds tell the time in seconds.
 
 	shop.Spec.OpenStack.ID = "pr2"
@@ -109,7 +114,7 @@ func TestAKeptDNSNameStaysWithItsRegistration(t *testing.T) {
 func TestAStackStaysForAListenerThatWasAddedByHand(t *testing.T) {
 	w := New(t)
 	prod := w.Stack("prod", stage.StackLayout{Workers: 1, API: true})
-	balancer := w.Record()[slices.IndexFunc(w.Record(), func(t stage.Thing) bool { return t.Kind == inventory.LoadBalancer })].Ref
+	balancer := w.staged("prod", inventory.LoadBalancer)
 	w.As("stranger").Listen(stage.LoadBalancer{Ref: balancer}, stage.Listener{Name: "mail", Port: 25, Members: []stage.Port{{Address: "192.0.2.7", Subnet: prod.Subnet}}})
 	w.Declare(prod, w.Bystander())
 
@@ -191,7 +196,7 @@ func TestAVolumeOfAnUndeclaredStackStaysThoughItIsAttached(t *testing.T) {
 	w := New(t)
 	prod := w.Kops("prod", stage.Layout{Workers: 1})
 	w.Stack("archive", stage.StackLayout{Volume: true})
-	lent := w.Record()[slices.IndexFunc(w.Record(), func(t stage.Thing) bool { return t.Kind == inventory.Volume && t.Owners[0] == "archive" })].Ref
+	lent := w.staged("archive", inventory.Volume)
 	w.Attach(lent, prod.Workers[0])
 	w.Attach(prod.Builder.Volume(stage.Named("scratch")), prod.Workers[0])
 	prod.Declared.Volumes = spec.Delete
@@ -202,4 +207,91 @@ func TestAVolumeOfAnUndeclaredStackStaysThoughItIsAttached(t *testing.T) {
 	w.Remove("prod")
 	w.Run("apply").Expect(0, record.Deleted, "prod").expectKeptBecause("prod", lent, "stack archive lists it")
 	w.ExpectRemoved(before, "prod")
+}
+
+func TestAVolumeThatWasGivenTheMakersMarkerIsData(t *testing.T) {
+	w := New(t)
+	kops, shift := w.Kops("prod", stage.Layout{ControlPlane: 1}), w.OpenShift("shift", stage.Layout{Workers: 1})
+	team := w.As("operator")
+	w.Attach(team.Volume(stage.TagLabel("postgres", "KubernetesCluster=prod")), kops.ControlPlane[0])
+	team.Volume(stage.TagLabel("copy-of-etcd", "KubernetesCluster=prod", "k8s.io/etcd/main=a/a"))
+	team.Volume(stage.TagLabel("archive", "openshiftClusterID="+shift.Declared.ID))
+	w.Declare(kops, shift, w.Bystander())
+	before := w.State()
+
+	w.Remove("prod", "shift")
+	w.Run("apply").Expect(0, record.Deleted, "prod", "shift")
+	w.ExpectRemoved(before, "prod", "shift")
+}
+
+func TestAnUndeclaredNamesakeOfAnotherMakerKeepsWhatBearsTheName(t *testing.T) {
+	t.Parallel()
+	for _, removed := range []string{"prod", "capi"} {
+		t.Run(removed, func(t *testing.T) {
+			w := New(t)
+			goes, stays := w.Kops("prod", stage.Layout{Workers: 1}), w.As("capi").CAPO("fleet", "prod", stage.Layout{Workers: 1})
+			if stays.Declared.ID = "fleet/prod"; removed == "capi" {
+				goes, stays = stays, goes
+			}
+			stays.VolumeOwner = "prod"
+			stays.Claim("postgres", stage.Server{})
+			stays.Service(stage.Service{Name: "idle", Cluster: "prod", NoMembers: true})
+			goes.Declared.Volumes = spec.Delete
+			w.Declare(goes, w.Bystander())
+			w.Run("apply")
+			before := w.State()
+
+			w.Remove(goes.Name)
+			w.Run("apply").Expect(0, record.Deleted, goes.Name)
+			w.ExpectRemoved(before, removed)
+		})
+	}
+}
+
+func TestWhatOnlyServesTheClusterStaysIfAnothersStackListsIt(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1, Subnet: w.Stack("edge", stage.StackLayout{API: true}).Subnet})
+	edge := stage.LoadBalancer{Ref: w.staged("edge", inventory.LoadBalancer)}
+	w.As("edge").Listen(edge, stage.Listener{Name: "web", Port: 80, Members: []stage.Port{prod.Workers[0].Port}})
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").expectKeptBecause("prod", edge.Ref, "stack edge lists it")
+	w.ExpectNoWritesTo(edge.Ref)
+}
+
+func TestDataThatWasKeptDoesNotGoWithALaterClusterOfThatName(t *testing.T) {
+	w := New(t)
+	first := &stage.Cluster{Builder: w.As("first"), Name: "first", VolumeOwner: "prod"}
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	archive := first.Claim("archive", stage.Server{})
+	first.ShareClaim("files", inventory.Ref{})
+	w.SimCloud.SetClockOffset(0)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	scratch := prod.Claim("scratch", stage.Server{})
+	prod.Declared.Volumes = spec.Delete
+	w.Declare(prod, w.Bystander())
+	w.Run("apply")
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").expectKeptBecause("prod", archive, "older than the cluster")
+	for _, thing := range w.Record() {
+		if thing.Owners[0] == "first" {
+			w.ExpectNoWritesTo(thing.Ref)
+		}
+	}
+	if _, left := w.State()[scratch]; left {
+		t.Error("the cluster's own claim is left")
+	}
+}
+
+func TestAnAddressStaysIfTwoClustersWouldDescribeItSo(t *testing.T) {
+	w := New(t)
+	dotted, other := w.Kops("a.b", stage.Layout{Workers: 1}), w.Kops("a-b", stage.Layout{})
+	address := other.Builder.FloatingIP(stage.Label{Description: "fip-nodes-1-1-a-b"}, stage.Port{})
+	w.Declare(dotted, w.Bystander())
+
+	w.Remove("a.b")
+	w.Run("apply").Expect(0, record.Deleted, "a.b")
+	w.ExpectNoWritesTo(address.Ref)
 }
