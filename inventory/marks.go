@@ -1,9 +1,10 @@
 package inventory
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"unmoor.dev/unmoor/spec"
 )
 
 // The marks that unmoor writes. Neutron takes no slash in a tag.
@@ -18,22 +19,17 @@ const janitorKeepKey = "janitor.capi.azimuth-cloud.com/keep"
 
 // MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's, with any value.
 func (r *Resource) MarkedToKeep() bool {
-	return slices.ContainsFunc(r.Tags, isKeepMark) || hasKeepKey(r.Metadata) || r.Object != nil && hasKeepKey(r.Object.Annotations)
+	return slices.ContainsFunc(r.Tags, spec.IsKeepMark) || hasKeepKey(r.Metadata) || r.Object != nil && hasKeepKey(r.Object.Annotations)
 }
 
 func hasKeepKey(entries map[string]string) bool {
 	for key := range entries {
-		if key == janitorKeepKey || isKeepMark(key) {
+		if key == janitorKeepKey || spec.IsKeepMark(key) {
 			return true
 		}
 	}
 	return false
 }
-
-// keepSpellings has KeepMark as people type it: in any case, with any separator, or as a Kubernetes label.
-var keepSpellings = regexp.MustCompile(`^(?i)\s*unmoor(\.dev)?[-_./: ]?keep\s*($|[=:])`)
-
-func isKeepMark(text string) bool { return keepSpellings.MatchString(text) }
 
 // Carries reports whether the resource has exactly that tag or, for a mark k=v, that metadata entry.
 func (r *Resource) Carries(mark string) bool {

@@ -19,7 +19,7 @@ type Metadata struct {
 	Annotations Annotations `json:"annotations,omitempty"`
 }
 
-// Labels are short values by which people sort and filter clusters. They decide nothing.
+// Labels are short values by which people sort and filter clusters. Only the keep mark decides anything.
 type Labels map[string]string
 
 // Annotations are any text, for people and for other tools.

@@ -37,6 +37,7 @@ type manifest struct {
 	Line, Column int
 	// OpenStack and Elsewhere are both unset where it does not say what it runs on.
 	OpenStack, Elsewhere bool `json:",omitempty"`
+	MarkedToKeep         bool `json:",omitempty"`
 }
 
 // manifestFile is what a file holds for a source of manifests. It depends on the content alone.
@@ -99,7 +100,7 @@ func (f *manifestFile) add(root *yaml.Node) {
 	}
 	at := orElse(follow(root, ".metadata.name"), root)
 	name, literal := literalText(at)
-	m := manifest{Kind: kind, Name: name, Line: at.Line, Column: at.Column}
+	m := manifest{Kind: kind, Name: name, Line: at.Line, Column: at.Column, MarkedToKeep: markedToKeep(child(root, "metadata"))}
 	m.Namespace, _ = literalText(follow(root, ".metadata.namespace"))
 	whole := m.place(child(root, "spec")) && child(root, "$patch").Kind == 0
 	switch {

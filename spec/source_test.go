@@ -133,6 +133,8 @@ func TestWhatSourcesDeclare(t *testing.T) {
 			"a": "openstack: {cloud: lab, provisioner: capo}, hub: {context: hub, managedCluster: a, capi: {namespace: ns, name: a}}",
 			"b": "hub: {context: hub, managedCluster: b}",
 		}, ""},
+		"marked to keep": {manifests, edit{"fleet/a.yaml": strings.Replace(managed("a"), "name: a", "name: a, annotations: {unmoor.dev/keep: yes}", 1)},
+			map[string]string{"a": "onRemove: hold, hub: {context: hub, managedCluster: a}"}, ""},
 		"in a List":         {manifests, edit{"fleet/a.json": `{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "cluster.open-cluster-management.io/v1", "kind": "ManagedCluster", "metadata": {"name": "a"}}]}`}, map[string]string{"a": "hub: {context: hub, managedCluster: a}"}, ""},
 		"not on OpenStack":  {manifests, edit{"fleet/a.yaml": capiManifest("a", "ns", "AWSCluster")}, map[string]string{"a": onHub}, ""},
 		"no cloud is named": {"manifests: [.]", edit{"a.yaml": capo("a")}, map[string]string{"a": "hub: {capi: {namespace: ns, name: a}}"}, ""},

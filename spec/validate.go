@@ -146,6 +146,9 @@ func (d *document) checkCluster(c *Cluster) {
 			d.checkURL(index("spec.etcd.endpoints", i), endpoint)
 		}
 	}
+	if c.Metadata.markedToKeep() {
+		c.Spec = narrow(c.Spec, ClusterSpec{OnRemove: OnRemoveHold})
+	}
 	*c = c.WithDefaults()
 	d.checkNodes(c.Spec)
 }

@@ -3,6 +3,7 @@ package owner
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
@@ -44,6 +45,53 @@ func disputeBalancers(c *Claims, cluster spec.ClusterSpec) {
 			*claim = claim.unless(servesUnseen)
 		}
 	}
+}
+
+// disputeOlder takes back the addresses and the idle data that were there before the cluster, and that only a marker
+// gives to it. A cluster that is built again has the markers of the one whose things were kept.
+func disputeOlder(c *Claims, cluster spec.ClusterSpec) {
+	for _, claim := range c.List {
+		goes := claim.Relation == Own || claim.Relation == Data && cluster.DeletesData()
+		idleData := claim.Kind.Traits().Data && !claim.OnServer()
+		if !goes || !idleData && claim.Kind != inventory.FloatingIP || c.muchOlder(claim.Resource) == "" ||
+			slices.Contains(cluster.OpenStack.IDs, claim.ID) || len(c.Subjects(claim.Resource, inventory.Made, inventory.Stack)) > 0 {
+			continue
+		}
+		if idleData || c.Detached(claim.Resource) {
+			*claim = claim.unless(isOlder)
+		} else {
+			claim.Relation, claim.Why, claim.Mark = Reserved, claim.Why+", but "+isOlder, ""
+		}
+	}
+}
+
+// disputeNames looks for a Service's load balancer that has the cluster's name and is another's, as when a cloud controller's
+// settings were copied. That name then proves nothing. Only a removal asks, since only it reads the members.
+func disputeNames(c *Claims, _ spec.ClusterSpec) {
+	if c.Prior.mark == "" {
+		return
+	}
+	for _, balancer := range madeAtRunTime(c, inventory.LoadBalancer) {
+		m := countMembers(c, balancer, c.MembersOf(balancer))
+		if m.ours > 0 || c.On(balancer) != nil || c.Prior.underway[balancer.Ref] {
+			continue
+		}
+		// With no server left, the cluster lives nowhere, and only the record tells.
+		livesApart := !slices.ContainsFunc(c.Objects(balancer, inventory.Uses, inventory.Subnet), c.livesOn) &&
+			(len(c.Owned(inventory.Server)) > 0 || c.Prior.Actions[balancer.Ref] == record.ActionKeep)
+		if svc, _ := ServiceOf(balancer); livesApart && (m.strangers > 0 || strangerBeside(c, balancer) != nil) {
+			c.sharedNames = append(c.sharedNames, svc.Cluster)
+			c.Add(balancer, Claim{Why: "was made for a Service of cluster " + svc.Cluster, Doubt: Remote}.unless("it is among another's servers, where the cluster has none"))
+		}
+	}
+}
+
+// OutlastsNode reports whether a floating IP is the cluster's rather than that of the node which it is on.
+func (c *Claims) OutlastsNode(address *inventory.Resource) bool {
+	return strings.HasPrefix(address.Description, "fip-api.") || strings.HasPrefix(address.Description, capoDescription) ||
+		slices.ContainsFunc(c.Objects(address, inventory.PointsAt, inventory.Port), func(port *inventory.Resource) bool {
+			return address.Created.Before(port.Created) && !madeAround(address.Created, port.Created)
+		})
 }
 
 // founded is when the first of the cluster's networks and security groups was made, or zero. Makers begin
@@ -180,6 +228,12 @@ func onLoan(c *Claims, volume *inventory.Resource) string {
 // to, which is its proof. The placeholder is what the maker writes until it knows the address.
 func recordClaim(c *Claims, set *inventory.Resource, why, placeholder string) Claim {
 	claim := Claim{Why: why}
+	for _, registry := range slices.Concat(c.Named(inventory.RecordSet, set.Name), c.Named(inventory.RecordSet, "a-"+set.Name)) {
+		// kops calls its own external-dns kops-ID.
+		if by := registry.Metadata[registryOwnerKey]; by != "" && by != registryStockOwner && !slices.Contains(c.Names, strings.TrimPrefix(by, "kops-")) {
+			return claim.unless("external-dns has registered it to " + by)
+		}
+	}
 	for _, address := range set.Addresses {
 		holders := c.Snapshot.index().holders()[address.IP]
 		ours := lists.Where(holders, c.leadsHere)

@@ -10,7 +10,10 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-const registryOwnerKey = "external-dns/owner"
+const (
+	registryOwnerKey   = "external-dns/owner"
+	registryStockOwner = "default"
+)
 
 // claimRecords claims the records that external-dns keeps for the cluster, and keeps each floating IP that
 // another record points at: whoever got that address next could answer for the name.
@@ -27,7 +30,7 @@ func claimRecords(c *Claims, cluster spec.ClusterSpec) {
 		}
 	}
 	for _, name := range lists.SortedSet(append(c.ownNames(), cluster.OpenStack.ID)) {
-		if name != "" && name != StockName && name != "default" { // which is external-dns's own stock name
+		if name != "" && name != StockName && name != registryStockOwner {
 			for _, registry := range inventory.Only(c.Marked(registryOwnerKey+"="+name), inventory.RecordSet) {
 				claimRegistered(c, registry, held)
 			}

@@ -72,8 +72,11 @@ func claimKubespray(c *Claims, cluster spec.ClusterSpec) {
 // claimKubesprayMachines goes by the group that every port wears or, where port security is off, by the key pair.
 func claimKubesprayMachines(c *Claims, id string) {
 	named := func(r *inventory.Resource) bool {
-		rest, ok := strings.CutPrefix(r.Name, id)
-		return ok && kubesprayMachine.MatchString(rest)
+		fits := func(cluster string) bool {
+			rest, ok := strings.CutPrefix(r.Name, cluster)
+			return ok && kubesprayMachine.MatchString(rest)
+		}
+		return fits(id) && !slices.ContainsFunc(c.Snapshot.clusterIDs(spec.Kubespray), func(other string) bool { return len(other) > len(id) && fits(other) })
 	}
 	var servers []*inventory.Resource
 	for _, group := range lists.Where(c.Named(inventory.SecurityGroup, id+"-k8s"), c.Owns) {

@@ -27,7 +27,9 @@ func claimOpenShift(c *Claims, cluster spec.ClusterSpec) {
 	infraID := cluster.OpenStack.ID
 	c.Names = []string{infraID}
 	c.ownMarked(openShiftKey+"="+infraID, slices.Concat(markableKinds, []inventory.Kind{inventory.Image})...)
-	c.doubtVolumes(func(name string) bool { return strings.HasPrefix(name, infraID+"-") })
+	c.doubtVolumes(func(name string) bool {
+		return slices.ContainsFunc([]string{"-master-", "-worker-", "-bootstrap"}, func(role string) bool { return strings.HasPrefix(name, infraID+role) })
+	})
 	// Reading a container costs a request, and the installer and the registry both name theirs so.
 	named := lists.Where(c.OfKind(inventory.Container), func(r *inventory.Resource) bool { return strings.HasPrefix(r.Name, infraID) })
 	claimContainers(c, named, openShiftKey+"="+infraID)

@@ -32,8 +32,8 @@ func (c *Claims) doubtVolumes(byMaker func(name string) bool) {
 	}
 }
 
-// claimStorage tells data from disks among what is claimed already, and claims the servers' and the volume driver's volumes.
-func claimStorage(c *Claims, cluster spec.ClusterSpec) {
+// tellDataFromDisks sorts what is claimed already.
+func tellDataFromDisks(c *Claims, _ spec.ClusterSpec) {
 	for _, claim := range c.List {
 		// Once a teardown has taken a server, only its record says that the volume was a boot disk.
 		boots := len(c.Subjects(claim.Resource, inventory.BootsFrom, inventory.Server)) > 0 || c.Prior.underway[claim.Ref] && !claim.OnServer()
@@ -41,6 +41,10 @@ func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 			claim.Relation, claim.Provisioned = Data, false
 		}
 	}
+}
+
+// claimStorage claims the servers' and the volume driver's volumes.
+func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 	claimAttached := func(volume *inventory.Resource, why string, server *inventory.Resource) {
 		c.Add(volume, c.through(Data, why+server.Describe(), server).unless(onLoan(c, volume)))
 	}

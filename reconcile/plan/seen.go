@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
@@ -30,12 +31,36 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		}
 		seen.Placement.Roots = append(seen.Placement.Roots, roots...)
 	}
+	seen.TakenFrom = p.takenFrom(earlier, seen)
 	if live, known := p.LiveNodes(cluster); known {
 		seen.Nodes = withLostNodes(live, cluster.Spec.Nodes, earlier.Nodes)
 	} else if samePlace {
 		seen.Nodes = earlier.Nodes
 	}
 	return seen
+}
+
+// takenFrom names the better protected clusters at whose roots a declaration has been pointed, as when two ids are swapped.
+func (p *Planner) takenFrom(earlier, seen record.ClusterRecord) []string {
+	if earlier.Declaration.Since != seen.Declaration.Since {
+		return nil
+	}
+	isNew := func(root inventory.Ref) bool {
+		return slices.Contains(seen.Placement.Roots, root) && !slices.Contains(earlier.Placement.Roots, root)
+	}
+	names := earlier.TakenFrom
+	if !slices.ContainsFunc(seen.Placement.Roots, isNew) {
+		return names
+	}
+	if !slices.ContainsFunc(earlier.Placement.Roots, func(root inventory.Ref) bool { return slices.Contains(seen.Placement.Roots, root) }) {
+		names = nil
+	}
+	for name, other := range p.in.Ledger.Clusters {
+		if slices.ContainsFunc(other.Placement.Roots, isNew) && other.Declaration.Cluster.Spec.ProtectsMore(seen.Declaration.Cluster.Spec) {
+			names = append(slices.Clip(names), name)
+		}
+	}
+	return lists.SortedSet(names)
 }
 
 func inSamePlace(earlier record.ClusterRecord, declaration spec.Declaration) bool {

@@ -47,6 +47,8 @@ type ClusterRecord struct {
 	Placement   Placement        `json:"placement"`
 	// FoundBy is the earlier declaration by which those roots were found, while the present one finds none.
 	FoundBy *spec.ClusterSpec `json:"foundBy,omitempty"`
+	// TakenFrom names the clusters that had those roots and protected more, when an edit pointed this one at them.
+	TakenFrom []string `json:"takenFrom,omitempty"`
 	// Nodes is the declared nodes that have come up.
 	Nodes []NodeRecord `json:"nodes,omitempty"`
 }

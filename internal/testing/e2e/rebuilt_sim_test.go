@@ -1,0 +1,129 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// Things that have a cluster's marker because they were there before it, were moved, or were made with copied settings.
+
+func TestWhatANamesakeLeftStaysWhenTheRebuiltClusterGoes(t *testing.T) {
+	w := New(t)
+	first := w.As("first")
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	first.FloatingIP(stage.Label{Description: "fip-api.prod"}, stage.Port{})
+	first.Volume(stage.TagLabel("a.etcd-main.prod", "KubernetesCluster=prod"))
+	first.Volume(stage.TagLabel("ledger", "cluster=shop"))
+	w.SimCloud.SetClockOffset(0)
+	shop := w.Tagged("shop", stage.Layout{Workers: 1})
+	shop.Declared.Volumes = spec.Delete
+	w.Declare(w.Kops("prod", stage.Small), shop, w.Bystander())
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove("prod", "shop")
+	w.Run("apply").Expect(0, record.Deleted, "prod", "shop")
+	w.ExpectRemoved(before, "prod", "shop")
+}
+
+func TestANameThatANeighboursControllerUsesProvesNothing(t *testing.T) {
+	w := New(t)
+	prod, shop := w.Kops("prod", stage.Layout{Workers: 1}), w.Tagged("shop", stage.Layout{Workers: 1, CIDR: "10.4.0.0/24"})
+	shop.Service(stage.Service{Name: "idle", Cluster: "prod", NoMembers: true})
+	shop.VolumeOwner, prod.Declared.Volumes = "prod", spec.Delete
+	shop.Claim("postgres", stage.Server{})
+	w.Declare(prod, w.Bystander())
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectRemoved(before, "prod")
+}
+
+func TestKubesprayLeavesTheServerOfALongerName(t *testing.T) {
+	w := New(t)
+	_, subnet, _ := office(w)
+	prod, next := w.Kubespray("prod", stage.Layout{Workers: 1, Subnet: subnet}), w.As("next")
+	group := next.SecurityGroup(stage.Label{Name: "prod-k8s-v2-k8s", Description: "prod-k8s-v2 - Kubernetes"})
+	server := next.Server(stage.ServerSpec{
+		Label:   stage.Label{Name: "prod-k8s-v2-k8s-node-nf-1", Metadata: map[string]string{"kubespray_groups": "kube_node"}},
+		Port:    next.Port(stage.PortSpec{Subnet: subnet, Groups: []inventory.Ref{group}}),
+		KeyPair: w.staged("prod", inventory.KeyPair),
+	})
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectNoWritesTo(server.Ref, server.Port.Ref)
+}
+
+func TestTheAPIsAddressOutlastsTheNodeThatItWasMovedTo(t *testing.T) {
+	w := New(t)
+	shop := w.Kops("shop", stage.Layout{ControlPlane: 1, Workers: 2, API: true})
+	w.Associate(shop.API.Address, shop.Workers[1].Port)
+	w.Write(withNodes(Declaration(shop), shop.Workers[0].Name, shop.Workers[1].Name))
+	w.Run("apply")
+
+	w.Write(withNodes(Declaration(shop), shop.Workers[0].Name))
+	w.Run("apply").Expect(0, record.Declared, "shop")
+	after := w.State()
+	if _, left := after[shop.Workers[1].Ref]; left {
+		t.Error("the node is left")
+	}
+	if _, left := after[shop.API.Address.Ref]; !left {
+		t.Error("the API's address has gone")
+	}
+}
+
+func TestARecordWithKopssNameStaysIfItIsRegisteredToAnother(t *testing.T) {
+	w := New(t)
+	zone := w.Zone("shop.example")
+	prod := w.Kops("prod.shop.example", stage.Layout{Workers: 1})
+	w.As("next").RegisteredRecord(zone, "bastion.prod.shop.example", prod.Workers[0].Port.Address, "next")
+	w.Declare(prod, w.Bystander())
+	before := w.State()
+
+	w.Remove(prod.Name)
+	w.Run("apply").Expect(0, record.Deleted, prod.Name)
+	w.ExpectRemoved(before, prod.Name)
+}
+
+func TestAProtectionOutlastsASwapOfIDs(t *testing.T) {
+	w := New(t)
+	shop, scratch := Declaration(w.Kops("blue", stage.Layout{Workers: 1})), Declaration(w.Kops("test", stage.Layout{Workers: 1}))
+	shop.Metadata.Name, shop.Spec.OpenStack.ID, shop.Spec.OnRemove = "shop", "blue", spec.OnRemoveHold
+	scratch.Metadata.Name, scratch.Spec.OpenStack.ID = "scratch", "test"
+	w.Write(shop, scratch)
+	w.Run("apply")
+	shop.Spec.OpenStack.ID, scratch.Spec.OpenStack.ID = "test", "blue"
+	w.Write(shop, scratch)
+	for range 2 {
+		w.Run("apply").Expect(0, record.Declared, "shop", "scratch")
+	}
+	before := w.State()
+
+	w.Remove("scratch")
+	w.Run("apply").Expect(3, record.Held, "scratch")
+	w.ExpectState(before)
+}
+
+func TestAKeepMarkOnADeclarationHoldsItsRemoval(t *testing.T) {
+	w := New(t)
+	prod := Declaration(w.Kops("prod", stage.Layout{Workers: 1}))
+	prod.Metadata.Labels = spec.Labels{"unmoor-keep": "true"}
+	w.Write(prod, Declaration(w.Bystander()))
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").Expect(3, record.Held, "prod")
+	w.ExpectState(before)
+}
