@@ -108,6 +108,13 @@ func (c *change) depart(r *ending) (err error) {
 	for _, file := range files {
 		tr.Contents, tr.Stems = append(tr.Contents, c.former(file).Content), append(tr.Stems, stem(path.Base(file)))
 	}
+	if !was.manifests { // A source that matches paths has not looked into them.
+		if marked, err := c.hadKeepMark(files); err != nil {
+			return err
+		} else if marked {
+			r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, ClusterSpec{OnRemove: OnRemoveHold})
+		}
+	}
 
 	// Only its files going removes a cluster: today's sources must find it in yesterday's.
 	probe := newFinder(c.Library, c.selection.dir, c.fleet.Spec.Sources)

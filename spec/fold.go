@@ -381,7 +381,11 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 					r.Copies = append(r.Copies, copies)
 				}
 			}
-			if typo := meantFor(r.Last.Name(), strays); typo != "" && r.Doubt == "" {
+			typo := meantFor(r.Last.Name(), strays)
+			if cloud := r.Last.Cluster.Spec.OpenStack; cloud != nil && slices.Contains(strays, cloud.ID) {
+				typo = cloud.ID
+			}
+			if typo != "" && r.Doubt == "" {
 				r.Doubt = "there is an override for " + typo + ", which is no cluster's name"
 			}
 		}

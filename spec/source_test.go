@@ -234,6 +234,13 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"its lines go into the file beside it": {
 			[]edit{with(values, edit{"clusters/dev/a/apps.yaml": long}), {a: gone, "clusters/dev/a/apps.yaml": long + "size: 1"}}, []string{"dev-a doubted: the same commit put the lines of"},
 		},
+		"its matched file is a manifest that is marked to keep": {
+			[]edit{with(values, edit{a: strings.Replace(managed("a"), "name: a", "name: a, labels: {unmoor-keep: x}", 1)}), {a: gone}}, []string{"dev-a hold"},
+		},
+		"its override has its id for a name": {
+			[]edit{{"unmoor.yaml": sources(`match: "k/{name}.tf", overrides: {x-1: {onRemove: hold}}, cluster: {spec: {openstack: {cloud: lab, provisioner: kops, id: x-1}}}`), "k/web.tf": "a"}, {"k/web.tf": gone}},
+			[]string{"web doubted: there is an override for x-1"},
+		},
 		"it is held under a source that does not find it": {
 			[]edit{with(with(values, fleet(byValues+", overrides: {c: {onRemove: hold}}")), edit{fileC: declares("c")}), {fileC: gone}}, []string{"c hold"},
 		},

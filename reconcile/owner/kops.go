@@ -53,7 +53,9 @@ func claimKops(c *Claims, cluster spec.ClusterSpec) {
 func claimKopsServers(c *Claims, id string) {
 	for _, server := range inventory.Only(c.Marked("k8s="+id), inventory.Server) {
 		claim := Claim{Why: "carries k8s=" + id}
-		if !c.Owns(server) && !madeByKops(server) && !slices.ContainsFunc(c.Objects(server, inventory.Uses, inventory.Port), c.Owns) {
+		if other := server.Metadata[kopsClusterKey]; other != "" && other != id {
+			claim = claim.unless("it carries " + kopsClusterKey + "=" + other + " too")
+		} else if !c.Owns(server) && !madeByKops(server) && !slices.ContainsFunc(c.Objects(server, inventory.Uses, inventory.Port), c.Owns) {
 			claim = claim.unless("it has no other marker of kops's")
 		}
 		c.Add(server, claim)

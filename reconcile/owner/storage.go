@@ -50,7 +50,11 @@ func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 	}
 	for _, server := range c.Owned(inventory.Server) {
 		for _, volume := range c.Objects(server, inventory.BootsFrom, inventory.Volume) {
-			c.Add(volume, c.through(Own, "is the root volume of "+server.Describe(), server))
+			claim := c.through(Own, "is the root volume of "+server.Describe(), server)
+			if !c.founded().IsZero() && !madeAround(volume.Created, server.Created) {
+				claim = claim.unless(c.muchOlder(volume))
+			}
+			c.Add(volume, claim)
 		}
 		for _, volume := range c.Objects(server, inventory.Uses, inventory.Volume) {
 			claimAttached(volume, "is a data volume attached to ", server)

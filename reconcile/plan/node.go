@@ -144,14 +144,8 @@ func (n *nodeRemoval) holdIfListedElsewhere(declared *owner.Group) {
 	if d.heldFor(record.HoldAmbiguous) {
 		return
 	}
-	for _, at := range declared.In(s.Identity) {
-		if at.Side != owner.CloudSide || !slices.ContainsFunc(at.Cluster.Spec.Nodes, func(node spec.Node) bool { return node.Name == name }) {
-			continue
-		}
-		if theirs := declared.ClaimsOf(d.snapshots, at.Cluster, owner.CloudSide); theirs == nil || !slices.ContainsFunc(theirs.Named(inventory.Server, name), theirs.Owns) {
-			d.hold(record.HoldAmbiguous, fmt.Sprintf("Cluster %s lists the node %s too, and has no other server of that name. Approving deletes it.", at.Cluster.Name, name), n.server.ID)
-			return
-		}
+	if other := listedAsNode(d, declared, s, name); other != "" {
+		d.hold(record.HoldAmbiguous, fmt.Sprintf("Cluster %s lists the node %s too, and has no other server of that name. Approving deletes it.", other, name), n.server.ID)
 	}
 }
 

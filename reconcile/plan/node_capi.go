@@ -30,8 +30,8 @@ func (n *nodeRemoval) throughCAPI(own, hub *owner.Claims) managedNode {
 		return managedNode{leavesEtcd: leaked && d.spec().Etcd == nil}
 	}
 	machine := machines[0]
-	if machine.MarkedToKeep() {
-		d.refuse(record.HoldManaged, words.Capitalise(machine.Describe())+" carries a keep marker. Take that off, or declare the node again.")
+	if marked := lists.Where(withDescendants(hub, machine), (*inventory.Resource).MarkedToKeep); len(marked) > 0 {
+		d.refuse(record.HoldManaged, words.Capitalise(marked[0].Describe())+" carries a keep marker. Take that off, or declare the node again.")
 	}
 	d.addEntry(machine, record.ActionDelete, "is the server's Machine")
 	scaler := scalerOf(hub, machine)
@@ -54,9 +54,16 @@ func (n *nodeRemoval) throughCAPI(own, hub *owner.Claims) managedNode {
 // namesServer reports whether a Machine or its OpenStackServer has that server. A Machine gets its provider ID only once that is active.
 func namesServer(hub *owner.Claims, r *inventory.Resource, id string) bool {
 	names := func(r *inventory.Resource) bool { return r.Object.CAPI != nil && r.Object.CAPI.ServerID == id }
-	return names(r) || slices.ContainsFunc(hub.Objects(r, inventory.Made, inventory.CAPIObject), func(child *inventory.Resource) bool {
-		return slices.ContainsFunc(hub.Objects(child, inventory.Made, inventory.CAPIObject), names)
-	})
+	return slices.ContainsFunc(withDescendants(hub, r), names)
+}
+
+// withDescendants returns a Machine, what it owns, and what that owns, such as an OpenStackServer.
+func withDescendants(hub *owner.Claims, machine *inventory.Resource) []*inventory.Resource {
+	all := []*inventory.Resource{machine}
+	for _, child := range hub.Objects(machine, inventory.Made, inventory.CAPIObject) {
+		all = append(append(all, child), hub.Objects(child, inventory.Made, inventory.CAPIObject)...)
+	}
+	return all
 }
 
 func scaleDown(hub *owner.Snapshot, scaler, machine *inventory.Resource, count int) []*order.Step {

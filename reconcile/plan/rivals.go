@@ -81,12 +81,30 @@ func neededBy(by string) decide.Decision {
 	return decide.Decision{Keep: decide.UsedByOther, Why: by + " still needs it", By: by}
 }
 
+// listedAsNode names a declared cluster that lists a node of that name, and has no server of its own for it.
+func listedAsNode(d *draft, declared *owner.Group, s *owner.Snapshot, name string) string {
+	for _, at := range declared.In(s.Identity) {
+		if at.Side != owner.CloudSide || !slices.ContainsFunc(at.Cluster.Spec.Nodes, func(node spec.Node) bool { return node.Name == name }) {
+			continue
+		}
+		if theirs := declared.ClaimsOf(d.snapshots, at.Cluster, owner.CloudSide); theirs == nil || !slices.ContainsFunc(theirs.Named(inventory.Server, name), theirs.Owns) {
+			return at.Cluster.Name
+		}
+	}
+	return ""
+}
+
 // rival keeps what a declared, released or waiting cluster claims with no more doubt than the removed one.
 func (p *Planner) rival(d *draft, s *owner.Snapshot, own *owner.Claim) decide.Decision {
 	t := d.target
 	self := cmp.Or(t.Removal.Cluster, t.Removal.Subject())
 	if other := d.waitingHalf; other != nil && own.Relation == owner.Own && (s.Address.Type == record.CloudSystem || own.Kind == inventory.CAPICluster) {
 		return neededBy("cluster " + other.Name)
+	}
+	if own.Kind == inventory.Server && t.Removal.Kind() != record.OfNode {
+		if other := listedAsNode(d, p.declared, s, own.Name); other != "" {
+			return decide.Decision{Keep: decide.UsedByOther, Why: "cluster " + other + " lists it as a node", By: "cluster " + other}
+		}
 	}
 	for _, group := range []*owner.Group{p.declared, p.released, p.waiting} {
 		for _, other := range group.On(s).Of(own.Resource) {

@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -125,5 +128,75 @@ func TestAKeepMarkOnADeclarationHoldsItsRemoval(t *testing.T) {
 
 	w.Remove("prod")
 	w.Run("apply").Expect(3, record.Held, "prod")
+	w.ExpectState(before)
+}
+
+func TestAServerThatWasHandedToAnotherClusterStays(t *testing.T) {
+	t.Parallel()
+	for _, by := range []string{"nodes", "marker"} {
+		t.Run(by, func(t *testing.T) {
+			w := New(t)
+			_, subnet, _ := office(w)
+			blue, green := w.Kops("blue", stage.Layout{Workers: 2, Subnet: subnet}), w.Kops("green", stage.Layout{Workers: 1, Subnet: subnet})
+			moved := blue.Workers[1]
+			w.Declare(blue, w.Bystander())
+			if nova := w.Client(stage.Nova); by == "nodes" {
+				w.Write(withNodes(Declaration(green), green.Workers[0].Name, moved.Name))
+			} else {
+				w.check(servers.UpdateMetadata(t.Context(), nova, moved.ID, servers.MetadataOpts{"KubernetesCluster": "green"}).Err)
+			}
+
+			w.Remove("blue")
+			w.Run("apply").Expect(3, record.Blocked, "blue")
+			w.ExpectNoWritesTo(moved.Ref, moved.Port.Ref)
+		})
+	}
+}
+
+func TestABorrowerWithNoMachinesKeepsItsWayOut(t *testing.T) {
+	w := New(t)
+	blue := w.Kops("blue", stage.Layout{Workers: 1})
+	w.Declare(blue, w.Kops("green", stage.Layout{Subnet: blue.Subnet}))
+
+	w.Remove("blue")
+	w.Run("apply").Expect(3, record.Blocked, "blue")
+	w.ExpectNoWritesTo(blue.WayOut()...)
+}
+
+func TestARescuedVolumeAndAnOldBootDiskStay(t *testing.T) {
+	w := New(t)
+	team, subnet, _ := office(w)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	database := team.Server(stage.ServerSpec{Label: stage.Named("db"), Subnet: subnet, Disk: stage.SurvivingRoot, Root: stage.Named("db-disk")})
+	w.DeleteServer(database)
+	w.SimCloud.SetClockOffset(0)
+	debug := w.Tagged("debug", stage.Layout{Workers: 1, Subnet: subnet})
+	debug.Builder.Server(stage.ServerSpec{Label: stage.TagLabel("db-node", "cluster=debug"), Subnet: subnet, Disk: stage.SurvivingRoot, BootFrom: database.Root})
+	rescued := w.Kops("shop", stage.Layout{Workers: 1}).Builder.Volume(stage.TagLabel("a.etcd-main.shop", "KubernetesCluster=shop"))
+	w.Attach(rescued, debug.Workers[0])
+	debug.Declared.Volumes = spec.Delete
+	w.Declare(debug, w.Bystander())
+	w.Run("apply")
+
+	w.Remove("debug")
+	run := w.Run("apply").Expect(0, record.Deleted, "debug")
+	run.expectKeptBecause("debug", database.Root, "older than the cluster")
+	run.expectKeptBecause("debug", rescued, "running cluster shop")
+}
+
+func TestAKeepMarkOnWhatAMachineOwnsHoldsTheNode(t *testing.T) {
+	w := New(t)
+	prod := w.capiClusterIn("prod", "fleet", "prod", stage.Layout{Workers: 2}).play(false)
+	_, err := w.Hub.Patch(t.Context(), hubstage.Key{Kind: hubstage.OpenStackMachine, Namespace: "fleet", Name: prod.Workers[1].Name},
+		hubstage.Fields{"metadata": hubstage.Fields{"labels": hubstage.Fields{"unmoor-keep": "true"}}})
+	w.check(err)
+	w.Write(withNodes(prod.declaration(), prod.Workers[0].Name, prod.Workers[1].Name))
+	w.Run("apply")
+	before := w.State()
+
+	w.Write(withNodes(prod.declaration(), prod.Workers[0].Name))
+	if run := w.Run("apply"); run.Code != 3 {
+		t.Errorf("the exit code is %d, and not that of a hold", run.Code)
+	}
 	w.ExpectState(before)
 }

@@ -41,6 +41,8 @@ type ServerSpec struct {
 	Disk    Disk
 	// Root labels a root volume that is made beforehand. If it has no name, Nova makes an unmarked one.
 	Root Label
+	// BootFrom is a volume that exists already, in place of that.
+	BootFrom inventory.Ref
 	// ShowsImage asks for the image beside the root volume, so that Nova reports both.
 	ShowsImage bool
 }
@@ -83,9 +85,12 @@ func (b Builder) Server(spec ServerSpec) Server {
 
 func (b Builder) rootDevice(spec ServerSpec) servers.BlockDevice {
 	device := servers.BlockDevice{DestinationType: servers.DestinationVolume, DeleteOnTermination: spec.Disk == RootVolume}
-	if spec.Root.Name == "" {
+	switch {
+	case spec.BootFrom.ID != "":
+		device.SourceType, device.UUID = servers.SourceVolume, spec.BootFrom.ID
+	case spec.Root.Name == "":
 		device.SourceType, device.UUID, device.VolumeSize = servers.SourceImage, b.image(), 1
-	} else {
+	default:
 		device.SourceType, device.UUID = servers.SourceVolume, b.volume(spec.Root, b.image()).ID
 	}
 	return device

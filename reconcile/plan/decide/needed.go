@@ -139,8 +139,8 @@ func (d *Decisions) routedThrough(iface, subnet *inventory.Resource) []*inventor
 	if c.Owns(subnet) {
 		users = append(users, c.Subjects(subnet, inventory.Uses, inventory.RouterInterface)...)
 	}
-	// Who lives on another project's subnet cannot be seen.
-	if subnet.Foreign || d.Policy.Keeps(subnet) {
+	// Who lives on another project's subnet cannot be seen, and a cluster that needs this one may have no machine just now.
+	if subnet.Foreign || d.Policy.Keeps(subnet) || c.Owns(subnet) && d.Policy.Rival != nil && d.Policy.Rival(c.On(subnet)).Keep == UsedByOther {
 		users = append(users, subnet)
 	}
 	return append(users, lists.Where(c.Objects(subnet, inventory.PartOf, inventory.Network), func(network *inventory.Resource) bool {
