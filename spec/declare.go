@@ -26,7 +26,7 @@ func placeOf(group []*sighting) (place, *Error) {
 	if len(d.errors) > 0 {
 		return place{}, new(first.mistake("the source makes no valid cluster %s of this: %s", quote(first.name), d.errors[0].Message))
 	}
-	if slices.ContainsFunc(group, func(s *sighting) bool { return s.manifest.MarkedToKeep }) {
+	if slices.ContainsFunc(group, func(s *sighting) bool { return s.markedToKeep }) {
 		c.Spec = narrow(c.Spec, ClusterSpec{OnRemove: OnRemoveHold})
 	}
 	at := first.mistake("")

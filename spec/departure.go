@@ -6,6 +6,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
+
+	"unmoor.dev/unmoor/internal/lists"
 )
 
 // change is what has happened to a tree since it was last settled, as far as it bears on removals.
@@ -20,6 +23,8 @@ type change struct {
 	edited []string
 	// departed has the files that went, by each folder above them.
 	departed map[string][]string
+	// markedInChanged is markedIn for the files that a source reads and that changed or went.
+	markedInChanged func() ([]string, error)
 }
 
 func (t *tree) change() *change {
@@ -44,6 +49,9 @@ func (t *tree) change() *change {
 			}
 		}
 	}
+	c.markedInChanged = sync.OnceValues(func() ([]string, error) {
+		return c.markedIn(lists.Where(slices.Collect(maps.Keys(t.settled.entries)), t.finder.reads))
+	})
 	return c
 }
 
@@ -108,12 +116,12 @@ func (c *change) depart(r *ending) (err error) {
 	for _, file := range files {
 		tr.Contents, tr.Stems = append(tr.Contents, c.former(file).Content), append(tr.Stems, stem(path.Base(file)))
 	}
-	if !was.manifests { // A source that matches paths has not looked into them.
-		if marked, err := c.hadKeepMark(files); err != nil {
-			return err
-		} else if marked {
-			r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, ClusterSpec{OnRemove: OnRemoveHold})
-		}
+	marked, err := c.hadKeepMark(was, files)
+	if err != nil {
+		return err
+	}
+	if marked {
+		r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, ClusterSpec{OnRemove: OnRemoveHold})
 	}
 
 	// Only its files going removes a cluster: today's sources must find it in yesterday's.

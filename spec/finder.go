@@ -39,9 +39,10 @@ type sighting struct {
 	rule       *rule
 	name, path string
 	// word is what paths call the cluster.
-	word     string
-	values   map[string]string
-	manifest manifest
+	word         string
+	values       map[string]string
+	manifest     manifest
+	markedToKeep bool
 }
 
 func newFinder(l *library, dir string, sources []Source) *finder {
@@ -158,7 +159,9 @@ func (f *finder) addManifests(r *rule, name string, e Entry, thorough bool) (pro
 		f.passed[name] = append(f.passed[name], file.Skipped.in(name)...)
 	}
 	for _, m := range file.Manifests {
-		problem = cmp.Or(problem, f.add(&sighting{rule: r, path: name, word: m.Name, values: map[string]string{nameCapture: m.Name}, manifest: m}))
+		problem = cmp.Or(problem, f.add(&sighting{
+			rule: r, path: name, word: m.Name, values: map[string]string{nameCapture: m.Name}, manifest: m, markedToKeep: slices.Contains(file.MarkedToKeep, m.Name),
+		}))
 	}
 	return cmp.Or(file.Unreadable, problem), nil
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
-
-	"unmoor.dev/unmoor/internal/lists"
 )
 
 // keepSpellings has unmoor-keep as people type it: in any case, with any separator, or as a Kubernetes label.
@@ -20,15 +18,29 @@ func (m Metadata) markedToKeep() bool {
 	return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(m.Labels)), maps.Keys(m.Annotations)), IsKeepMark)
 }
 
-// hadKeepMark reports whether a maker's document in one of the files that have just gone was marked to keep.
-func (c *change) hadKeepMark(files []string) (bool, error) {
-	for _, name := range lists.Where(files, isDocument) {
-		file, err := c.Library.manifests(name, c.former(name), false)
-		if err != nil || slices.ContainsFunc(file.Manifests, func(m manifest) bool { return m.MarkedToKeep }) {
-			return err == nil, err
+// hadKeepMark reports whether a source's cluster that has just gone was marked to keep in a document that did not declare it:
+// a patch that went with it, or one of its files if the source only matches their paths.
+func (c *change) hadKeepMark(was place, files []string) (bool, error) {
+	if !was.manifests {
+		names, err := c.markedIn(files)
+		return len(names) > 0, err
+	}
+	names, err := c.markedInChanged()
+	return slices.Contains(names, was.word), err
+}
+
+// markedIn returns the names that those files marked to keep, before the change.
+func (c *change) markedIn(files []string) (names []string, _ error) {
+	for _, name := range files {
+		if isDocument(name) && c.former(name).Content != "" {
+			file, err := c.Library.manifests(name, c.former(name), false)
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, file.MarkedToKeep...)
 		}
 	}
-	return false, nil
+	return names, nil
 }
 
 // markedToKeep is for a maker's document.

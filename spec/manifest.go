@@ -37,7 +37,6 @@ type manifest struct {
 	Line, Column int
 	// OpenStack and Elsewhere are both unset where it does not say what it runs on.
 	OpenStack, Elsewhere bool `json:",omitempty"`
-	MarkedToKeep         bool `json:",omitempty"`
 }
 
 // manifestFile is what a file holds for a source of manifests. It depends on the content alone.
@@ -45,6 +44,8 @@ type manifestFile struct {
 	Manifests []manifest `json:",omitempty"`
 	// Skipped says why each document that looks like a cluster declares none.
 	Skipped Errors `json:",omitempty"`
+	// MarkedToKeep has the names in those documents that carry the keep mark, patches included.
+	MarkedToKeep []string `json:",omitempty"`
 	// Unnamed is set if one of those has a placeholder for its name.
 	Unnamed bool `json:",omitempty"`
 	// Patches are the files that a kustomization applies as patches, relative to it.
@@ -100,7 +101,10 @@ func (f *manifestFile) add(root *yaml.Node) {
 	}
 	at := orElse(follow(root, ".metadata.name"), root)
 	name, literal := literalText(at)
-	m := manifest{Kind: kind, Name: name, Line: at.Line, Column: at.Column, MarkedToKeep: markedToKeep(child(root, "metadata"))}
+	m := manifest{Kind: kind, Name: name, Line: at.Line, Column: at.Column}
+	if markedToKeep(child(root, "metadata")) {
+		f.MarkedToKeep = append(f.MarkedToKeep, name)
+	}
 	m.Namespace, _ = literalText(follow(root, ".metadata.namespace"))
 	whole := m.place(child(root, "spec")) && child(root, "$patch").Kind == 0
 	switch {

@@ -237,6 +237,12 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"its matched file is a manifest that is marked to keep": {
 			[]edit{with(values, edit{a: strings.Replace(managed("a"), "name: a", "name: a, labels: {unmoor-keep: x}", 1)}), {a: gone}}, []string{"dev-a hold"},
 		},
+		"a patch that goes with it was marked to keep": {
+			[]edit{
+				with(documents, edit{"fleet/a/keep.yaml": "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nmetadata: {name: a, labels: {unmoor-keep: x}}"}),
+				{"fleet/a/capi.yaml": gone, "fleet/a/keep.yaml": gone},
+			}, []string{"a hold"},
+		},
 		"its override has its id for a name": {
 			[]edit{{"unmoor.yaml": sources(`match: "k/{name}.tf", overrides: {x-1: {onRemove: hold}}, cluster: {spec: {openstack: {cloud: lab, provisioner: kops, id: x-1}}}`), "k/web.tf": "a"}, {"k/web.tf": gone}},
 			[]string{"web doubted: there is an override for x-1"},

@@ -71,7 +71,8 @@ func claimKopsSubnets(c *Claims, id string) {
 			continue
 		}
 		anothers := func(other string) bool { return len(other) > len(id) && strings.HasSuffix(subnet.Name, "."+other) }
-		if namesKopsSubnet(id, subnet) || !slices.ContainsFunc(subnet.Tags, anothers) && !fitsAnotherKops(c, id, anothers) && c.older(subnet) == "" {
+		if namesKopsSubnet(id, subnet) && c.muchOlder(subnet) == "" ||
+			!slices.ContainsFunc(subnet.Tags, anothers) && !fitsAnotherKops(c, id, anothers) && c.older(subnet) == "" {
 			c.own("has the name and the tag that kops gives it", subnet)
 		}
 	}

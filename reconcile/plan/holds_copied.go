@@ -25,7 +25,7 @@ func holdIfIDDiffers(d *draft, cloud *owner.Claims) {
 	}
 }
 
-// holdIfManagedForAnother holds a ManagedCluster that has the name or the API address of a declared cluster, and not those of the removed one's machines.
+// holdIfManagedForAnother holds a ManagedCluster that has the name or the API address of another cluster, and not those of the removed one's machines.
 func holdIfManagedForAnother(p *Planner, d *draft, claims owner.BySide) {
 	ocm := claims[owner.OCMSide]
 	if ocm == nil || !ocm.Alive() || d.removal.Begun() {
@@ -49,6 +49,14 @@ func holdIfManagedForAnother(p *Planner, d *draft, claims owner.BySide) {
 		if !owner.OCMSide.In(other.Spec) && fits(other.Name, other.Spec, p.declared.ClaimsOf(d.snapshots, other, owner.CloudSide)) {
 			d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the name or the API address of cluster %s. Declare it there. Approving detaches it.", other.Name), "hub")
 			return
+		}
+	}
+	if cloud := claims[owner.CloudSide]; cloud != nil {
+		for _, other := range owner.Discover(cloud.Snapshot, map[string]bool{d.spec().OpenStack.ID: true}) {
+			if !lists.Every(other.Claims.Owned(inventory.Server), cloud.Owns) && owner.KnownAt(ocm, owner.APIHosts(other.Claims, other.Cluster.Spec)) {
+				d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the API address of the running cluster %s. Declare that one with it. Approving detaches it.", other.Cluster.Metadata.Name), "hub")
+				return
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -52,7 +53,11 @@ func planNode(p *Planner, d *draft) {
 	if n.server != nil {
 		n.holdIfBelowMinimum()
 		n.holdIfListedElsewhere(p.declared)
-		holdIfMistyped(d, d.target.gitNode.Added, func(name string) bool { return len(n.serversNamed(name)) > 0 }, "the same commit added node %s, which has no server")
+		hasServer := func(name string) bool { return len(n.serversNamed(name)) > 0 }
+		holdIfMistyped(d, d.target.gitNode.Added, hasServer, "the same commit added node %s, which has no server")
+		if !d.heldFor(record.HoldSibling) {
+			holdIfMistyped(d, n.otherSpellings(), hasServer, "node %s has no server, and may mean this one")
+		}
 	}
 
 	managed := n.planManaged(own)
@@ -136,6 +141,16 @@ func (n *nodeRemoval) rememberAddresses(onRecord []record.NodeRecord) {
 			removal.Memory.Addresses = []inventory.Address{{IP: ip}}
 		}
 	}
+}
+
+// otherSpellings returns the declared nodes that are the server's ID, or its name with a domain, other case or other separators.
+func (n *nodeRemoval) otherSpellings() []string {
+	plain := strings.NewReplacer("-", "", "_", "").Replace
+	own := plain(strings.ToLower(n.node.Name)) + "."
+	return lists.Where(lists.Map(n.draft.spec().Nodes, func(node spec.Node) string { return node.Name }), func(name string) bool {
+		other := plain(strings.ToLower(name)) + "."
+		return name == n.server.ID || strings.HasPrefix(other, own) || strings.HasPrefix(own, other)
+	})
 }
 
 // holdIfListedElsewhere holds a node that another cluster lists, and has no server of its own for.

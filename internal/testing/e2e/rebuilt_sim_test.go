@@ -200,3 +200,64 @@ func TestAKeepMarkOnWhatAMachineOwnsHoldsTheNode(t *testing.T) {
 	}
 	w.ExpectState(before)
 }
+
+func TestAnOlderSubnetWithTheClustersNameIsBorrowed(t *testing.T) {
+	w := New(t)
+	team := w.As("operator")
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	subnet := team.Subnet(stage.Named("k8s.prod.example"), team.Network(stage.Named("corp")), "10.9.0.0/24")
+	team.Interface(team.Router(stage.Named("corp")), subnet)
+	w.SimCloud.SetClockOffset(0)
+	w.Declare(w.Kops("prod.example", stage.Layout{Workers: 1, Subnet: subnet}), w.Bystander())
+	before := w.State()
+
+	w.Remove("prod.example")
+	w.Run("apply").Expect(0, record.Deleted, "prod.example")
+	w.ExpectRemoved(before, "prod.example")
+}
+
+func TestAKeptServersVolumeKeepsItsSnapshotAndBackup(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	prod.Declared.Volumes, prod.Declared.Keep = spec.Delete, []string{prod.Workers[0].Name}
+	volume := prod.Claim("postgres", prod.Workers[0])
+	snapshot, backup := prod.ClaimSnapshot(volume, true), prod.Builder.Backup(stage.Named("nightly"), volume, false)
+	w.Declare(prod, w.Bystander())
+	w.Run("apply")
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectNoWritesTo(volume, snapshot, backup)
+}
+
+func TestAManagedClusterThatLeadsToAnUndeclaredSuccessorIsHeld(t *testing.T) {
+	w := New(t)
+	blue := Declaration(w.Kops("blue.example", stage.Layout{Workers: 1}))
+	w.Kops("green.example", stage.Layout{Workers: 1})
+	w.managedAt("prod", "https://api.green.example")
+	blue.Spec.Hub = hubOnly("prod").Spec.Hub
+	w.Write(blue, Declaration(w.Bystander()))
+	w.Run("apply")
+
+	w.Remove("blue.example")
+	w.Run("apply").Expect(3, record.Held, "blue.example")
+}
+
+func TestANodeThatIsStillListedInAnotherSpellingIsHeld(t *testing.T) {
+	t.Parallel()
+	for _, alias := range []string{"prod-worker-2.novalocal", "PROD-WORKER2"} {
+		t.Run(alias, func(t *testing.T) {
+			w := New(t)
+			prod := w.Tagged("prod", stage.Layout{Workers: 2})
+			w.Write(withNodes(Declaration(prod), prod.Workers[0].Name, prod.Workers[1].Name, alias))
+			w.Run("apply")
+			before := w.State()
+
+			w.Write(withNodes(Declaration(prod), prod.Workers[0].Name, alias))
+			if run := w.Run("apply"); run.Code != 3 {
+				t.Errorf("the exit code is %d, and not that of a hold", run.Code)
+			}
+			w.ExpectState(before)
+		})
+	}
+}

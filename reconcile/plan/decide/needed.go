@@ -55,7 +55,10 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	if claim.StaysWith != nil {
 		users = append(users, claim.StaysWith)
 	}
-	users = append(users, lists.Where(madeFor(d.Claims, claim.Resource), d.Policy.Keeps)...)
+	users = append(users, lists.Where(madeFor(d.Claims, claim.Resource), func(r *inventory.Resource) bool {
+		// A volume is also kept by keeping its server.
+		return d.Policy.Keeps(r) || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Keep == Keepsake
+	})...)
 	for _, edge := range d.Claims.In(claim.Resource) {
 		switch edge.Rel {
 		case inventory.Uses, inventory.BootsFrom, inventory.Refers, inventory.PartOf:
