@@ -117,12 +117,20 @@ func (c *Claims) older(r *inventory.Resource) string {
 	return ""
 }
 
+// Founded is the cluster's age by the record, if a pass has told it, since a teardown takes what tells it.
+func (c *Claims) Founded() time.Time {
+	if !c.Prior.founded.IsZero() {
+		return c.Prior.founded
+	}
+	return c.founded()
+}
+
 // muchOlder is older for what a provisioner may make before it makes the network.
 func (c *Claims) muchOlder(r *inventory.Resource) string {
-	if madeAround(r.Created, c.founded()) {
-		return ""
+	if founded := c.Founded(); !r.Created.IsZero() && r.Created.Before(founded) && !madeAround(r.Created, founded) && !c.Prior.underway[r.Ref] {
+		return isOlder
 	}
-	return c.older(r)
+	return ""
 }
 
 // inAnothersStack returns the evidence if a stack that has none of the cluster's servers lists r, which has no marker.
@@ -211,7 +219,7 @@ func onLoan(c *Claims, volume *inventory.Resource) string {
 	switch {
 	case slices.Contains(c.Names, maker):
 		return ""
-	case !c.founded().IsZero() && c.muchOlder(volume) != "":
+	case c.muchOlder(volume) != "":
 		return isOlder
 	case !IsClaimVolume(volume):
 		return c.inAnothersStack(volume)

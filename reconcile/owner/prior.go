@@ -19,9 +19,9 @@ type Prior struct {
 	Machines   []inventory.Ref
 	OtherCAPOs []CAPOID
 
-	mark      string
-	addresses []inventory.Address
-	born      time.Time
+	mark          string
+	addresses     []inventory.Address
+	born, founded time.Time
 	// underway is what a teardown that has begun set out to delete, with no other cluster claiming it.
 	underway map[inventory.Ref]bool
 }
@@ -34,6 +34,7 @@ func PriorOf(removal record.Removal) Prior {
 		mark:      inventory.RemovalMark + "=" + removal.ID,
 		addresses: removal.Memory.Addresses,
 		born:      removal.Memory.Born,
+		founded:   removal.Memory.Founded,
 		underway:  map[inventory.Ref]bool{},
 	}
 	for _, ref := range removal.Memory.Unfinished {

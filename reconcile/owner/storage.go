@@ -51,7 +51,7 @@ func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 	for _, server := range c.Owned(inventory.Server) {
 		for _, volume := range c.Objects(server, inventory.BootsFrom, inventory.Volume) {
 			claim := c.through(Own, "is the root volume of "+server.Describe(), server)
-			if !c.founded().IsZero() && !madeAround(volume.Created, server.Created) {
+			if !madeAround(volume.Created, server.Created) {
 				claim = claim.unless(c.muchOlder(volume))
 			}
 			c.Add(volume, claim)

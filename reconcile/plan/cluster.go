@@ -71,7 +71,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 	machines := deletion.steps
 	machinesRemain := capi != nil && capi.Alive()
 	if cloud != nil {
-		d.removal.Memory.Born = cloud.Born()
+		d.removal.Memory.Born, d.removal.Memory.Founded = cloud.Born(), cloud.Founded()
 		rememberPortAddresses(d, cloud)
 		spareKeptAddresses(d, cloud)
 		holdIfBroad(d, cloud, p.declared)

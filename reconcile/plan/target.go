@@ -168,6 +168,7 @@ func (m *matcher) inherit(t *Target) {
 	t.Removal.Placement, t.Removal.Memory.Elsewhere = seen.Placement, seen.TakenFrom
 	if earlier := m.stopped[t.Removal.Cluster]; earlier.State == record.Cancelled && earlier.Declaration.Cluster.Overlaps(t.Removal.Declaration.Cluster) {
 		t.Removal.Memory.Unfinished, t.Removal.Memory.Born = earlier.Memory.Unfinished, earlier.Memory.Born
+		t.Removal.Memory.Founded = earlier.Memory.Founded
 	}
 	t.Removal.Memory.Protected = memory.Protected || seen.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveHold
 	t.Removal.Memory.Rewritten = !m.history.Beginnings[seen.Declaration.Since]

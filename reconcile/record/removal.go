@@ -107,6 +107,8 @@ type Memory struct {
 	Unfinished []inventory.Ref `json:"unfinished,omitempty"`
 	// Born is when the security group was made by which things that only have the cluster's name are dated.
 	Born time.Time `json:"born,omitzero"`
+	// Founded is when the first of its networks and security groups was made. What is much older is not its own.
+	Founded time.Time `json:"founded,omitzero"`
 	// Rewritten is set when no commit accounts for the declaration on record.
 	Rewritten bool `json:"rewritten,omitempty"`
 	// Doubted is the IDs of roots that may be a namesake's. Having been in a plan does not vouch for them.

@@ -117,6 +117,7 @@ func mergeMemory(stored, ours record.Memory) record.Memory {
 	merged.Doubted = union(stored.Doubted, ours.Doubted, itself)
 	merged.Seen = union(stored.Seen, ours.Seen, spec.ClusterSpec.Fingerprint)
 	merged.UnseenSince = cmp.Or(stored.UnseenSince, ours.UnseenSince)
+	merged.Founded = cmp.Or(stored.Founded, ours.Founded)
 	merged.Emptied = stored.Emptied || ours.Emptied
 	merged.Held = union(stored.Held, ours.Held, itself)
 	merged.Elsewhere = union(stored.Elsewhere, ours.Elsewhere, itself)

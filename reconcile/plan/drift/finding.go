@@ -42,15 +42,15 @@ func UndeclaredToken(identity string, root inventory.Ref, cluster spec.ClusterSp
 
 // Dated drops the ignored findings, gives the rest the time when they were first seen, and sorts them.
 func Dated(findings, earlier []record.Finding, ignore []string, now time.Time) []record.Finding {
-	firstSeen := map[string]time.Time{}
+	byToken := map[string]record.Finding{}
 	for _, f := range earlier {
-		firstSeen[f.Token] = f.FirstSeen
+		byToken[f.Token] = f
 	}
 	dated := lists.Where(findings, func(f record.Finding) bool { return !slices.Contains(ignore, f.Token) })
 	for i, f := range dated {
-		dated[i].FirstSeen = now
-		if !firstSeen[f.Token].IsZero() {
-			dated[i].FirstSeen = firstSeen[f.Token]
+		dated[i].FirstSeen = cmp.Or(byToken[f.Token].FirstSeen, now)
+		if f.Kind == inventory.MagnumCluster { // Only a pass that has read its stacks knows its size.
+			dated[i].Size = cmp.Or(f.Size, byToken[f.Token].Size)
 		}
 	}
 	Sort(dated)
