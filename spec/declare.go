@@ -27,7 +27,7 @@ func placeOf(group []*sighting) (place, *Error) {
 		return place{}, new(first.mistake("the source makes no valid cluster %s of this: %s", quote(first.name), d.errors[0].Message))
 	}
 	if slices.ContainsFunc(group, func(s *sighting) bool { return s.markedToKeep }) {
-		c.Spec = narrow(c.Spec, ClusterSpec{OnRemove: OnRemoveHold})
+		c.Spec = held(c.Spec)
 	}
 	at := first.mistake("")
 	p := place{path: first.path, cluster: &Located[Cluster]{c, at.Line, at.Column}, source: r.Source.String(), word: first.word, manifests: r.pattern == nil}

@@ -121,7 +121,7 @@ func (c *change) depart(r *ending) (err error) {
 		return err
 	}
 	if marked {
-		r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, ClusterSpec{OnRemove: OnRemoveHold})
+		r.Last.Cluster.Spec = held(r.Last.Cluster.Spec)
 	}
 
 	// Only its files going removes a cluster: today's sources must find it in yesterday's.

@@ -32,6 +32,9 @@ func narrow(last, by ClusterSpec) ClusterSpec {
 	return last
 }
 
+// held returns a spec with onRemove: hold, unless it releases.
+func held(s ClusterSpec) ClusterSpec { return narrow(s, ClusterSpec{OnRemove: OnRemoveHold}) }
+
 // protectionsOf returns only what narrow reads.
 func protectionsOf(s ClusterSpec) ClusterSpec {
 	only := ClusterSpec{OnRemove: s.OnRemove}

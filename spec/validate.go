@@ -147,7 +147,7 @@ func (d *document) checkCluster(c *Cluster) {
 		}
 	}
 	if c.Metadata.markedToKeep() {
-		c.Spec = narrow(c.Spec, ClusterSpec{OnRemove: OnRemoveHold})
+		c.Spec = held(c.Spec)
 	}
 	*c = c.WithDefaults()
 	d.checkNodes(c.Spec)

@@ -90,7 +90,7 @@ func disputeNames(c *Claims, _ spec.ClusterSpec) {
 func (c *Claims) OutlastsNode(address *inventory.Resource) bool {
 	return strings.HasPrefix(address.Description, "fip-api.") || strings.HasPrefix(address.Description, capoDescription) ||
 		slices.ContainsFunc(c.Objects(address, inventory.PointsAt, inventory.Port), func(port *inventory.Resource) bool {
-			return address.Created.Before(port.Created) && !madeAround(address.Created, port.Created)
+			return longBefore(address.Created, port.Created)
 		})
 }
 
@@ -127,7 +127,7 @@ func (c *Claims) Founded() time.Time {
 
 // muchOlder is older for what a provisioner may make before it makes the network.
 func (c *Claims) muchOlder(r *inventory.Resource) string {
-	if founded := c.Founded(); !r.Created.IsZero() && r.Created.Before(founded) && !madeAround(r.Created, founded) && !c.Prior.underway[r.Ref] {
+	if c.predates(r, c.Founded()) {
 		return isOlder
 	}
 	return ""
@@ -161,7 +161,7 @@ func (c *Claims) Born() time.Time {
 func (c *Claims) namedSince(kind inventory.Kind, name string) []*inventory.Resource {
 	born := c.Born()
 	return lists.Where(c.Named(kind, name), func(r *inventory.Resource) bool {
-		older := !r.Created.IsZero() && r.Created.Before(born) && !madeAround(r.Created, born) && !c.Prior.underway[r.Ref]
+		older := c.predates(r, born)
 		// One with the cluster's tag is borrowed, and loses that.
 		if older && !slices.ContainsFunc(c.Names, r.HasTag) {
 			c.Add(r, Claim{Why: whyPlainName}.unless(isOlder))
@@ -169,6 +169,13 @@ func (c *Claims) namedSince(kind inventory.Kind, name string) []*inventory.Resou
 		return !older
 	})
 }
+
+// predates reports whether r is known to be from long before a time, and no teardown has set out to delete it.
+func (c *Claims) predates(r *inventory.Resource, t time.Time) bool {
+	return !r.Created.IsZero() && longBefore(r.Created, t) && !c.Prior.underway[r.Ref]
+}
+
+func longBefore(a, b time.Time) bool { return a.Before(b) && !madeAround(a, b) }
 
 // madeAround reports whether one run of a provisioner could have made both.
 func madeAround(a, b time.Time) bool { return a.Sub(b).Abs() <= 10*time.Minute }

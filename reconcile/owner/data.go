@@ -19,7 +19,7 @@ const (
 func claimShares(c *Claims, cluster spec.ClusterSpec) {
 	for _, name := range c.ownNames() {
 		for _, share := range inventory.Only(c.Marked(shareClusterKey+"="+name), inventory.Share) {
-			c.Add(share, driverClaim(c, cluster, share, name))
+			c.Add(share, driverClaim(c, cluster, name)(share))
 		}
 	}
 	for _, network := range c.Owned(inventory.ShareNetwork) {
@@ -50,7 +50,7 @@ func claimBackups(c *Claims, cluster spec.ClusterSpec) {
 		volume := c.Get(inventory.Ref{Kind: inventory.Volume, ID: backup.Parent})
 		switch maker := backup.Metadata[CSIClusterKey]; {
 		case slices.Contains(c.ownNames(), maker):
-			c.Add(backup, driverClaim(c, cluster, backup, maker))
+			c.Add(backup, driverClaim(c, cluster, maker)(backup))
 		case maker != "" && maker != StockName: // The volume was another cluster's then.
 		case volume != nil && c.On(volume) != nil && (c.Owns(volume) || c.On(volume).Relation == Data):
 			// A backup takes no mark, so it goes before the volume that proves it.

@@ -66,10 +66,11 @@ func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 		}
 	}
 	for _, name := range c.ownNames() {
+		byDriver := driverClaim(c, cluster, name)
 		for _, r := range inventory.Only(c.Marked(CSIClusterKey+"="+name), inventory.Volume, inventory.Snapshot) {
 			// One that is attached elsewhere has moved to another cluster.
 			if !r.OnServer() {
-				c.Add(r, driverClaim(c, cluster, r, name))
+				c.Add(r, byDriver(r))
 			}
 		}
 	}
@@ -83,17 +84,19 @@ func claimStorage(c *Claims, cluster spec.ClusterSpec) {
 	}
 }
 
-// driverClaim is the claim on data that only bears one of the cluster's names. Drivers' settings get copied
-// from cluster to cluster, and a cluster that is built again has the name of the one whose data was kept.
-func driverClaim(c *Claims, cluster spec.ClusterSpec, r *inventory.Resource, name string) Claim {
-	claim := Claim{Relation: Data, Why: "was made by the cluster's volume driver"}
-	if c.othersUseDriverName(name) {
-		return claim.unless("another's server has a volume under that name too")
+// driverClaim returns what makes the claim on data that only bears one of the cluster's names. Drivers' settings get
+// copied from cluster to cluster, and a cluster that is built again has the name of the one whose data was kept.
+func driverClaim(c *Claims, cluster spec.ClusterSpec, name string) func(*inventory.Resource) Claim {
+	claim, shared := Claim{Relation: Data, Why: "was made by the cluster's volume driver"}, c.othersUseDriverName(name)
+	return func(r *inventory.Resource) Claim {
+		switch {
+		case shared:
+			return claim.unless("another's server has a volume under that name too")
+		case cluster.DeletesData():
+			return claim.unless(c.muchOlder(r))
+		}
+		return claim
 	}
-	if cluster.DeletesData() {
-		return claim.unless(c.muchOlder(r))
-	}
-	return claim
 }
 
 func (c *Claims) othersUseDriverName(name string) bool {
