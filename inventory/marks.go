@@ -23,8 +23,8 @@ func (r *Resource) MarkedToKeep() bool {
 }
 
 func hasKeepKey(entries map[string]string) bool {
-	for key := range entries {
-		if key == janitorKeepKey || spec.IsKeepMark(key) {
+	for key, value := range entries {
+		if key == janitorKeepKey || spec.IsKeepMark(key) || spec.IsKeepMark(value) || strings.EqualFold(key, "unmoor") && strings.EqualFold(value, "keep") {
 			return true
 		}
 	}

@@ -54,6 +54,8 @@ type CAPIDetail struct {
 	Autoscaled bool
 	// SuppliedAddresses are the floating IPs that a user gave to an infrastructure cluster.
 	SuppliedAddresses []string
+	// Names are the IDs, names and addresses in the spec of an infrastructure cluster or a template.
+	Names []string
 }
 
 // DeleteMachineAnnotation tells Cluster API which Machine to take when it scales down.

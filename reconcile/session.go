@@ -131,7 +131,13 @@ func (s *session) list(ctx context.Context, planner *plan.Planner, declared []sp
 	toRemove := planner.NeedsToRemove(targets)
 	needs := maps.Clone(toRemove)
 	clusters := lists.Map(declared, func(d spec.Declaration) *owner.Cluster { return planner.Declared().Named(d.Name()) })
-	for _, cluster := range append(clusters, planner.Compared(targets)...) {
+	compared := planner.Compared(targets)
+	for _, cluster := range compared {
+		if address, has := owner.CAPISide.Address(cluster.Spec); has {
+			needs.Add(address, owner.CAPISide.Needs(cluster.Spec)...)
+		}
+	}
+	for _, cluster := range append(clusters, compared...) {
 		for _, side := range owner.Sides {
 			if address, has := side.Address(cluster.Spec); has {
 				needs.Add(address, side.RootNeeds(cluster.Spec)...)
@@ -151,7 +157,7 @@ func (s *session) list(ctx context.Context, planner *plan.Planner, declared []sp
 	s.systems.List(ctx, addresses, planner.At(s.systems.Snapshots(), s.systems.Now()).Unread)
 	// Later listings serve only the removals.
 	s.systems.Require(toRemove)
-	return planner.At(s.systems.Snapshots(), s.systems.Now())
+	return planner.Listed(s.systems.Snapshots(), s.systems.Now())
 }
 
 // findDrift returns each watched system with its findings. What cannot be seen now stays as it was.

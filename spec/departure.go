@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
-
-	"unmoor.dev/unmoor/internal/lists"
 )
 
 // change is what has happened to a tree since it was last settled, as far as it bears on removals.
@@ -23,8 +22,8 @@ type change struct {
 	edited []string
 	// departed has the files that went, by each folder above them.
 	departed map[string][]string
-	// markedInChanged is markedIn for the files that a source reads and that changed or went.
-	markedInChanged func() ([]string, error)
+	// unmarked is lostKeepMarks, worked out once.
+	unmarked func() ([]string, error)
 }
 
 func (t *tree) change() *change {
@@ -49,9 +48,7 @@ func (t *tree) change() *change {
 			}
 		}
 	}
-	c.markedInChanged = sync.OnceValues(func() ([]string, error) {
-		return c.markedIn(lists.Where(slices.Collect(maps.Keys(t.settled.entries)), t.finder.reads))
-	})
+	c.unmarked = sync.OnceValues(c.lostKeepMarks)
 	return c
 }
 
@@ -116,7 +113,7 @@ func (c *change) depart(r *ending) (err error) {
 	for _, file := range files {
 		tr.Contents, tr.Stems = append(tr.Contents, c.former(file).Content), append(tr.Stems, stem(path.Base(file)))
 	}
-	marked, err := c.hadKeepMark(was, files)
+	marked, err := c.hadKeepMark(was, tr.Folder)
 	if err != nil {
 		return err
 	}
@@ -152,7 +149,10 @@ func (c *change) depart(r *ending) (err error) {
 // copied says so if another file has taken the place of the cluster's, or is nearly a copy of it.
 func (c *change) copied(was place, files []string, name string) (string, error) {
 	if was.manifests {
-		return c.overwritten(was), nil
+		if doubt := c.overwritten(was); doubt != "" {
+			return doubt, nil
+		}
+		return c.partlyLeft(was)
 	}
 	for _, file := range files {
 		if i := slices.IndexFunc(c.edited, func(other string) bool { return c.entry(other) == c.former(file) }); i >= 0 {
@@ -233,6 +233,19 @@ func (c *change) overwritten(was place) string {
 		}
 	}
 	return ""
+}
+
+// partlyLeft says so if a cluster's manifest has gone from a file that still has it in a comment, or still has its other documents.
+func (c *change) partlyLeft(was place) (string, error) {
+	named := regexp.MustCompile(`(?m)(^\s*#.*\bname|(?i:cluster(-?name)?))["']?\s*:\s*["']?` + regexp.QuoteMeta(was.word) + `($|[^\w.-])`)
+	for _, name := range was.paths {
+		if e := c.entry(name); e.Content != "" && e.Special == "" {
+			if data, err := c.Library.data(name, e); err != nil || named.Match(toUTF8(data)) {
+				return name + " has lost the cluster's own document, and still names it", err
+			}
+		}
+	}
+	return "", nil
 }
 
 // doubt says why a source's cluster may have been moved or mistyped, and not removed.

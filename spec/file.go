@@ -1,7 +1,7 @@
 package spec
 
 import (
-	"bytes"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -32,6 +32,9 @@ type Located[T any] struct {
 	Line, Column int
 }
 
+// buriedDocument finds a document that is commented out, or is indented and so may have become text in the one before it.
+var buriedDocument = regexp.MustCompile(`(  |# ?)apiVersion: ` + regexp.QuoteMeta(APIVersion))
+
 // Parse reads every document of a YAML or JSON file, and fills in defaults.
 // Documents of other tools are passed over.
 func Parse(data []byte) *File {
@@ -52,8 +55,7 @@ func Parse(data []byte) *File {
 		} else {
 			f.Unreadable = stop
 		}
-	} else if !f.Vague && bytes.Contains(data, []byte("  apiVersion: "+APIVersion)) {
-		// An indented document may have become text in the one before it.
+	} else if !f.Vague && buriedDocument.Match(data) {
 		f.Mentions = append(f.Mentions, namesInText(data)...)
 	}
 	if len(f.Errors) > MaxErrors {

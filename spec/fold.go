@@ -34,6 +34,7 @@ type past struct {
 	Tip      Commit
 	Count    int
 	Fleet    Fleet
+	Renamed  time.Time `json:",omitzero"`
 	Declared map[string]*run
 	Removed  map[string]*ending
 	// Arrivals are by commit, since many removals may share one.
@@ -54,6 +55,8 @@ type run struct {
 	// Began is the date of the commit Since.
 	Began     time.Time
 	Protected bool `json:",omitempty"`
+	// Released is as in Removal.
+	Released time.Time `json:",omitzero"`
 	// NodeSince has the commit that began each listed node's run.
 	NodeSince    map[string]string      `json:",omitempty"`
 	RemovedNodes map[string]*nodeEnding `json:",omitempty"`
@@ -123,6 +126,9 @@ func (f *Fold) Apply(commit Commit, changes map[string]Entry, merged ...[]Step) 
 
 // settle takes note of a valid commit.
 func (f *Fold) settle() error {
+	if was, now := f.Fleet, f.tree.fleet; was.Metadata.Name != "" && (was.Metadata.Name != now.Metadata.Name || was.Spec.Reports.Branch != now.Spec.Reports.Branch) {
+		f.Renamed = f.Tip.Date
+	}
 	f.Fleet = f.tree.fleet
 	f.noteNewcomers()
 	var added, removed []string
@@ -137,7 +143,7 @@ func (f *Fold) settle() error {
 			removed = append(removed, name)
 		case places != nil && r == nil:
 			added = append(added, name)
-			f.begin(name)
+			f.begin(places[0].cluster.Value)
 			f.takeOver(places[0].cluster.Value)
 			fallthrough
 		case places != nil:
@@ -187,12 +193,16 @@ func (f *Fold) overrideRemoved(names []string) {
 	}
 }
 
-func (f *Fold) begin(name string) {
+func (f *Fold) begin(c Cluster) {
+	name, r := c.Metadata.Name, &run{Declaration: Declaration{Since: f.Tip.Hash}, Began: f.Tip.Date}
 	if earlier := f.Removed[name]; earlier != nil {
+		if last := earlier.Last.Cluster; last.Spec.OnRemove == OnRemoveRelease && last.Overlaps(c) {
+			r.Released = earlier.Commit.Date
+		}
 		point(f.removedAt, earlier.Last.Cluster, false)
 		delete(f.Removed, name)
 	}
-	f.Declared[name] = &run{Declaration: Declaration{Since: f.Tip.Hash}, Began: f.Tip.Date}
+	f.Declared[name] = r
 	f.Beginnings[f.Tip.Hash] = true
 }
 
@@ -239,7 +249,7 @@ func (f *Fold) end(name string) {
 	r := f.Declared[name]
 	delete(f.Declared, name)
 	f.retire(&ending{
-		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected},
+		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected, Released: r.Released},
 		Order:   f.Count, Commits: f.authors(name),
 	})
 }
@@ -317,7 +327,7 @@ func (f *Fold) History() (*History, error) {
 // LastValid is the History as the last valid commit left it. It is for
 // comparison only, since an invalid commit may have been meant to undo a removal.
 func (f *Fold) LastValid() (*History, error) {
-	h := &History{Tip: f.Tip, Fleet: f.Fleet, Beginnings: maps.Clone(f.Beginnings), Beside: f.tree.beside(), Expiries: f.expiries(), Neighbours: f.neighbours()}
+	h := &History{Tip: f.Tip, Fleet: f.Fleet, Renamed: f.Renamed, Beginnings: maps.Clone(f.Beginnings), Beside: f.tree.beside(), Expiries: f.expiries(), Neighbours: f.neighbours()}
 	h.NeighboursRemoved = f.neighboursRemoved()
 	f.approvals(h)
 	var nodes []nodeEnding

@@ -34,6 +34,9 @@ type History struct {
 	Branch string
 	Tip    Commit
 	Fleet  Fleet
+	// Renamed is the date of the last commit that gave the fleet a new ledger, by changing its name, its
+	// folder or its reports branch. It is zero if there is none.
+	Renamed time.Time
 	// Declared is the clusters at the tip, by name.
 	Declared []Declaration
 	// Neighbours is the clusters that the repository's other fleets declare at the
@@ -88,6 +91,8 @@ type Removal struct {
 	Emptied bool
 	// WasProtected is set when any declaration of this run said onRemove: hold.
 	WasProtected bool
+	// Released is the date of the last removal before this one, if that released the same infrastructure.
+	Released time.Time `json:",omitzero"`
 	// Recalled is set if only a bookmark tells of it. Nothing may be deleted for it.
 	Recalled bool
 	// Unsigned is the hash of a commit that made the removal, and that no allowed key signed.

@@ -2,8 +2,10 @@ package spec
 
 import (
 	"maps"
+	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -18,29 +20,53 @@ func (m Metadata) markedToKeep() bool {
 	return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(m.Labels)), maps.Keys(m.Annotations)), IsKeepMark)
 }
 
-// hadKeepMark reports whether a source's cluster that has just gone was marked to keep in a document that did not declare it:
-// a patch that went with it, or one of its files if the source only matches their paths.
-func (c *change) hadKeepMark(was place, files []string) (bool, error) {
-	if !was.manifests {
-		names, err := c.markedIn(files)
-		return len(names) > 0, err
-	}
-	names, err := c.markedInChanged()
-	return slices.Contains(names, was.word), err
-}
+// keepKeys finds the mark as a key anywhere in a document.
+var keepKeys = regexp.MustCompile(`(?i)\bunmoor(\.dev)?([-_./]?keep["']?\s*:|["']?\s*:\s*["']?keep\b)`)
 
-// markedIn returns the names that those files marked to keep, before the change.
-func (c *change) markedIn(files []string) (names []string, _ error) {
-	for _, name := range files {
-		if isDocument(name) && c.former(name).Content != "" {
-			file, err := c.Library.manifests(name, c.former(name), false)
-			if err != nil {
-				return nil, err
-			}
-			names = append(names, file.MarkedToKeep...)
+// lostKeepMarks returns the documents from which the change took a keep mark, among those that a source reads and those that went.
+func (c *change) lostKeepMarks() (names []string, _ error) {
+	count := func(name string, e Entry) (int, error) {
+		if e.Content == "" || e.Special != "" {
+			return 0, nil
+		}
+		data, err := c.Library.data(name, e)
+		return len(keepKeys.FindAllIndex(toUTF8(data), -1)), err
+	}
+	for name := range c.settled.entries {
+		if !isDocument(name) || !c.finder.reads(name) && c.entry(name).Content != "" {
+			continue
+		}
+		before, err := count(name, c.former(name))
+		if err != nil {
+			return nil, err
+		}
+		now, err := count(name, c.entry(name))
+		if err != nil {
+			return nil, err
+		}
+		if now < before {
+			names = append(names, name)
 		}
 	}
 	return names, nil
+}
+
+// hadKeepMark reports whether a mark went with a source's cluster: from one of its files, from its folder, from a
+// kustomization above it, or from a document that has its name.
+func (c *change) hadKeepMark(was place, folder string) (bool, error) {
+	marked, err := c.unmarked()
+	if err != nil {
+		return false, err
+	}
+	c.indexCopies()
+	for _, name := range marked {
+		text, err := c.outline(name, c.former(name))
+		inherited := isKustomization(name) && within(was.path, path.Dir(name))
+		if err != nil || slices.Contains(was.paths, name) || folder != "" && strings.HasPrefix(name, folder) || inherited || text.words.hasAny([]string{was.word}) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // markedToKeep is for a maker's document.

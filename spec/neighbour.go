@@ -65,7 +65,12 @@ func (f *Fold) neighbourRemoves(dir string, d Declaration) {
 
 // takeOver forgets other fleets' removals of a cluster that this one has begun to declare.
 func (f *Fold) takeOver(c Cluster) {
-	maps.DeleteFunc(f.NeighboursRemoved[c.Metadata.Name], func(_ string, d Declaration) bool { return c.SameTargets(d.Cluster) })
+	for dir, d := range f.NeighboursRemoved[c.Metadata.Name] {
+		if c.SameTargets(d.Cluster) {
+			delete(f.NeighboursRemoved[c.Metadata.Name], dir)
+			f.Renamed = f.Tip.Date
+		}
+	}
 }
 
 func (f *Fold) updateNeighbour(dir string, changes map[string]Entry) error {

@@ -243,6 +243,24 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 				{"fleet/a/capi.yaml": gone, "fleet/a/keep.yaml": gone},
 			}, []string{"a hold"},
 		},
+		"a kustomization that goes with it marked all to keep": {
+			[]edit{
+				with(documents, edit{"fleet/a/kustomization.yaml": "commonAnnotations:\n  unmoor-keep: 'true'"}),
+				{"fleet/a/capi.yaml": gone, "fleet/a/kustomization.yaml": gone},
+			}, []string{"a hold"},
+		},
+		"a claim in its folder was marked to keep": {
+			[]edit{with(values, edit{"clusters/dev/a/db.yaml": "metadata: {annotations: {unmoor: keep}}"}), {a: gone, "clusters/dev/a/db.yaml": gone}}, []string{"dev-a hold"},
+		},
+		"another's mark goes in the same commit": {
+			[]edit{with(values, edit{"apps/db.yaml": "metadata: {annotations: {unmoor-keep: x}}"}), {a: gone, "apps/db.yaml": gone}}, []string{"dev-a delete"},
+		},
+		"its file is overwritten with its groups": {
+			[]edit{documents, {"fleet/a/capi.yaml": "kind: MachineDeployment\nspec:\n  clusterName: a\n"}}, []string{"a doubted: fleet/a/capi.yaml has lost the cluster's own document"},
+		},
+		"its manifest is commented out beside another document": {
+			[]edit{documents, {"fleet/a/capi.yaml": "kind: Secret\n---\n# kind: Cluster\n# metadata:\n#   name: a\n"}}, []string{"a doubted: fleet/a/capi.yaml has lost the cluster's own document"},
+		},
 		"its override has its id for a name": {
 			[]edit{{"unmoor.yaml": sources(`match: "k/{name}.tf", overrides: {x-1: {onRemove: hold}}, cluster: {spec: {openstack: {cloud: lab, provisioner: kops, id: x-1}}}`), "k/web.tf": "a"}, {"k/web.tf": gone}},
 			[]string{"web doubted: there is an override for x-1"},
@@ -326,8 +344,11 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"a file and a source at once":             {[]edit{own, with(fleet(byFolder), edit{"clusters/prod/x": ""})}, []string{`error clusters/prod/:1:1: the cluster "prod" is declared twice`}},
 		"two paths at once":                       {[]edit{with(fleet(`match: "*/{name}/", `+inLab), edit{"x/a/f": "", "y/a/f": ""})}, []string{`error y/a/:1:1: the cluster "a" is declared twice`}},
 		"its own file is emptied":                 {[]edit{own, {"clusters/prod.yaml": ""}}, []string{"error clusters/prod.yaml:1:1: "}},
-		"its own file is commented away":          {[]edit{own, {"clusters/prod.yaml": gone, "clusters/x.yaml": "#" + strings.ReplaceAll(plain, "\n", "\n#")}}, []string{"prod still in clusters/x.yaml"}},
-		"its own file gives way to a link":        {[]edit{own, {"clusters/prod.yaml": gone, "clusters/more": link}}, []string{"prod still in clusters/more"}},
+		"its own document is commented out beside another": {
+			[]edit{own, {"clusters/prod.yaml": strings.Replace(plain, "prod", "shop", 1) + "\n---\n# " + strings.ReplaceAll(plain, "\n", "\n# ")}}, []string{"prod still in clusters/prod.yaml"},
+		},
+		"its own file is commented away":   {[]edit{own, {"clusters/prod.yaml": gone, "clusters/x.yaml": "#" + strings.ReplaceAll(plain, "\n", "\n#")}}, []string{"prod still in clusters/x.yaml"}},
+		"its own file gives way to a link": {[]edit{own, {"clusters/prod.yaml": gone, "clusters/more": link}}, []string{"prod still in clusters/more"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := strings.FieldsFunc(verdict(replay(t, c.edits...)), func(r rune) bool { return r == '\n' })

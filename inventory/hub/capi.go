@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/inventory"
 )
@@ -50,6 +52,10 @@ func describeCAPI(r *inventory.Resource, body content) {
 			annotated("cluster-api-autoscaler-node-group-min-size") || annotated("cluster-api-autoscaler-node-group-max-size"),
 	}
 	r.Object.CAPI = detail
+	if isInfrastructureCluster(r) || r.Object.Kind == "OpenStackMachineTemplate" {
+		detail.Names = lists.SortedSet(namesIn("spec", body["spec"]))
+	}
+	r.Shallow = r.Kind == inventory.CAPICluster
 	switch {
 	case isMachine(r):
 		detail.ServerID, r.Addresses = body.serverID(), body.addresses()
@@ -67,22 +73,60 @@ func describeCAPI(r *inventory.Resource, body content) {
 	}
 }
 
-// linkReferences has each Cluster refer to the control plane and the infrastructure that its spec names.
+// namesIn returns the texts under a key that may name something in the cloud. The provider's versions differ in all but those endings.
+func namesIn(key string, value any) (names []string) {
+	switch value := value.(type) {
+	case string:
+		ends := func(ending string) bool { return strings.HasSuffix(strings.ToLower(key), ending) }
+		if value != "" && slices.ContainsFunc([]string{"id", "ip", "name", "host"}, ends) {
+			names = append(names, value)
+		}
+	case []any:
+		for _, entry := range value {
+			names = append(names, namesIn(key, entry)...)
+		}
+	case map[string]any:
+		for key, entry := range value {
+			if key != "identityRef" {
+				names = append(names, namesIn(key, entry)...)
+			}
+		}
+	}
+	return names
+}
+
+// references are the places under spec where an object names another that it needs.
+var (
+	clusterReferences  = [][]string{{"controlPlaneRef"}, {"infrastructureRef"}}
+	templateReferences = [][]string{
+		{"template", "spec", "infrastructureRef"}, {"template", "spec", "bootstrap", "configRef"},
+		{"machineTemplate", "infrastructureRef"}, {"machineTemplate", "spec", "infrastructureRef"},
+	}
+)
+
+// linkReferences has each Cluster refer to its control plane and its infrastructure, and what makes machines to its templates.
 func linkReferences(clusters, objects []item) {
 	type key struct{ group, kind, namespace, name string }
 	refs := make(map[key]inventory.Ref, len(objects))
 	for _, o := range objects {
 		refs[key{o.Object.Group, o.Object.Kind, o.Object.Namespace, o.Name}] = o.Ref
 	}
-	for _, cluster := range clusters {
-		for _, name := range []string{"controlPlaneRef", "infrastructureRef"} {
-			to := content(field[map[string]any](cluster.content, "spec", name))
+	link := func(from item, references [][]string) {
+		body := field[map[string]any](from.content, "spec")
+		for _, at := range references {
+			to := content(field[map[string]any](body, at...))
 			group := cmp.Or(to.text("apiGroup"), schema.FromAPIVersionAndKind(to.text("apiVersion"), "").Group)
-			namespace := cmp.Or(to.text("namespace"), cluster.Object.Namespace)
+			namespace := cmp.Or(to.text("namespace"), from.Object.Namespace)
 			if ref, ok := refs[key{group, to.text("kind"), namespace, to.text("name")}]; ok {
-				cluster.Links = append(cluster.Links, inventory.Link{Rel: inventory.Refers, Ref: ref})
+				from.Links = append(from.Links, inventory.Link{Rel: inventory.Refers, Ref: ref})
 			}
 		}
+	}
+	for _, cluster := range clusters {
+		link(cluster, clusterReferences)
+	}
+	for _, o := range objects {
+		link(o, templateReferences)
 	}
 }
 
@@ -148,6 +192,30 @@ func (h *Hub) noteSecrets(ctx context.Context, objects []item) {
 		})
 	}
 	wg.Wait()
+}
+
+// expandClusters adds the Secrets and ConfigMaps in their namespaces that have an owner and are marked to keep.
+// Listing those is a right that unmoor can do without.
+func (h *Hub) expandClusters(ctx context.Context, g *inventory.Graph, clusters []*inventory.Resource) inventory.Listing {
+	namespaces := lists.SortedSet(lists.Map(clusters, func(r *inventory.Resource) string { return r.Object.Namespace }))
+	var listing inventory.Listing
+	for _, a := range []api{secrets, configMaps} {
+		items, err := h.readAll(ctx, scopes(a, namespaces))
+		if err != nil && !errors.Is(err, inventory.ErrForbidden) {
+			return inventory.Listing{Unknown: map[inventory.Kind]error{inventory.CAPIObject: err}}
+		}
+		for _, it := range items {
+			if len(it.Links) > 0 && it.MarkedToKeep() && g.Get(it.Ref) == nil {
+				listing.Resources = append(listing.Resources, placed(it.Resource, byName(g.Named(inventory.Namespace, it.Object.Namespace))))
+			}
+		}
+	}
+	for _, r := range clusters {
+		cluster := *r
+		cluster.Shallow = false
+		listing.Resources = append(listing.Resources, &cluster)
+	}
+	return listing
 }
 
 // dependOnOwner has the users of a Secret need its only owner, with which the hub would delete it.

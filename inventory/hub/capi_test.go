@@ -47,7 +47,7 @@ func TestAClusterAPITreeIsListedWithItsLinksAndDetails(t *testing.T) {
 		w.equal([]string{"capi-object prod", "capi-object prod-control-plane", "capi-object prod-md-0", "capi-object prod-md-0"}, w.names(g.Objects(cluster, inventory.Made, inventory.CAPIObject)))
 		w.equal([]string{"capi-object a", "capi-object b", "capi-object c"}, w.names(g.Objects(objects["MachineSet prod-md-0-set"], inventory.Made, inventory.CAPIObject)))
 		w.equal(&inventory.CAPIDetail{Paused: true}, cluster.Object.CAPI)
-		w.equal(&inventory.CAPIDetail{SuppliedAddresses: []string{"203.0.113.9"}}, objects["OpenStackCluster prod"].Object.CAPI)
+		w.equal(&inventory.CAPIDetail{SuppliedAddresses: []string{"203.0.113.9"}, Names: []string{"203.0.113.9"}}, objects["OpenStackCluster prod"].Object.CAPI)
 		w.equal(&inventory.CAPIDetail{ServerID: w.name + "-a"}, objects["Machine a"].Object.CAPI)
 		w.equal(&inventory.CAPIDetail{ServerID: w.name + "-a"}, objects["OpenStackServer a"].Object.CAPI)
 

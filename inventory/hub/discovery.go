@@ -36,6 +36,7 @@ var (
 	namespaces = coreAPI("namespaces", "Namespace", false)
 	nodes      = coreAPI("nodes", "Node", false)
 	secrets    = coreAPI("secrets", "Secret", true)
+	configMaps = coreAPI("configmaps", "ConfigMap", true)
 )
 
 // catalog is what a server says that it stores. Views that cannot be deleted,

@@ -131,15 +131,29 @@ func placed(r *inventory.Resource, homes map[string]*inventory.Resource) *invent
 	return r
 }
 
-// Expand lists what else lives in namespaces: all but events, add-ons, works and
-// what g has already. If any API cannot be listed, they stay shallow.
-func (h *Hub) Expand(ctx context.Context, g *inventory.Graph, shallow []*inventory.Resource) inventory.Listing {
-	homes := map[string]*inventory.Resource{}
-	for _, r := range shallow {
-		if r.Kind == inventory.Namespace {
-			homes[r.Name] = r
-		}
+func byName(resources []*inventory.Resource) map[string]*inventory.Resource {
+	all := make(map[string]*inventory.Resource, len(resources))
+	for _, r := range resources {
+		all[r.Name] = r
 	}
+	return all
+}
+
+// Expand reads what goes with namespaces and with Clusters.
+func (h *Hub) Expand(ctx context.Context, g *inventory.Graph, shallow []*inventory.Resource) inventory.Listing {
+	owned := h.expandClusters(ctx, g, inventory.Only(shallow, inventory.CAPICluster))
+	listing := h.expandNamespaces(ctx, g, byName(inventory.Only(shallow, inventory.Namespace)))
+	listing.Resources = append(listing.Resources, owned.Resources...)
+	if owned.Unknown != nil {
+		maps.Copy(owned.Unknown, listing.Unknown)
+		listing.Unknown = owned.Unknown
+	}
+	return listing
+}
+
+// expandNamespaces lists what else lives in them: all but events, add-ons, works and
+// what g has already. If any API cannot be listed, they stay shallow.
+func (h *Hub) expandNamespaces(ctx context.Context, g *inventory.Graph, homes map[string]*inventory.Resource) inventory.Listing {
 	if len(homes) == 0 {
 		return inventory.Listing{}
 	}

@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ func InCAPI(s *Snapshot, ref spec.CAPI, prior Prior) *Claims {
 		parent := c.List[i].Resource
 		c.own("is owned by "+parent.Describe(), s.Objects(parent, inventory.Made, inventory.CAPIObject)...)
 	}
+	for _, parent := range c.Owned(inventory.CAPICluster, inventory.CAPIObject) {
+		c.own("is owned by "+parent.Describe(), lists.Where(s.Objects(parent, inventory.Made, inventory.Object), (*inventory.Resource).MarkedToKeep)...)
+	}
 	for _, claim := range c.List {
 		parents := slices.Concat(s.Subjects(claim.Resource, inventory.Made, inventory.CAPIObject), s.Subjects(claim.Resource, inventory.Made, inventory.CAPICluster))
 		orphan := !slices.ContainsFunc(claim.Links, func(link inventory.Link) bool { return link.Rel == inventory.Made })
@@ -33,4 +37,43 @@ func InCAPI(s *Snapshot, ref spec.CAPI, prior Prior) *Claims {
 		}
 	}
 	return c
+}
+
+// NamedByObjects returns what a Cluster's objects, and the templates that they refer to, name in the cloud.
+func NamedByObjects(hub *Claims) (names []string) {
+	for _, claim := range hub.List {
+		for _, r := range append([]*inventory.Resource{claim.Resource}, hub.Objects(claim.Resource, inventory.Refers, inventory.CAPIObject)...) {
+			if detail := r.Object.CAPI; detail != nil {
+				names = append(names, detail.Names...)
+			}
+		}
+	}
+	return lists.SortedSet(names)
+}
+
+// claimNamed claims what a declared Cluster's objects name. Its next machine needs that, though none may use it now.
+func claimNamed(c *Claims, _ spec.ClusterSpec) {
+	const why = "is named by the Cluster's objects"
+	find := func(name string, kinds ...inventory.Kind) (found []*inventory.Resource) {
+		for _, kind := range kinds {
+			found = append(found, byNameOrID(c.Graph, kind, name)...)
+		}
+		return found
+	}
+	for _, name := range c.Prior.Named {
+		needed := find(name, inventory.Network, inventory.Subnet, inventory.Router, inventory.SecurityGroup)
+		for _, network := range inventory.Only(needed, inventory.Network) {
+			needed = append(needed, c.Subjects(network, inventory.PartOf, inventory.Subnet)...)
+		}
+		for _, r := range needed {
+			c.Add(r, Claim{Relation: Borrowed, Why: why})
+		}
+		supplied := find(name, inventory.ServerGroup, inventory.KeyPair, inventory.Image)
+		if ip, err := netip.ParseAddr(name); err == nil {
+			supplied = inventory.Only(c.Snapshot.index().holders()[ip], inventory.FloatingIP)
+		}
+		for _, r := range supplied {
+			c.Add(r, Claim{Relation: Retained, Why: why})
+		}
+	}
 }

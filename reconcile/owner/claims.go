@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/spec"
 )
 
 // Claims is everything in one snapshot that is tied to one cluster.
@@ -21,6 +22,8 @@ type Claims struct {
 	// Unread is the shallow resources that must be expanded before all claims are known.
 	Unread []*inventory.Resource
 
+	// declared is set for claims in a cloud.
+	declared spec.OpenStack
 	// sharedNames are those of Names that another cluster has too.
 	sharedNames []string
 	fixedNames  bool

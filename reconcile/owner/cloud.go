@@ -30,6 +30,7 @@ var cloudRules = []func(*Claims, spec.ClusterSpec){
 	claimShares,
 	claimPermissions,
 	claimRecords,
+	claimNamed,
 }
 
 // InCloud finds everything in a project that is tied to a cluster.
@@ -38,6 +39,7 @@ func InCloud(s *Snapshot, cluster spec.ClusterSpec, prior Prior) *Claims {
 	if _, known := makers[cluster.OpenStack.Provisioner]; !known {
 		return c
 	}
+	c.declared = *cluster.OpenStack
 	for i, rule := range cloudRules {
 		c.rule = i
 		rule(c, cluster)

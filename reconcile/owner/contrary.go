@@ -2,9 +2,9 @@ package owner
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
@@ -47,24 +47,6 @@ func disputeBalancers(c *Claims, cluster spec.ClusterSpec) {
 	}
 }
 
-// disputeOlder takes back the addresses and the idle data that were there before the cluster, and that only a marker
-// gives to it. A cluster that is built again has the markers of the one whose things were kept.
-func disputeOlder(c *Claims, cluster spec.ClusterSpec) {
-	for _, claim := range c.List {
-		goes := claim.Relation == Own || claim.Relation == Data && cluster.DeletesData()
-		idleData := claim.Kind.Traits().Data && !claim.OnServer()
-		if !goes || !idleData && claim.Kind != inventory.FloatingIP || c.muchOlder(claim.Resource) == "" ||
-			slices.Contains(cluster.OpenStack.IDs, claim.ID) || len(c.Subjects(claim.Resource, inventory.Made, inventory.Stack)) > 0 {
-			continue
-		}
-		if idleData || c.Detached(claim.Resource) {
-			*claim = claim.unless(isOlder)
-		} else {
-			claim.Relation, claim.Why, claim.Mark = Reserved, claim.Why+", but "+isOlder, ""
-		}
-	}
-}
-
 // disputeNames looks for a Service's load balancer that has the cluster's name and is another's, as when a cloud controller's
 // settings were copied. That name then proves nothing. Only a removal asks, since only it reads the members.
 func disputeNames(c *Claims, _ spec.ClusterSpec) {
@@ -86,53 +68,6 @@ func disputeNames(c *Claims, _ spec.ClusterSpec) {
 	}
 }
 
-// OutlastsNode reports whether a floating IP is the cluster's rather than that of the node which it is on.
-func (c *Claims) OutlastsNode(address *inventory.Resource) bool {
-	return strings.HasPrefix(address.Description, "fip-api.") || strings.HasPrefix(address.Description, capoDescription) ||
-		slices.ContainsFunc(c.Objects(address, inventory.PointsAt, inventory.Port), func(port *inventory.Resource) bool {
-			return longBefore(address.Created, port.Created)
-		})
-}
-
-// founded is when the first of the cluster's networks and security groups was made, or zero. Makers begin
-// with those, and keep them while machines come and go.
-func (c *Claims) founded() time.Time {
-	var first time.Time
-	for _, r := range c.Owned(inventory.Network, inventory.SecurityGroup) {
-		if !r.Created.IsZero() && (first.IsZero() || r.Created.Before(first)) {
-			first = r.Created
-		}
-	}
-	return first
-}
-
-// older returns the evidence if r was there before the cluster. A teardown takes what was made first, so what
-// it has set out to delete stays so, and what it has kept stays too once nothing tells the cluster's age.
-func (c *Claims) older(r *inventory.Resource) string {
-	founded := c.founded()
-	action, judged := c.Prior.Actions[r.Ref]
-	if !r.Created.IsZero() && r.Created.Before(founded) && !c.Prior.underway[r.Ref] || founded.IsZero() && judged && action != record.ActionDelete {
-		return isOlder
-	}
-	return ""
-}
-
-// Founded is the cluster's age by the record, if a pass has told it, since a teardown takes what tells it.
-func (c *Claims) Founded() time.Time {
-	if !c.Prior.founded.IsZero() {
-		return c.Prior.founded
-	}
-	return c.founded()
-}
-
-// muchOlder is older for what a provisioner may make before it makes the network.
-func (c *Claims) muchOlder(r *inventory.Resource) string {
-	if c.predates(r, c.Founded()) {
-		return isOlder
-	}
-	return ""
-}
-
 // inAnothersStack returns the evidence if a stack that has none of the cluster's servers lists r, which has no marker.
 // Reading a stack costs requests, so they are read only once there is such a thing.
 func (c *Claims) inAnothersStack(r *inventory.Resource) string {
@@ -148,37 +83,30 @@ func (c *Claims) inAnothersStack(r *inventory.Resource) string {
 	return ""
 }
 
-// Born is when the cluster's main group was made, by the record once a teardown has taken it, or zero.
-func (c *Claims) Born() time.Time {
-	groups := c.Named(inventory.SecurityGroup, c.mainGroup)
-	if len(groups) == 0 {
-		return c.Prior.born
+// ownerKeys are those by which people say whose a thing is.
+var ownerKeys = []string{"cluster", "team", "owner"}
+
+// taggedForAnother returns the evidence if r, which has no marker, says whose it is, and neither the declaration nor a server says the same.
+func (c *Claims) taggedForAnother(r *inventory.Resource) string {
+	if c.On(r) != nil || c.Prior.underway[r.Ref] {
+		return ""
 	}
-	return slices.MinFunc(groups, func(a, b *inventory.Resource) int { return a.Created.Compare(b.Created) }).Created
-}
-
-// namedSince returns what has a name, and disputes those that were there long before the cluster's main group.
-func (c *Claims) namedSince(kind inventory.Kind, name string) []*inventory.Resource {
-	born := c.Born()
-	return lists.Where(c.Named(kind, name), func(r *inventory.Resource) bool {
-		older := c.predates(r, born)
-		// One with the cluster's tag is borrowed, and loses that.
-		if older && !slices.ContainsFunc(c.Names, r.HasTag) {
-			c.Add(r, Claim{Why: whyPlainName}.unless(isOlder))
+	marks := slices.Clone(r.Tags)
+	for _, key := range slices.Sorted(maps.Keys(r.Metadata)) {
+		marks = append(marks, key+"="+r.Metadata[key])
+	}
+	for _, mark := range marks {
+		key, value, _ := strings.Cut(mark, "=")
+		telling := slices.Contains(ownerKeys, strings.ToLower(key)) ||
+			slices.ContainsFunc(c.declared.Tags, func(tag string) bool { return strings.HasPrefix(tag, key+"=") })
+		ours := value == c.declared.ID || slices.Contains(c.declared.Tags, mark) || slices.Contains(c.Names, value) ||
+			slices.ContainsFunc(c.Owned(inventory.Server), func(server *inventory.Resource) bool { return server.Carries(mark) })
+		if telling && value != "" && !ours {
+			return "it carries " + mark
 		}
-		return !older
-	})
+	}
+	return ""
 }
-
-// predates reports whether r is known to be from long before a time, and no teardown has set out to delete it.
-func (c *Claims) predates(r *inventory.Resource, t time.Time) bool {
-	return !r.Created.IsZero() && longBefore(r.Created, t) && !c.Prior.underway[r.Ref]
-}
-
-func longBefore(a, b time.Time) bool { return a.Before(b) && !madeAround(a, b) }
-
-// madeAround reports whether one run of a provisioner could have made both.
-func madeAround(a, b time.Time) bool { return a.Sub(b).Abs() <= 10*time.Minute }
 
 // againstHandMade returns the evidence against a load balancer that only its members tie to the cluster.
 func againstHandMade(c *Claims, balancer *inventory.Resource, m members) string {
@@ -193,7 +121,7 @@ func againstHandMade(c *Claims, balancer *inventory.Resource, m members) string 
 	case slices.ContainsFunc(c.Subjects(balancer, inventory.PartOf, inventory.Pool), empty):
 		return "it has an empty pool, which may be another's"
 	}
-	return cmp.Or(c.older(balancer), c.inAnothersStack(balancer))
+	return cmp.Or(c.older(balancer), c.taggedForAnother(balancer), c.inAnothersStack(balancer))
 }
 
 // namesAnother reports whether a Service's load balancer bears the name of a cluster other than this one. A
@@ -228,6 +156,10 @@ func onLoan(c *Claims, volume *inventory.Resource) string {
 		return ""
 	case c.muchOlder(volume) != "":
 		return isOlder
+	case c.Prior.KeptBefore[volume.ID]:
+		return "an earlier removal kept it"
+	case c.taggedForAnother(volume) != "":
+		return c.taggedForAnother(volume)
 	case !IsClaimVolume(volume):
 		return c.inAnothersStack(volume)
 	case maker == "" || maker == StockName:
@@ -287,32 +219,4 @@ func strangersUplink(c *Claims, iface *inventory.Resource) bool {
 	return hasRoutes || slices.ContainsFunc(c.Subjects(routers[0], inventory.Uses, inventory.RouterInterface), func(other *inventory.Resource) bool {
 		return !c.OnOwnNetwork(other)
 	})
-}
-
-// Islands groups the cluster's servers so that no two groups have a network in common. Those with no port are left out.
-func (c *Claims) Islands() [][]*inventory.Resource {
-	var islands [][]*inventory.Resource
-	seen := map[*inventory.Resource]bool{}
-	var visit func(r *inventory.Resource, island *[]*inventory.Resource)
-	visit = func(r *inventory.Resource, island *[]*inventory.Resource) {
-		joins := r.Kind == inventory.Network || r.Kind == inventory.Port && c.servedBy(r) || r.Kind == inventory.Server && c.Owns(r)
-		if !joins || seen[r] {
-			return
-		}
-		seen[r] = true
-		if r.Kind == inventory.Server {
-			*island = append(*island, r)
-		}
-		for _, edge := range slices.Concat(c.Out(r), c.In(r)) {
-			visit(edge.Other, island)
-		}
-	}
-	for _, server := range c.Owned(inventory.Server) {
-		if !seen[server] && len(c.Objects(server, inventory.Uses, inventory.Port)) > 0 {
-			var island []*inventory.Resource
-			visit(server, &island)
-			islands = append(islands, island)
-		}
-	}
-	return islands
 }

@@ -18,6 +18,10 @@ type Prior struct {
 	// Cluster's objects name, and the clusters that have been declared in the same project.
 	Machines   []inventory.Ref
 	OtherCAPOs []CAPOID
+	// Named is what a declared Cluster's objects name in the cloud.
+	Named []string
+	// KeptBefore has the IDs of what finished removals left on purpose.
+	KeptBefore map[string]bool
 
 	mark          string
 	addresses     []inventory.Address

@@ -36,10 +36,13 @@ func planCAPI(d *draft, claims *owner.Claims, policy decide.Policy) capiDeletion
 		result.suppliedAddresses = addressesSpared(d.removal)
 	}
 	var paused, secrets []string
-	for _, r := range claims.Owned(inventory.CAPICluster, inventory.CAPIObject) {
+	for _, r := range claims.Owned(inventory.CAPICluster, inventory.CAPIObject, inventory.Object) {
 		if decision := result.decisions.For(r); decision.Stays() {
 			result.blocked = cmp.Or(result.blocked,
 				decide.Decision{Keep: decide.UsedByOther, Why: "its delete would take " + r.Describe() + ", which others need", By: decision.By})
+		}
+		if r.Kind == inventory.Object {
+			continue
 		}
 		if detail := r.Object.CAPI; detail != nil {
 			result.suppliedAddresses = append(result.suppliedAddresses, detail.SuppliedAddresses...)

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/spec"
 )
@@ -9,10 +8,13 @@ import (
 // priorOf is the removal's record, with what the hub and Git add to the markers of Cluster API's provider.
 func (p *Planner) priorOf(d *draft) owner.Prior {
 	prior := owner.PriorOf(d.removal)
+	prior.KeptBefore = p.keptBefore
 	if !owner.IsCAPO(d.spec()) {
 		return prior
 	}
-	prior.Machines = serversOnHub(d.snapshots, d.spec())
+	if hub := onHub(d.snapshots, d.spec()); hub != nil {
+		prior.Machines = owner.MachineServers(hub)
+	}
 	here, _ := owner.CloudSide.Address(d.spec())
 	add := func(other spec.ClusterSpec) {
 		// A project that cannot be reached may be this one.
@@ -30,11 +32,11 @@ func (p *Planner) priorOf(d *draft) owner.Prior {
 	return prior
 }
 
-// serversOnHub returns the servers that a cluster's objects name, if its hub has been listed.
-func serversOnHub(snapshots owner.Snapshots, cluster spec.ClusterSpec) []inventory.Ref {
+// onHub returns a cluster's objects of Cluster API, or nil if its hub has not been listed.
+func onHub(snapshots owner.Snapshots, cluster spec.ClusterSpec) *owner.Claims {
 	address, has := owner.CAPISide.Address(cluster)
 	if !has || !snapshots[address].Listed() {
 		return nil
 	}
-	return owner.MachineServers(owner.InCAPI(snapshots[address], *cluster.Hub.CAPI, owner.Prior{}))
+	return owner.InCAPI(snapshots[address], *cluster.Hub.CAPI, owner.Prior{})
 }

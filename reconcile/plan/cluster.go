@@ -50,6 +50,7 @@ func planCluster(p *Planner, d *draft) {
 		holdIfTakenOver(p, d, roots)
 		holdIfIDDiffers(d, claims[owner.CloudSide])
 		holdIfManagedForAnother(p, d, claims)
+		holdIfStillManaged(p, d, claims[owner.CloudSide])
 	}
 	planTeardown(p, d, claims)
 	holdIfRecreated(d)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -14,9 +15,14 @@ import (
 func declaredClusters(history *spec.History, ledger *record.Ledger, snapshots owner.Snapshots) []*owner.Cluster {
 	return lists.Map(history.Declared, func(declaration spec.Declaration) *owner.Cluster {
 		cluster := &owner.Cluster{Name: declaration.Name(), Spec: declaration.Cluster.Spec}
-		cluster.Prior.Machines = serversOnHub(snapshots, cluster.Spec)
 		if seen := ledger.Clusters[cluster.Name]; sameAddresses(seen.Declaration.Cluster.Spec, cluster.Spec) {
-			cluster.Placement = seen.Placement
+			cluster.Placement, cluster.Prior.Named = seen.Placement, seen.Named
+		}
+		if hub := onHub(snapshots, cluster.Spec); hub != nil {
+			cluster.Prior.Machines = owner.MachineServers(hub)
+			if len(hub.Owned(inventory.CAPIObject)) > 0 {
+				cluster.Prior.Named = owner.NamedByObjects(hub)
+			}
 		}
 		return cluster
 	})
@@ -65,6 +71,17 @@ func releasedClusters(history *spec.History, ledger *record.Ledger, declared *ow
 		}
 	}
 	return released
+}
+
+// keptBefore returns the IDs of what the finished teardowns left on purpose.
+func keptBefore(ledger *record.Ledger) map[string]bool {
+	kept := map[string]bool{}
+	for _, removal := range ledger.Removals {
+		for _, id := range removal.Memory.Kept {
+			kept[id] = kept[id] || removal.State == record.Deleted && removal.Kind() == record.OfCluster
+		}
+	}
+	return kept
 }
 
 // removedGroup returns the whole clusters that those targets remove.

@@ -61,6 +61,26 @@ func holdIfManagedForAnother(p *Planner, d *draft, claims owner.BySide) {
 	}
 }
 
+// holdIfStillManaged holds the removal of a cluster's machines while another declaration has only their ManagedCluster.
+func holdIfStillManaged(p *Planner, d *draft, cloud *owner.Claims) {
+	if cloud == nil || owner.OCMSide.In(d.spec()) || d.removal.Begun() || !hasServers(cloud) {
+		return
+	}
+	hosts := owner.APIHosts(cloud, d.spec())
+	for _, other := range lists.Where(p.declared.Clusters, onlyManaged) {
+		name, ocm := other.Spec.Hub.ManagedCluster, p.declared.ClaimsOf(d.snapshots, other, owner.OCMSide)
+		if name == d.removal.Cluster || name == d.spec().OpenStack.ID || ocm != nil && owner.KnownAt(ocm, hosts) {
+			d.hold(record.HoldRoot, fmt.Sprintf("Cluster %s is still declared, and its ManagedCluster has this one's name or API address. "+
+				"Remove that too, or declare this again. Approving deletes the machines.", other.Name), "managed")
+			return
+		}
+	}
+}
+
+func onlyManaged(c *owner.Cluster) bool {
+	return !owner.CloudSide.In(c.Spec) && !owner.CAPISide.In(c.Spec)
+}
+
 // holdIfKeepMisses holds a removal while an entry of its keep list names nothing. The claims on a hub may be nil.
 func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 	if d.removal.Begun() || len(toChange(d)) == 0 {

@@ -29,7 +29,7 @@ func holdForGit(p *Planner, d *draft) {
 	case removal.StillIn != "" && removal.Last.Source != "":
 		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still has it, and no source declares it from there.", removal.StillIn))
 	case removal.StillIn != "":
-		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still names it, outside paths or under a mistyped apiVersion or kind.", removal.StillIn))
+		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still names it, outside paths, in a comment, or under a mistyped apiVersion or kind.", removal.StillIn))
 	}
 	holdIfMistyped(d, removal.Added, p.hasLived, "the same commit added %s, of which nothing is live")
 	if !d.heldFor(record.HoldSibling) && len(d.removal.Placement.Roots) > 0 {
@@ -54,12 +54,16 @@ func (p *Planner) unseenNamesakes(d *draft) (names []string) {
 	return names
 }
 
-// holdIfTakenOver catches the slips that only live clusters show: another one in its file, and the move from
-// manifests to a chart, whose files no source need know.
+// holdIfTakenOver catches the slips that only live clusters show: a stale file of one that was released, another one in
+// its file, and the move from manifests to a chart, whose files no source need know.
 func holdIfTakenOver(p *Planner, d *draft, roots []*inventory.Resource) {
 	slipped := slices.Contains(d.lifted, record.HoldSlip) || d.heldFor(record.HoldSlip)
 	removal := d.target.git
 	if removal == nil || slipped {
+		return
+	}
+	if !removal.Released.IsZero() && !d.removal.Begun() && anyFrom(roots, removal.Released) {
+		d.hold(record.HoldSlip, "It looks like a slip: it was released before, and its file came back without that. Declare it again with onRemove: release to keep it.")
 		return
 	}
 	// If nothing of the other is live, the hold sibling says so.

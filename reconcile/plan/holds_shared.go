@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -69,10 +70,15 @@ func checkHandedOver(p *Planner, d *draft, roots []*inventory.Resource) {
 			continue
 		}
 		// One that was built after that removal is another cluster.
-		if slices.ContainsFunc(roots, func(root *inventory.Resource) bool { return !root.Created.After(earlier.Commit.Date) }) {
+		if anyFrom(roots, earlier.Commit.Date) {
 			d.unreachable = append(d.unreachable, earlier.Last.Name())
 		}
 	}
+}
+
+// anyFrom reports whether one of some roots was there at that time.
+func anyFrom(roots []*inventory.Resource, t time.Time) bool {
+	return slices.ContainsFunc(roots, func(root *inventory.Resource) bool { return !root.Created.After(t) })
 }
 
 func handedOver(history *spec.History) []spec.Removal {

@@ -71,11 +71,28 @@ func (p *Planner) NeedsToFindDrift(address record.Address) []inventory.Kind {
 }
 
 // Compared returns the declared clusters whose roots the plans of those targets look at, wherever they are: those that came with
-// the removing commits and, if a Cluster goes that names no cloud, all in whose projects its machines may be.
+// the removing commits; if a Cluster goes that names no cloud, all in whose projects its machines may be; and if
+// machines go, those whose hub objects may name them or their network.
 func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
 	var added []*owner.Cluster
 	if slices.ContainsFunc(targets, func(t *Target) bool { return owner.CAPISide.In(t.spec()) && !owner.CloudSide.In(t.spec()) }) {
 		added = lists.Where(p.declared.Clusters, func(c *owner.Cluster) bool { return owner.CloudSide.In(c.Spec) })
+	}
+	projects := map[string]bool{}
+	for _, t := range targets {
+		if address, has := owner.CloudSide.Address(t.spec()); has && t.Removal.Kind() != record.OfNode {
+			projects[p.in.Snapshots.Identity(address)] = true
+		}
+	}
+	for identity := range projects {
+		for _, at := range p.declared.In(identity) {
+			if owner.CAPISide.In(at.Cluster.Spec) {
+				added = append(added, at.Cluster)
+			}
+		}
+	}
+	if len(projects) > 0 {
+		added = append(added, lists.Where(p.declared.Clusters, onlyManaged)...)
 	}
 	for _, t := range targets {
 		if t.git == nil {
@@ -95,7 +112,7 @@ func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
 func (p *Planner) Unread(s *owner.Snapshot) []*inventory.Resource {
 	here := p.targetsIn(s)
 	if s.Address.Type == record.HubSystem {
-		return append(unreadNamespaces(s, here, false), p.drift.UnreadNamespaces(s)...)
+		return slices.Concat(unreadNamespaces(s, here, false), unreadClusters(s, here), p.drift.UnreadNamespaces(s))
 	}
 	var unread []*inventory.Resource
 	// What looks like a leftover may be on the subnet of a declared stack.
@@ -129,9 +146,22 @@ func (p *Planner) unreadContainers(s *owner.Snapshot) []*inventory.Resource {
 // UnreadUnderWay is Unread for the listings between the stages of teardowns.
 func (p *Planner) UnreadUnderWay(s *owner.Snapshot) []*inventory.Resource {
 	if s.Address.Type == record.HubSystem {
-		return unreadNamespaces(s, p.targetsIn(s), true)
+		here := p.targetsIn(s)
+		return append(unreadNamespaces(s, here, true), unreadClusters(s, here)...)
 	}
 	return p.Unread(s)
+}
+
+// unreadClusters returns the Clusters of Cluster API that those targets have yet to delete.
+func unreadClusters(s *owner.Snapshot, here []*Target) (unread []*inventory.Resource) {
+	for _, t := range here {
+		if owner.CAPISide.In(t.spec()) && t.Removal.Kind() != record.OfNode && !t.Cancelled() {
+			unread = append(unread, lists.Where(s.Named(inventory.CAPICluster, t.spec().Hub.CAPI.Name), func(r *inventory.Resource) bool {
+				return r.Shallow && r.Phase != inventory.Deleting && r.Object.Namespace == t.spec().Hub.CAPI.Namespace
+			})...)
+		}
+	}
+	return unread
 }
 
 func (p *Planner) targetsIn(s *owner.Snapshot) []*Target {

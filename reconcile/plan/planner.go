@@ -34,8 +34,9 @@ type Planner struct {
 	// handedOver is the removals under hold or release whose infrastructure another name was declared with.
 	handedOver []spec.Removal
 	// succeeded has all removals that have a successor, by its name.
-	succeeded map[string][]spec.Removal
-	drift     *drift.Finder
+	succeeded  map[string][]spec.Removal
+	keptBefore map[string]bool
+	drift      *drift.Finder
 
 	// The rest depends on the other plans. Plans settles it.
 	// waiting is the removed clusters that do not go ahead now.
@@ -84,6 +85,7 @@ func New(in Input) *Planner {
 	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, p.declared))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
 	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
+	p.keptBefore = keptBefore(in.Ledger)
 	p.drift = drift.NewFinder(in.History, in.Ledger, p.declared, owner.Groups{p.released, p.removed, p.dropped}, findingsOf(in.Targets))
 	return p
 }
@@ -93,6 +95,15 @@ func (p *Planner) At(snapshots owner.Snapshots, now time.Time) *Planner {
 	later := *p
 	later.in.Snapshots, later.in.Now = snapshots, now
 	return &later
+}
+
+// Listed is At for the first listing, in which the hubs tell more of the clusters that Cluster API has made in a cloud.
+func (p *Planner) Listed(snapshots owner.Snapshots, now time.Time) *Planner {
+	later := p.At(snapshots, now)
+	if slices.ContainsFunc(p.declared.Clusters, func(c *owner.Cluster) bool { return owner.CloudSide.In(c.Spec) && owner.CAPISide.In(c.Spec) }) {
+		return New(later.in)
+	}
+	return later
 }
 
 // Input returns what the planner works from.

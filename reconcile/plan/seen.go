@@ -16,7 +16,7 @@ import (
 func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 	cluster := p.declared.Named(declaration.Name())
 	earlier := p.in.Ledger.Clusters[cluster.Name]
-	seen := record.ClusterRecord{Declaration: declaration}
+	seen := record.ClusterRecord{Declaration: declaration, Named: cluster.Prior.Named}
 	samePlace := inSamePlace(earlier, declaration)
 	for _, side := range owner.Sides {
 		claims := p.declared.ClaimsOf(p.in.Snapshots, cluster, side)

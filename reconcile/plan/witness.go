@@ -133,7 +133,7 @@ func holdIfUnseen(d *draft) {
 		}
 	}
 	if len(older) > 0 {
-		d.hold(record.HoldUnseen, "It was declared and removed between two passes, so no pass or review saw it, but it would take "+
+		d.hold(record.HoldUnseen, "No pass on record saw it declared, as when it came and went between two passes or the fleet was renamed, but it would take "+
 			words.Some(lists.SortedSet(older))+", which existed before. Declare it again to keep it.")
 	}
 }
@@ -141,9 +141,13 @@ func holdIfUnseen(d *draft) {
 // witness has a new removal remember what the ledger had of its cluster, or that it had nothing.
 func (m *matcher) witness(t *Target, seen ...spec.ClusterSpec) {
 	memory := &t.Removal.Memory
-	// A fleet's first pass goes by Git alone, in every shard.
-	if len(seen) == 0 && m.ledger.Watched.FirstCommit != m.history.Tip.Hash {
+	switch first := m.ledger.LastPass.IsZero() || m.ledger.Watched.FirstCommit == m.history.Tip.Hash; {
+	case len(seen) > 0:
+	case !first:
 		memory.UnseenSince = m.ledger.LastPass
+	case !m.history.Renamed.IsZero():
+		// Only a fleet's very first pass goes by Git alone. A renamed one has lost its record.
+		memory.UnseenSince = m.history.Renamed
 	}
 	for _, one := range seen {
 		known := func(other spec.ClusterSpec) bool { return other.Fingerprint() == one.Fingerprint() }

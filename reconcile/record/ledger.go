@@ -49,6 +49,8 @@ type ClusterRecord struct {
 	FoundBy *spec.ClusterSpec `json:"foundBy,omitempty"`
 	// TakenFrom names the clusters that had those roots and protected more, when an edit pointed this one at them.
 	TakenFrom []string `json:"takenFrom,omitempty"`
+	// Named is what its objects of Cluster API name in the cloud. It stands in for a hub that was not listed.
+	Named []string `json:"named,omitempty"`
 	// Nodes is the declared nodes that have come up.
 	Nodes []NodeRecord `json:"nodes,omitempty"`
 }
