@@ -344,15 +344,15 @@ func (f *Fold) LastValid() (*History, error) {
 	for _, e := range nodes {
 		h.RemovedNodes = append(h.RemovedNodes, e.NodeRemoval)
 	}
-	expires := len(f.Fleet.Spec.Drift.Expire) > 0
-	if len(f.Removed) == 0 && !expires {
+	byPolicy := len(f.Fleet.Spec.Drift.Expire)+len(f.Fleet.Spec.Drift.Delete) > 0
+	if len(f.Removed) == 0 && !byPolicy {
 		return h, nil
 	}
 	namedIn, ids, err := f.tree.mentioned()
 	if err != nil {
 		return nil, err
 	}
-	if expires {
+	if byPolicy {
 		others, err := f.tree.namesForSources()
 		if err != nil {
 			return nil, err

@@ -418,7 +418,7 @@ func (t *tree) mentioned() (namedIn map[string]string, ids []string, _ error) {
 	return namedIn, ids, nil
 }
 
-// namesForSources returns the names that a source may have been meant to declare, as far as drift.expire matches
+// namesForSources returns the names that a source may have been meant to declare, as far as a drift policy may cover
 // them: those of overrides, of manifests anywhere, and of files and folders.
 func (t *tree) namesForSources() ([]string, error) {
 	sources := t.fleet.Spec.Sources
@@ -443,7 +443,8 @@ func (t *tree) namesForSources() ([]string, error) {
 			names.put(m.Namespace+"-"+m.Name, true)
 		}
 	}
+	drift := t.fleet.Spec.Drift
 	return slices.DeleteFunc(names.sorted(), func(name string) bool {
-		return !slices.ContainsFunc(t.fleet.Spec.Drift.Expire, func(rule ExpireRule) bool { return rule.Matches(name) })
+		return len(drift.Delete) == 0 && !slices.ContainsFunc(drift.Expire, func(rule ExpireRule) bool { return rule.Matches(name) })
 	}), nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/spec"
 )
 
 var (
@@ -48,12 +49,25 @@ func (m magnumObject) as(name inventory.Kind) *inventory.Resource {
 	return r
 }
 
-type magnumCluster struct{ magnumObject }
+type magnumCluster struct {
+	magnumObject
+	Labels map[string]label
+}
+
+// label is the value of one of Magnum's labels, which need not be text. Only the keys matter.
+type label struct{}
+
+func (*label) UnmarshalJSON([]byte) error { return nil }
 
 func (c magnumCluster) resource() *inventory.Resource {
 	r := c.as(inventory.MagnumCluster)
 	if r != nil {
 		r.Shallow = true
+		for key := range c.Labels {
+			if spec.IsKeepMark(key) {
+				r.Tags = []string{inventory.KeepMark}
+			}
+		}
 		if c.Status == "UPDATE_IN_PROGRESS" { // it takes no other resize until then
 			r.Phase = inventory.Busy
 		}

@@ -31,7 +31,7 @@ func permissionFor(fleet spec.FleetSpec, f record.Finding, now time.Time) permis
 	oldEnough := now.Sub(f.FirstSeen) >= fleet.Drift.MinAge.Duration
 	switch {
 	case f.Type.InGit() || slices.Contains(fleet.Drift.Ignore, f.Token):
-	case slices.Contains(fleet.Approve, f.Token):
+	case slices.Contains(fleet.Approve, f.Token) && !f.Lapsed:
 		return byToken
 	case f.Outlived:
 		return byExpiry
@@ -222,7 +222,10 @@ func planLeftover(p *Planner, d *draft, s *owner.Snapshot, r *inventory.Resource
 	for _, other := range others {
 		drift.ClaimLeftover(claims, other, "")
 	}
-	decisions := decide.All(claims, p.policy(d, s))
+	policy := p.policy(d, s)
+	policy.Keep = append(policy.Keep, p.drift.IgnoredIDs(s)...)
+	holdIfEvidenceLost(d, s)
+	decisions := decide.All(claims, policy)
 	all := order.NewSweep(decisions, nil)
 	d.entries = all.Entries()[from:to]
 	for _, claim := range claims.List[from:to] {

@@ -22,7 +22,7 @@ func (p *Planner) markOutlived(identity string, findings []record.Finding) {
 	for i, f := range findings {
 		findings[i].Outlived = f.Type == record.Undeclared && f.Sighted &&
 			drift.Outlived(p.fleet().Drift.Expire, p.in.Snapshots, identity, f.Adopt.Spec.OpenStack, f.Created, p.in.Now) &&
-			!p.spokenFor(identity, cloudIDOf(f))
+			!p.spokenFor(identity, cloudIDOf(f), f.Ref)
 	}
 }
 
@@ -41,10 +41,20 @@ func (p *Planner) spared(identity string, findings []record.Finding, complete bo
 	if !complete {
 		return earlier
 	}
-	var all []record.Spared
+	all := lists.Where(earlier, func(one record.Spared) bool { return one.Token != "" })
+	missing := slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Type == record.Missing && f.Kind != inventory.Node })
+	if missing { // It may be being built again.
+		all = slices.Clone(earlier)
+	}
 	for _, at := range p.declared.In(identity) {
-		if at.Side == owner.CloudSide {
-			all = append(all, record.Spared{ID: at.Cluster.Spec.OpenStack.ID})
+		if at.Side != owner.CloudSide {
+			continue
+		}
+		all = append(all, record.Spared{ID: at.Cluster.Spec.OpenStack.ID})
+		if claims := p.declared.ClaimsOf(p.in.Snapshots, at.Cluster, owner.CloudSide); claims != nil {
+			for _, cluster := range claims.Owned(inventory.MagnumCluster) {
+				all = append(all, record.Spared{ID: cluster.Name})
+			}
 		}
 	}
 	for _, f := range findings {
@@ -53,17 +63,18 @@ func (p *Planner) spared(identity string, findings []record.Finding, complete bo
 		}
 	}
 	all = lists.Where(all, func(one record.Spared) bool {
-		return (one.Token == "" || slices.Contains(settings.Ignore, one.Token)) &&
-			slices.ContainsFunc(settings.Expire, func(rule spec.ExpireRule) bool { return rule.Matches(one.ID) })
+		return slices.Contains(settings.Ignore, one.Token) ||
+			one.Token == "" && slices.ContainsFunc(settings.Expire, func(rule spec.ExpireRule) bool { return rule.Matches(one.ID) })
 	})
 	slices.SortFunc(all, func(a, b record.Spared) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Token, b.Token)) })
 	return slices.Compact(all)
 }
 
-// spokenFor reports whether Git has a cluster of that name, however it is declared, or a pass has spared one.
-func (p *Planner) spokenFor(identity, id string) bool {
+// spokenFor reports whether Git has a cluster of that name or with that root's ID, however it is declared, or a pass has spared one.
+func (p *Planner) spokenFor(identity, id string, root inventory.Ref) bool {
+	isRoot := func(text string) bool { return words.NearlyID(text, root.ID) }
 	named := func(c *owner.Cluster) bool {
-		return c.Name == id || c.Spec.OpenStack != nil && c.Spec.OpenStack.ID == id
+		return c.Name == id || c.Spec.OpenStack != nil && (c.Spec.OpenStack.ID == id || isRoot(c.Spec.OpenStack.ID))
 	}
 	// Where a declaration finds no machines, as with a wrong id or none, only its names can tell that these are they.
 	mayMean := func(c *owner.Cluster) bool {
@@ -82,7 +93,7 @@ func (p *Planner) spokenFor(identity, id string) bool {
 	}
 	beingRemoved := func(t *Target) bool { return t.Removal.Kind() == record.OfCluster && t.Removal.Cluster == id }
 	_, mentioned := slices.BinarySearch(p.in.History.Mentioned, id)
-	return mentioned || slices.ContainsFunc(p.declared.Clusters, mayMean) ||
+	return mentioned || slices.ContainsFunc(p.in.History.Mentioned, isRoot) || slices.ContainsFunc(p.declared.Clusters, mayMean) ||
 		slices.ContainsFunc(p.declared.Clusters, named) || slices.ContainsFunc(p.released.Clusters, named) ||
 		slices.ContainsFunc(p.in.Ledger.Projects[identity].Spared, remembered) || slices.ContainsFunc(p.in.Targets, beingRemoved) ||
 		slices.ContainsFunc(p.in.History.Neighbours, func(d spec.Declaration) bool { return d.Name() == id })
@@ -152,7 +163,7 @@ func whyNotOutlived(p *Planner, d *draft, s *owner.Snapshot) string {
 		return "No rule of drift.expire covers it any more."
 	case root != nil && root.MarkedToKeep():
 		return "It is marked to be kept."
-	case root != nil && wanted(root) || slices.ContainsFunc(found.Claims.Owned(inventory.Server), wanted) || p.spokenFor(s.Identity, cloud.ID):
+	case root != nil && wanted(root) || slices.ContainsFunc(found.Claims.Owned(inventory.Server), wanted) || p.spokenFor(s.Identity, cloud.ID, f.Ref):
 		return "Git declares it, or has released or ignored it."
 	case found.Running() && found.Root() != root && !d.removal.Begun():
 		return "Another cluster has its name now."

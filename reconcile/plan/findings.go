@@ -23,12 +23,22 @@ func (p *Planner) Findings(address record.Address) (project record.ProjectRecord
 		}
 		findings, gaps = earlier, s.Gaps(p.drift.Needs(s))
 	}
+	project.Ignored, project.Lapsed = p.drift.Ignored(s), p.in.Ledger.Projects[s.Identity].Lapsed
+	if complete {
+		project.Lapsed = drift.Lapsed(s, findings, project.Lapsed, p.fleet().Approve)
+	}
 	project.Remains = p.drift.Remains(s)
 	project.Spared = p.spared(s.Identity, findings, complete)
 	findings = lists.Where(findings, func(f record.Finding) bool {
 		return !slices.ContainsFunc(project.Spared, func(one record.Spared) bool { return one.Token != "" && one.ID == cloudIDOf(f) })
 	})
 	project.Findings = drift.Dated(findings, earlier, p.fleet().Drift.Ignore, p.in.Now)
+	for i, f := range project.Findings {
+		if !f.Lapsed && slices.Contains(project.Lapsed, f.Token) {
+			project.Findings[i].Lapsed = true
+			project.Findings[i].Reason += " It has been in use since its token was approved: take that out for one pass, and add it again."
+		}
+	}
 	p.markOutlived(s.Identity, project.Findings)
 	return project, gaps
 }

@@ -60,10 +60,10 @@ func doubtAbout(d *draft, root *inventory.Resource, roots []*inventory.Resource)
 	recorded, newer := d.target.Removal.Placement.Roots, madeAfter(root, removedAt(d))
 	switch {
 	case wasPlanned(d, root) && d.removal.Begun():
-	case slices.ContainsFunc(roots, func(o *inventory.Resource) bool {
-		return o != root && o.Kind == root.Kind && o.Label() == root.Label() && o.Name != ""
-	}):
+	case hasDouble(root, roots):
 		return "has a double"
+	case slices.Contains(d.removal.Memory.Doubles, root.ID):
+		return "had a double"
 	case slices.Contains(recorded, root.Ref):
 	case wasPlanned(d, root) && !newer:
 	case slices.ContainsFunc(recorded, func(ref inventory.Ref) bool { return ref.Kind == root.Kind }):
@@ -74,8 +74,14 @@ func doubtAbout(d *draft, root *inventory.Resource, roots []*inventory.Resource)
 	return ""
 }
 
+func hasDouble(root *inventory.Resource, roots []*inventory.Resource) bool {
+	return slices.ContainsFunc(roots, func(o *inventory.Resource) bool {
+		return o != root && o.Kind == root.Kind && o.Label() == root.Label() && o.Name != ""
+	})
+}
+
 // builtSince returns what suggests that the cluster was built again under its old name, although no root is in doubt:
-// servers of which none is from before the removal or, where no root vouches for them, any things that are newer.
+// servers of which none is from before the removal, those made since the teardown began or, where no root vouches for them, any things that are newer.
 func builtSince(d *draft, hasRoot bool, own []*inventory.Resource) []*inventory.Resource {
 	// What a controller makes again while this pass deletes is for the hold recreated.
 	if slices.ContainsFunc(d.removal.Steps, func(step record.StepTime) bool { return !step.Finished.Before(d.began) }) {
@@ -86,10 +92,13 @@ func builtSince(d *draft, hasRoot bool, own []*inventory.Resource) []*inventory.
 	if !hasRoot && !d.removal.Begun() {
 		return lists.Where(own, isNew)
 	}
-	if servers := inventory.Only(own, inventory.Server); lists.Every(servers, isNew) {
+	servers := inventory.Only(own, inventory.Server)
+	if lists.Every(servers, isNew) {
 		return servers
 	}
-	return nil
+	return lists.Where(servers, func(r *inventory.Resource) bool {
+		return d.removal.Begun() && isNew(r) && madeAfter(r, d.removal.Started)
+	})
 }
 
 // madeAfter compares whole seconds, which is all that Git has.

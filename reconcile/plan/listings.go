@@ -32,6 +32,9 @@ func requireCompleteListings(d *draft, neighbours owner.Groups, sides ...owner.S
 		if side == owner.CloudSide && s.Listed() && d.removal.Kind() != record.OfNode {
 			noteNotLookedAt(d, s)
 		}
+		if side == owner.CloudSide && s.Listed() {
+			holdIfEvidenceLost(d, s)
+		}
 		if move := describeMove(d, side, address); move != "" {
 			accepted := d.hold(record.HoldMoved, words.Capitalise(move)+". Point it back, or approve to go on where it leads now.", s.Identity)
 			d.moved[address.Type] = accepted
@@ -100,6 +103,20 @@ func noteNotLookedAt(d *draft, s *owner.Snapshot) {
 		open := entry.Action == record.ActionDelete && entry.Outcome != record.OutcomeDeleted && entry.Outcome != record.OutcomeUnverified
 		if open && s.NotLookedAt(entry.Kind) {
 			d.problems = append(d.problems, fmt.Sprintf("%s: %s %s was to be deleted, but that kind can no longer be listed", s.Address, entry.Kind, entry.Label()))
+		}
+	}
+}
+
+// holdIfEvidenceLost holds a removal that may no longer list a kind which can keep something, and of which an earlier plan saw some.
+func holdIfEvidenceLost(d *draft, s *owner.Snapshot) {
+	seen := &d.removal.Memory.Evidence
+	for _, kind := range []inventory.Kind{inventory.RecordSet, inventory.Stack} {
+		switch {
+		case len(s.OfKind(kind)) > 0:
+			*seen = lists.SortedSet(append(slices.Clip(*seen), kind))
+		case slices.Contains(*seen, kind) && (s.Absent(kind) || errors.Is(s.Unknown(kind), inventory.ErrForbidden)):
+			d.hold(record.HoldCredentials, fmt.Sprintf("An earlier plan could list the kind %s, which shows what others need, and this one cannot. "+
+				"Restore that right. Approving deletes all that the plan shows.", kind), string(kind))
 		}
 	}
 }

@@ -66,7 +66,7 @@ func closeAsRename(d *draft, successor string) {
 func (p *Planner) policy(d *draft, s *owner.Snapshot) decide.Policy {
 	t := d.target
 	policy := decide.Policy{
-		Keep:  p.groups().KeepLists(s),
+		Keep:  append(p.groups().KeepLists(s), p.drift.IgnoredOnRecord(s)...),
 		Rival: func(own *owner.Claim) decide.Decision { return p.rival(d, s, own) },
 	}
 	if cloud := t.spec().OpenStack; cloud != nil {

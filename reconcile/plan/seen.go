@@ -31,6 +31,7 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		}
 		seen.Placement.Roots = append(seen.Placement.Roots, roots...)
 	}
+	seen.Doubles = p.doubles(earlier, seen)
 	seen.TakenFrom = p.takenFrom(earlier, seen)
 	if live, known := p.LiveNodes(cluster); known {
 		seen.Nodes = withLostNodes(live, cluster.Spec.Nodes, earlier.Nodes)
@@ -38,6 +39,25 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		seen.Nodes = earlier.Nodes
 	}
 	return seen
+}
+
+// doubles returns the roots that came while another of their name was there. Outliving that one does not make them the cluster.
+func (p *Planner) doubles(earlier, seen record.ClusterRecord) []string {
+	var ids []string
+	if earlier.Declaration.Since == seen.Declaration.Since && seen.Declaration.Cluster.SameTargets(earlier.Declaration.Cluster) {
+		ids = lists.Where(earlier.Doubles, func(id string) bool {
+			return slices.ContainsFunc(seen.Placement.Roots, func(root inventory.Ref) bool { return root.ID == id })
+		})
+	}
+	if cloud := p.declared.ClaimsOf(p.in.Snapshots, p.declared.Named(seen.Declaration.Name()), owner.CloudSide); cloud != nil {
+		roots := cloud.Roots()
+		for _, root := range roots {
+			if hasDouble(root, roots) && !slices.Contains(earlier.Placement.Roots, root.Ref) {
+				ids = append(ids, root.ID)
+			}
+		}
+	}
+	return lists.SortedSet(ids)
 }
 
 // takenFrom names the better protected clusters at whose roots a declaration has been pointed, as when two ids are swapped.

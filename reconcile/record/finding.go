@@ -41,6 +41,8 @@ type Finding struct {
 	FirstSeen  time.Time      `json:"firstSeen"`
 	// Adopt is the declaration that would adopt an undeclared cluster.
 	Adopt *spec.Cluster `json:"adopt,omitempty"`
+	// Lapsed marks a leftover that has been in use since its token was approved.
+	Lapsed bool `json:"lapsed,omitempty"`
 	// Outlived marks an undeclared cluster that drift.expire covers.
 	Outlived bool `json:"outlived,omitempty"`
 	// Cluster is the declared cluster that expires, lacks something, or has a stale member.

@@ -49,6 +49,8 @@ type ClusterRecord struct {
 	FoundBy *spec.ClusterSpec `json:"foundBy,omitempty"`
 	// TakenFrom names the clusters that had those roots and protected more, when an edit pointed this one at them.
 	TakenFrom []string `json:"takenFrom,omitempty"`
+	// Doubles is the IDs of the roots that came as the namesakes of others.
+	Doubles []string `json:"doubles,omitempty"`
 	// Named is what its objects of Cluster API name in the cloud. It stands in for a hub that was not listed.
 	Named []string `json:"named,omitempty"`
 	// Nodes is the declared nodes that have come up.
@@ -72,10 +74,20 @@ type ProjectRecord struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Remains is what removals have left there, as far as it still exists.
 	Remains []Remains `json:"remains,omitempty"`
-	// Spared is the running clusters that drift.expire matches, and that somebody has spoken for.
+	// Spared is the clusters that are ignored, and those that drift.expire matches and somebody has declared.
 	Spared []Spared `json:"spared,omitempty"`
+	// Ignored is the leftovers whose tokens are under drift.ignore.
+	Ignored []Ignored `json:"ignored,omitempty"`
+	// Lapsed is the approved tokens whose resources have been in use since.
+	Lapsed []string `json:"lapsed,omitempty"`
 	// Problems is what kept the last pass from seeing all of it.
 	Problems []string `json:"problems,omitempty"`
+}
+
+// Ignored is a leftover, and the token by which it was ignored.
+type Ignored struct {
+	inventory.Ref
+	Token string `json:"token"`
 }
 
 // Spared is a cluster that a pass saw declared or, if it has a token, ignored.

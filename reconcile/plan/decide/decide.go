@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 )
@@ -58,21 +59,11 @@ func (p Policy) Lists(r *inventory.Resource) bool {
 			strings.EqualFold(text, claim) || strings.EqualFold(text, claimName))
 	}
 	return slices.ContainsFunc(p.Keep, func(kept string) bool {
-		// A missing comma joins two entries.
-		return names(kept) || strings.Contains(kept, " ") && slices.ContainsFunc(strings.Fields(kept), names) || nearlyID(kept, r.ID) ||
+		// A missing comma joins two entries. Keeping too much is the lesser harm.
+		return names(kept) || strings.Contains(kept, " ") && slices.ContainsFunc(strings.Fields(kept), names) || words.NearlyID(kept, r.ID) ||
 			(r.Kind == inventory.FloatingIP || r.Kind == inventory.Port) &&
 				slices.ContainsFunc(r.Addresses, func(a inventory.Address) bool { return strings.EqualFold(a.IP.String(), kept) })
 	})
-}
-
-// nearlyID reports whether text is a UUID that was cut short, or has a slip in one half. Keeping too much is the lesser harm.
-func nearlyID(text, id string) bool {
-	const uuidLength, shortest, part = 36, 8, 13
-	if len(id) != uuidLength || len(text) < shortest {
-		return false
-	}
-	start := min(len(text), part)
-	return strings.EqualFold(text[:start], id[:start]) || len(text) > part && strings.EqualFold(text[len(text)-part:], id[uuidLength-part:])
 }
 
 // Keeps reports whether a person has asked for a resource to stay, by a list or by a mark.

@@ -6,6 +6,7 @@ import (
 
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/decide"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -63,14 +64,20 @@ func (s *search) findRemains(found owner.Found) {
 	if s.finder.known[cloud.ID] {
 		return
 	}
+	decisions := decide.All(found.Claims, s.keep)
 	for _, claim := range found.Claims.List {
 		// What Services made has findings of its own, and a part goes with its whole.
 		_, forService := owner.ServiceOf(claim.Resource)
 		part := claim.Part || claim.Kind == inventory.RouterInterface || claim.Kind == inventory.Route ||
 			claim.Kind == inventory.Subnet && found.Claims.PartOfOwned(claim.Resource)
 		// Other kinds are listed only for the sake of some cluster, so their findings would come and go with it.
-		if claim.Relation == owner.Own && !forService && !part && claim.Kind.Traits().Drift && !s.leadsToWanted(claim.Resource) {
-			s.addLeftover(claim.Resource, fmt.Sprintf("It %s, and the %s cluster %s has no server and no declaration.", claim.Why, cloud.Provisioner, cloud.ID))
+		if claim.Relation != owner.Own || forService || part || !claim.Kind.Traits().Drift || s.leadsToWanted(claim.Resource) ||
+			decisions.For(claim.Resource).Keep == decide.Keepsake {
+			continue
+		}
+		f := s.addLeftover(claim.Resource, fmt.Sprintf("It %s, and the %s cluster %s has no server and no declaration.", claim.Why, cloud.Provisioner, cloud.ID))
+		if f != nil && s.spokenFor(cloud.ID) {
+			f.Proposable = false
 		}
 	}
 }

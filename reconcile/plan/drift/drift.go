@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/registry"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
@@ -36,7 +37,19 @@ type Finder struct {
 	remains  map[string][]record.Remains
 	approved []string
 
-	found registry.Map[*owner.Snapshot, []record.Finding]
+	// ignore is the fleet's tokens, and ignored the leftovers that those are known to mean, by project.
+	ignore  []string
+	ignored map[string][]record.Ignored
+	// spoken has the names of clusters that are in the repository without being declared, or are ignored.
+	spoken map[string]bool
+
+	found registry.Map[*owner.Snapshot, result]
+}
+
+// result is what a search has found.
+type result struct {
+	findings []record.Finding
+	ignored  []record.Ignored
 }
 
 // NewFinder takes every cluster that Git accounts for, and the findings that are being deleted.
@@ -45,6 +58,11 @@ func NewFinder(history *spec.History, ledger *record.Ledger, declared *owner.Gro
 	f := &Finder{
 		declared: declared, groups: groups, remains: remainsByProject(maps.Values(ledger.Removals), history.Fleet.Spec.Drift.Ignore), approved: history.Fleet.Spec.Approve,
 		kept: map[string]bool{}, deleted: map[string][]spec.OpenStack{}, known: map[string]bool{}, earlier: map[inventory.Ref]record.Finding{},
+	}
+	f.ignore, f.spoken = history.Fleet.Spec.Drift.Ignore, map[string]bool{}
+	f.ignored = ignoredByProject(ledger, f.ignore)
+	for _, name := range history.Mentioned {
+		f.spoken[name] = true
 	}
 	removed := map[string]*spec.OpenStack{}
 	for _, removal := range history.Removed {
@@ -61,6 +79,9 @@ func NewFinder(history *spec.History, ledger *record.Ledger, declared *owner.Gro
 	for _, project := range ledger.Projects {
 		for _, finding := range project.Findings {
 			f.earlier[finding.Ref] = finding
+		}
+		for _, one := range project.Spared {
+			f.spoken[one.ID] = f.spoken[one.ID] || slices.Contains(f.ignore, one.Token)
 		}
 	}
 	for _, finding := range cleanups {
@@ -87,10 +108,15 @@ func (f *Finder) Needs(s *owner.Snapshot) []inventory.Kind {
 
 // In returns a system's undeclared clusters and leftovers, or false if it was not listed completely.
 func (f *Finder) In(s *owner.Snapshot) ([]record.Finding, bool) {
+	found, complete := f.search(s)
+	return found.findings, complete
+}
+
+func (f *Finder) search(s *owner.Snapshot) (result, bool) {
 	if len(s.Gaps(f.Needs(s))) > 0 {
-		return nil, false
+		return result{}, false
 	}
-	return f.found.Get(s, func() []record.Finding { return newSearch(f, s).run() }), true
+	return f.found.Get(s, func() result { return f.searchAround(s) }), true
 }
 
 // search is the search for drift in one snapshot.
@@ -106,16 +132,18 @@ type search struct {
 	names map[string]bool
 	// anyName is set if one of them may answer to any other too.
 	anyName bool
-	// unfound is set if a cluster is declared here that no pass has found.
-	unfound  bool
+	// unfound is the clusters that are declared here, and that no pass has found.
+	unfound []owner.Location
+	// named has the servers of the clusters whose Services go by a name that is known.
+	named    map[*inventory.Resource]bool
 	findings []record.Finding
 	found    map[inventory.Ref]bool
 }
 
-func newSearch(f *Finder, snapshot *owner.Snapshot) *search {
+func newSearch(f *Finder, snapshot *owner.Snapshot, ignored []string) *search {
 	s := &search{
-		Graph: snapshot.Graph, snapshot: snapshot, finder: f, keep: decide.Policy{Keep: f.groups.KeepLists(snapshot)},
-		undeclared: map[inventory.Ref]bool{}, names: map[string]bool{}, found: map[inventory.Ref]bool{},
+		Graph: snapshot.Graph, snapshot: snapshot, finder: f, keep: decide.Policy{Keep: append(f.groups.KeepLists(snapshot), ignored...)},
+		undeclared: map[inventory.Ref]bool{}, names: map[string]bool{}, found: map[inventory.Ref]bool{}, named: map[*inventory.Resource]bool{},
 	}
 	for _, group := range f.groups {
 		owners := group.On(snapshot)
@@ -124,7 +152,7 @@ func newSearch(f *Finder, snapshot *owner.Snapshot) *search {
 			s.addNames(claims)
 		}
 	}
-	s.unfound = slices.ContainsFunc(f.declared.In(snapshot.Identity), func(at owner.Location) bool {
+	s.unfound = lists.Where(f.declared.In(snapshot.Identity), func(at owner.Location) bool {
 		return len(at.Cluster.Placement.Roots) == 0 && !f.declared.On(snapshot).Claims(at.Cluster.Name, at.Side).Alive()
 	})
 	return s
@@ -147,7 +175,16 @@ func (s *search) addNames(claims *owner.Claims) {
 	for _, name := range claims.Names {
 		s.names[name] = true
 	}
-	s.anyName = s.anyName || claims.MayHaveAnyName()
+	anyName := claims.MayHaveAnyName()
+	s.anyName = s.anyName || anyName
+	for _, server := range claims.Owned(inventory.Server) {
+		s.named[server] = !anyName
+	}
+}
+
+// spokenFor reports whether somebody may want the cluster that a marker names, although no declaration finds it.
+func (s *search) spokenFor(name string) bool {
+	return s.finder.spoken[name] || slices.ContainsFunc(s.unfound, func(at owner.Location) bool { return at.Cluster.Spec.MayMean(at.Cluster.Name, name) })
 }
 
 func (s *search) claimed(r *inventory.Resource) bool {
@@ -170,7 +207,8 @@ func (s *search) addLeftover(r *inventory.Resource, reason string) *record.Findi
 	}
 	s.found[r.Ref] = true
 	f := newFinding(record.Leftover, s.snapshot, r, reason)
-	f.Proposable = !owner.HoldsData(r)
+	svc, _ := owner.ServiceOf(r)
+	f.Proposable = !owner.HoldsData(r) && !s.spokenFor(svc.Cluster)
 	s.findings = append(s.findings, f)
 	return &s.findings[len(s.findings)-1]
 }

@@ -51,5 +51,5 @@ func (f *Finder) UnreadNamespaces(s *owner.Snapshot) []*inventory.Resource {
 	if len(suspects) == 0 || len(s.Gaps(f.Needs(s))) > 0 {
 		return nil
 	}
-	return slices.DeleteFunc(suspects, newSearch(f, s).explained)
+	return slices.DeleteFunc(suspects, newSearch(f, s, nil).explained)
 }

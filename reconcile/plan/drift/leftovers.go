@@ -52,15 +52,16 @@ func (s *search) findServiceLeftovers() {
 }
 
 // mayBeLive reports whether a Service could be that of a cluster that still has machines where its load balancer or its members
-// are, or of a declared one that has never been found, as with a mistyped id.
+// are, and that may go by that name; or of a declared one that has never been found, as with a mistyped id.
 func (s *search) mayBeLive(svc owner.Service, balancer *inventory.Resource) bool {
 	subnets := slices.Concat(s.Objects(balancer, inventory.Uses, inventory.Subnet), lists.Map(s.MembersOf(balancer), s.SubnetOf))
+	mayUseIt := func(server *inventory.Resource) bool { return svc.Anonymous() || !s.named[server] }
 	hasMachines := func(subnet *inventory.Resource) bool {
 		return subnet != nil && slices.ContainsFunc(s.Subjects(subnet, inventory.Uses, inventory.Port), func(port *inventory.Resource) bool {
-			return slices.ContainsFunc(s.Subjects(port, inventory.Uses, inventory.Server), s.claimed)
+			return slices.ContainsFunc(s.Subjects(port, inventory.Uses, inventory.Server), mayUseIt)
 		})
 	}
-	return svc.Anonymous() && (s.unfound || slices.ContainsFunc(subnets, hasMachines))
+	return svc.Anonymous() && len(s.unfound) > 0 || slices.ContainsFunc(subnets, hasMachines)
 }
 
 func (s *search) nearServers(balancer *inventory.Resource) bool {
