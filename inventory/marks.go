@@ -19,7 +19,7 @@ const janitorKeepKey = "janitor.capi.azimuth-cloud.com/keep"
 
 // MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's, with any value.
 func (r *Resource) MarkedToKeep() bool {
-	return slices.ContainsFunc(r.Tags, spec.IsKeepMark) || hasKeepKey(r.Metadata) || r.Object != nil && hasKeepKey(r.Object.Annotations)
+	return slices.ContainsFunc(r.Tags, spec.IsKeepMark) || spec.HasKeepMark(r.Description) || hasKeepKey(r.Metadata) || r.Object != nil && hasKeepKey(r.Object.Annotations)
 }
 
 func hasKeepKey(entries map[string]string) bool {

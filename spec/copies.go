@@ -68,6 +68,16 @@ func (s set) hasAny(keys []string) bool {
 	})
 }
 
+// hasInCode reports whether a name is in a line, outside a comment.
+func (o outline) hasInCode(name string) bool {
+	for line := range o.lines {
+		if code, _, _ := strings.Cut(line, "#"); slices.Contains(strings.FieldsFunc(code, endsName), name) {
+			return true
+		}
+	}
+	return false
+}
+
 // resembles reports whether two files share at least half of the lines of the longer.
 func (o outline) resembles(other outline) bool {
 	common := 0
@@ -153,10 +163,8 @@ func (c *change) takenUp(files []string, name, word string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		for line := range gained.lines {
-			if code, _, _ := strings.Cut(line, "#"); slices.Contains(strings.FieldsFunc(code, endsName), name) {
-				return "the same commit put its name into " + other, nil
-			}
+		if gained.hasInCode(name) {
+			return "the same commit put its name into " + other, nil
 		}
 		for _, file := range files {
 			if file == other || !slices.Contains(wordsIn(other), word) {

@@ -102,6 +102,9 @@ func (c *change) depart(r *ending) (err error) {
 		if r.Doubt == "" && r.Stray == "" && err == nil {
 			r.Doubt, err = c.meantForASource(name)
 		}
+		if r.Doubt == "" && r.Stray == "" && err == nil {
+			r.Doubt, err = c.rewritten(name, was.path)
+		}
 		return err
 	}
 	tr := &trace{Word: was.word, Folder: folderFor(was.path, was.word), Manifests: was.manifests}
@@ -188,6 +191,32 @@ func (c *change) meantForASource(name string) (string, error) {
 		// A Cluster file that has moved is left to the search of the tip.
 		if itsManifest || slices.Contains(wordsIn(other), name) && !slices.Contains(own.Mentions, name) {
 			return "the same commit added " + other + ", which no source finds it in", nil
+		}
+	}
+	return "", nil
+}
+
+// rewritten says so if another tool's document was saved over a cluster's own file, or a generator's file has taken its place.
+func (c *change) rewritten(name, own string) (string, error) {
+	c.indexCopies()
+	// What is unreadable or still names the cluster is left to the search of the tip.
+	if file := c.files[own]; file != nil && len(file.Clusters) == 0 && !file.Vague && !slices.Contains(file.Mentions, name) {
+		gained, err := c.gainedLines(own)
+		if err != nil {
+			return "", err
+		}
+		for line := range gained.lines {
+			if !strings.HasPrefix(line, "#") && line != "---" {
+				return "another document was saved over " + own, nil
+			}
+		}
+	}
+	for _, other := range slices.Concat(c.edited, c.arrived) {
+		if !slices.Contains(generatorEndings, path.Ext(other)) {
+			continue
+		}
+		if gained, err := c.gainedLines(other); err != nil || gained.hasInCode(name) {
+			return "the same commit put its name into " + other, err
 		}
 	}
 	return "", nil

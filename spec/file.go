@@ -15,6 +15,8 @@ type File struct {
 	Warnings Errors             `json:",omitempty"`
 	// Mentions has the name in every document that is, or seems meant as, a Cluster.
 	Mentions []string `json:",omitempty"`
+	// InComments has each name that is commented out in a file of ours, as a node's may be.
+	InComments []string `json:",omitempty"`
 	// CloudIDs has the openstack.id of each of those documents.
 	CloudIDs []string `json:",omitempty"`
 	// Unreadable says why a file that shows no sign of being ours cannot be read, as a
@@ -34,6 +36,8 @@ type Located[T any] struct {
 
 // buriedDocument finds a document that is commented out, or is indented and so may have become text in the one before it.
 var buriedDocument = regexp.MustCompile(`(  |# ?)apiVersion: ` + regexp.QuoteMeta(APIVersion))
+
+var nameInComment = regexp.MustCompile(`#.*` + nameInText.String())
 
 // Parse reads every document of a YAML or JSON file, and fills in defaults.
 // Documents of other tools are passed over.
@@ -57,6 +61,11 @@ func Parse(data []byte) *File {
 		}
 	} else if !f.Vague && buriedDocument.Match(data) {
 		f.Mentions = append(f.Mentions, namesInText(data)...)
+	}
+	if len(f.Clusters)+len(f.Fleets) > 0 {
+		for _, match := range nameInComment.FindAllSubmatch(toUTF8(data), -1) {
+			f.InComments = append(f.InComments, string(match[1]))
+		}
 	}
 	if len(f.Errors) > MaxErrors {
 		last := &f.Errors[MaxErrors]

@@ -337,6 +337,11 @@ func (f *Fold) LastValid() (*History, error) {
 		for _, node := range slices.Sorted(maps.Keys(r.RemovedNodes)) {
 			e := *r.RemovedNodes[node]
 			e.Added, e.Unsigned = r.AddedNodes[e.Commit.Hash], f.unsigned(e.Commits)
+			for _, name := range []string{r.Path, f.tree.fleetPath()} {
+				if file := f.tree.files[name]; file != nil && slices.Contains(file.InComments, node) {
+					e.StillIn = name
+				}
+			}
 			nodes = append(nodes, e)
 		}
 	}

@@ -139,6 +139,8 @@ type NodeRemoval struct {
 	Unsigned string
 	// Added names the nodes that the same commit added to the cluster.
 	Added []string
+	// StillIn is the file that has the entry in a comment, if one does.
+	StillIn string
 	// Under is the protections of the cluster when the entry went, those of merged and invalid commits included.
 	Under ClusterSpec
 }

@@ -16,6 +16,11 @@ var keepSpellings = regexp.MustCompile(`^(?i)\s*([\w.-]+/)?unmoor(\.dev)?[-_./:=
 // IsKeepMark reports whether a tag or a key is the mark that keeps something from every removal.
 func IsKeepMark(text string) bool { return keepSpellings.MatchString(text) }
 
+var keepWord = regexp.MustCompile(`(?i)\bunmoor(\.dev)?[-_./:=]keep\b`)
+
+// HasKeepMark reports whether the mark is a word of some text, such as a description.
+func HasKeepMark(text string) bool { return keepWord.MatchString(text) }
+
 func (m Metadata) markedToKeep() bool {
 	return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(m.Labels)), maps.Keys(m.Annotations)), IsKeepMark)
 }

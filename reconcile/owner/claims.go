@@ -31,8 +31,10 @@ type Claims struct {
 	asksStacks bool
 	// mainGroup is set by makers that go by plain names. It is the name of a security group that each of their clusters has from the start.
 	mainGroup string
-	byRef     map[inventory.Ref]*Claim
-	rule      int // the one that is running
+	// commonTags remembers the answers of mostServersCarry.
+	commonTags map[string]bool
+	byRef      map[inventory.Ref]*Claim
+	rule       int // the one that is running
 }
 
 // Manager is a stack, a Magnum cluster or the like, with what its delete takes.
@@ -45,7 +47,7 @@ type Manager struct {
 
 // NewClaims starts with none.
 func NewClaims(s *Snapshot, prior Prior) *Claims {
-	return &Claims{Graph: s.Graph, Snapshot: s, Prior: prior, byRef: map[inventory.Ref]*Claim{}}
+	return &Claims{Graph: s.Graph, Snapshot: s, Prior: prior, commonTags: map[string]bool{}, byRef: map[inventory.Ref]*Claim{}}
 }
 
 // Add ties r to the cluster, unless it is another project's or has a claim that beats this one.

@@ -2,7 +2,6 @@ package owner
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -78,31 +77,6 @@ func (c *Claims) inAnothersStack(r *inventory.Resource) string {
 	for _, stack := range slices.Concat(c.Subjects(r, inventory.Made, inventory.Stack), c.Subjects(r, inventory.Retains, inventory.Stack)) {
 		if !c.Owns(stack) && !slices.ContainsFunc(c.Objects(stack, inventory.Made, inventory.Server), c.Owns) {
 			return "stack " + stack.Name + " lists it"
-		}
-	}
-	return ""
-}
-
-// ownerKeys are those by which people say whose a thing is.
-var ownerKeys = []string{"cluster", "team", "owner"}
-
-// taggedForAnother returns the evidence if r, which has no marker, says whose it is, and neither the declaration nor a server says the same.
-func (c *Claims) taggedForAnother(r *inventory.Resource) string {
-	if c.On(r) != nil || c.Prior.underway[r.Ref] {
-		return ""
-	}
-	marks := slices.Clone(r.Tags)
-	for _, key := range slices.Sorted(maps.Keys(r.Metadata)) {
-		marks = append(marks, key+"="+r.Metadata[key])
-	}
-	for _, mark := range marks {
-		key, value, _ := strings.Cut(mark, "=")
-		telling := slices.Contains(ownerKeys, strings.ToLower(key)) ||
-			slices.ContainsFunc(c.declared.Tags, func(tag string) bool { return strings.HasPrefix(tag, key+"=") })
-		ours := value == c.declared.ID || slices.Contains(c.declared.Tags, mark) || slices.Contains(c.Names, value) ||
-			slices.ContainsFunc(c.Owned(inventory.Server), func(server *inventory.Resource) bool { return server.Carries(mark) })
-		if telling && value != "" && !ours {
-			return "it carries " + mark
 		}
 	}
 	return ""

@@ -30,6 +30,10 @@ func claimOpenShift(c *Claims, cluster spec.ClusterSpec) {
 	c.doubtVolumes(func(name string) bool {
 		return slices.ContainsFunc([]string{"-master-", "-worker-", "-bootstrap"}, func(role string) bool { return strings.HasPrefix(name, infraID+role) })
 	})
+	for _, image := range c.Owned(inventory.Image) {
+		// Any other, such as the snapshot of a server, is data.
+		c.On(image).userDisk = !strings.HasPrefix(image.Name, infraID+"-rhcos") && image.Name != infraID+"-ignition"
+	}
 	// Reading a container costs a request, and the installer and the registry both name theirs so.
 	named := lists.Where(c.OfKind(inventory.Container), func(r *inventory.Resource) bool { return strings.HasPrefix(r.Name, infraID) })
 	claimContainers(c, named, openShiftKey+"="+infraID)

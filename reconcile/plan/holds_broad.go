@@ -8,24 +8,39 @@ import (
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/decide"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
-// holdIfBroad holds a removal whose tags, or kubespray's names, may cover more than one cluster. A teardown can cut its own servers
-// apart, so those that it has set out to delete do not count.
+// holdIfBroad holds a removal whose markers may cover more than one cluster.
 func holdIfBroad(d *draft, claims *owner.Claims, declared *owner.Group) {
-	if provisioner := d.spec().OpenStack.Provisioner; provisioner != spec.Tags && provisioner != spec.Kubespray {
-		return
+	switch d.spec().OpenStack.Provisioner {
+	case spec.Tags, spec.Kubespray:
+		if !holdIfMatchesDeclared(d, claims, declared) {
+			holdIfIslands(d, claims)
+		}
+	case spec.Kops, spec.OpenShift, spec.Gardener:
+		holdIfIslands(d, claims) // A clone of a node has its marker.
 	}
+}
+
+// holdIfMatchesDeclared reports whether one of the servers is a declared cluster's too.
+func holdIfMatchesDeclared(d *draft, claims *owner.Claims, declared *owner.Group) bool {
 	for _, server := range claims.Owned(inventory.Server) {
 		by := lists.Where(declared.On(claims.Snapshot).Of(server), func(by owner.Claimant) bool { return by.Claim.Relation == owner.Own })
 		if len(by) > 0 && !d.removal.Begun() {
 			d.hold(record.HoldBroad, fmt.Sprintf("It may be more than one cluster: its markers also match %s of cluster %s. Approving deletes all that the plan shows.",
 				server.Describe(), by[0].Cluster.Name), "declared")
-			return
+			return true
 		}
 	}
+	return false
+}
+
+// holdIfIslands holds servers that have no network in common. A teardown can cut its own apart,
+// so those that it has set out to delete do not count.
+func holdIfIslands(d *draft, claims *owner.Claims) {
 	islands := claims.Islands()
 	if len(islands) < 2 || d.removal.Begun() && lists.Every(slices.Concat(islands...), claims.Prior.Planned) {
 		return
@@ -44,4 +59,18 @@ func holdIfBroad(d *draft, claims *owner.Claims, declared *owner.Group) {
 	d.hold(record.HoldBroad, fmt.Sprintf(
 		"It may be more than one cluster: the servers form %d groups with no network in common, those of %s. Take the markers off those that are to stay. Approving deletes all that the plan shows.",
 		len(islands), words.Some(examples)), lists.SortedSet(networks)...)
+}
+
+// holdIfTaggedForOthers holds a removal that would delete what says that it is someone else's.
+func holdIfTaggedForOthers(d *draft, decisions *decide.Decisions) {
+	var examples, tags []string
+	for _, r := range decisions.Going() {
+		if tag := decisions.Claims.AnothersTag(r); tag != "" {
+			examples, tags = append(examples, r.Describe()+" carries "+tag), append(tags, tag)
+		}
+	}
+	if len(tags) > 0 && !d.heldFor(record.HoldBroad) {
+		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s, unlike most of its servers. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
+			words.Some(examples)), lists.SortedSet(tags)...)
+	}
 }

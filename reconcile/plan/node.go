@@ -53,6 +53,9 @@ func planNode(p *Planner, d *draft) {
 	if n.server != nil {
 		n.holdIfBelowMinimum()
 		n.holdIfListedElsewhere(p.declared)
+		if file := d.target.gitNode.StillIn; file != "" && !d.removal.Begun() {
+			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still has the node, in a comment. Delete that line, or declare it again.", file))
+		}
 		hasServer := func(name string) bool { return len(n.serversNamed(name)) > 0 }
 		holdIfMistyped(d, d.target.gitNode.Added, hasServer, "the same commit added node %s, which has no server")
 		if !d.heldFor(record.HoldSibling) {

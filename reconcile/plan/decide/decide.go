@@ -61,7 +61,7 @@ func (p Policy) Lists(r *inventory.Resource) bool {
 	return slices.ContainsFunc(p.Keep, func(kept string) bool {
 		// A missing comma joins two entries. Keeping too much is the lesser harm.
 		return names(kept) || strings.Contains(kept, " ") && slices.ContainsFunc(strings.Fields(kept), names) || words.NearlyID(kept, r.ID) ||
-			(r.Kind == inventory.FloatingIP || r.Kind == inventory.Port) &&
+			(r.Kind == inventory.FloatingIP || r.Kind == inventory.Port || r.Kind == inventory.Server) &&
 				slices.ContainsFunc(r.Addresses, func(a inventory.Address) bool { return strings.EqualFold(a.IP.String(), kept) })
 	})
 }

@@ -1,0 +1,66 @@
+package owner
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+)
+
+// ownerKeys are those by which people say whose a thing is.
+var ownerKeys = []string{"cluster", "team", "owner"}
+
+// taggedForAnother returns the evidence if r has no marker, and says that it is someone else's.
+func (c *Claims) taggedForAnother(r *inventory.Resource) string {
+	if c.On(r) != nil {
+		return ""
+	}
+	if tag := c.anothersTag(r); tag != "" {
+		return "it carries " + tag
+	}
+	return ""
+}
+
+// AnothersTag returns a tag by which something claimed says that it is someone else's, or "". A list of
+// IDs or a stack is exact, and a claim's volume bears the tags of the tenant that asked for it.
+func (c *Claims) AnothersTag(r *inventory.Resource) string {
+	tag := c.anothersTag(r)
+	if tag == "" || slices.Contains(c.declared.IDs, r.ID) || IsClaimVolume(r) ||
+		slices.ContainsFunc(c.Managers, func(m Manager) bool { return m.Resource == r || slices.Contains(m.Takes, r) }) {
+		return ""
+	}
+	return tag
+}
+
+// anothersTag returns a tag that says whose r is, if neither the declaration nor most of the servers say the same.
+func (c *Claims) anothersTag(r *inventory.Resource) string {
+	if c.Prior.underway[r.Ref] {
+		return ""
+	}
+	tags := slices.Clone(r.Tags)
+	for _, key := range slices.Sorted(maps.Keys(r.Metadata)) {
+		tags = append(tags, key+"="+r.Metadata[key])
+	}
+	for _, tag := range tags {
+		key, value, _ := strings.Cut(tag, "=")
+		telling := slices.Contains(ownerKeys, strings.ToLower(key)) ||
+			slices.ContainsFunc(c.declared.Tags, func(declared string) bool { return strings.HasPrefix(declared, key+"=") })
+		declared := value == c.declared.ID || slices.Contains(c.declared.Tags, tag) || slices.Contains(c.Names, value)
+		if telling && value != "" && !declared && !c.mostServersCarry(tag) {
+			return tag
+		}
+	}
+	return ""
+}
+
+func (c *Claims) mostServersCarry(tag string) bool {
+	most, known := c.commonTags[tag]
+	if !known {
+		servers := c.Owned(inventory.Server)
+		most = 2*len(lists.Where(servers, func(server *inventory.Resource) bool { return server.Carries(tag) })) > len(servers)
+		c.commonTags[tag] = most
+	}
+	return most
+}
