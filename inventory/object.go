@@ -54,9 +54,14 @@ type CAPIDetail struct {
 	Autoscaled bool
 	// SuppliedAddresses are the floating IPs that a user gave to an infrastructure cluster.
 	SuppliedAddresses []string
-	// Names are the IDs, names and addresses in the spec of an infrastructure cluster or a template.
+	// Names are the IDs, names, addresses and tag filters in the spec of an infrastructure cluster or a template.
 	Names []string
+	// Secrets are those in its namespace that its spec names.
+	Secrets []string
 }
+
+// TagFilter begins one of Names that selects by tags. Commas part them, since Neutron takes none in a tag.
+const TagFilter = "tags="
 
 // DeleteMachineAnnotation tells Cluster API which Machine to take when it scales down.
 const DeleteMachineAnnotation = "cluster.x-k8s.io/delete-machine"

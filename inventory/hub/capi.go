@@ -55,6 +55,7 @@ func describeCAPI(r *inventory.Resource, body content) {
 	if isInfrastructureCluster(r) || r.Object.Kind == "OpenStackMachineTemplate" {
 		detail.Names = lists.SortedSet(namesIn("spec", body["spec"]))
 	}
+	detail.Secrets = lists.SortedSet(secretsIn("spec", body["spec"]))
 	r.Shallow = r.Kind == inventory.CAPICluster
 	switch {
 	case isMachine(r):
@@ -86,10 +87,31 @@ func namesIn(key string, value any) (names []string) {
 			names = append(names, namesIn(key, entry)...)
 		}
 	case map[string]any:
+		if tags, _, _ := unstructured.NestedStringSlice(value, "tags"); key == "filter" && len(tags) > 0 {
+			names = append(names, inventory.TagFilter+strings.Join(tags, ","))
+		}
 		for key, entry := range value {
 			if key != "identityRef" {
 				names = append(names, namesIn(key, entry)...)
 			}
+		}
+	}
+	return names
+}
+
+// secretsIn returns the Secrets that are named under a key, as those of a machine's files are.
+func secretsIn(key string, value any) (names []string) {
+	switch value := value.(type) {
+	case []any:
+		for _, entry := range value {
+			names = append(names, secretsIn(key, entry)...)
+		}
+	case map[string]any:
+		if name, named := value["name"].(string); named && (key == "secret" || key == "secretRef") {
+			names = append(names, name)
+		}
+		for key, entry := range value {
+			names = append(names, secretsIn(key, entry)...)
 		}
 	}
 	return names
@@ -194,10 +216,17 @@ func (h *Hub) noteSecrets(ctx context.Context, objects []item) {
 	wg.Wait()
 }
 
-// expandClusters adds the Secrets and ConfigMaps in their namespaces that have an owner and are marked to keep.
+// expandClusters adds the Secrets and ConfigMaps in their namespaces that have an owner, and are marked to keep or named by an object.
 // Listing those is a right that unmoor can do without.
 func (h *Hub) expandClusters(ctx context.Context, g *inventory.Graph, clusters []*inventory.Resource) inventory.Listing {
 	namespaces := lists.SortedSet(lists.Map(clusters, func(r *inventory.Resource) string { return r.Object.Namespace }))
+	users := map[types.NamespacedName][]inventory.Link{}
+	for _, r := range g.OfKind(inventory.CAPIObject) {
+		for _, name := range r.Object.CAPI.Secrets {
+			secret := types.NamespacedName{Namespace: r.Object.Namespace, Name: name}
+			users[secret] = append(users[secret], inventory.Link{Rel: inventory.Refers, Ref: r.Ref, Inbound: true})
+		}
+	}
 	var listing inventory.Listing
 	for _, a := range []api{secrets, configMaps} {
 		items, err := h.readAll(ctx, scopes(a, namespaces))
@@ -205,7 +234,12 @@ func (h *Hub) expandClusters(ctx context.Context, g *inventory.Graph, clusters [
 			return inventory.Listing{Unknown: map[inventory.Kind]error{inventory.CAPIObject: err}}
 		}
 		for _, it := range items {
-			if len(it.Links) > 0 && it.MarkedToKeep() && g.Get(it.Ref) == nil {
+			var named []inventory.Link
+			if a == secrets {
+				named = users[types.NamespacedName{Namespace: it.Object.Namespace, Name: it.Name}]
+			}
+			if len(it.Links) > 0 && (it.MarkedToKeep() || len(named) > 0) && g.Get(it.Ref) == nil {
+				it.Links = append(it.Links, named...)
 				listing.Resources = append(listing.Resources, placed(it.Resource, byName(g.Named(inventory.Namespace, it.Object.Namespace))))
 			}
 		}

@@ -26,8 +26,11 @@ func InCAPI(s *Snapshot, ref spec.CAPI, prior Prior) *Claims {
 		parent := c.List[i].Resource
 		c.own("is owned by "+parent.Describe(), s.Objects(parent, inventory.Made, inventory.CAPIObject)...)
 	}
+	wanted := func(r *inventory.Resource) bool {
+		return r.MarkedToKeep() || !lists.Every(s.Subjects(r, inventory.Refers, inventory.CAPIObject), c.Owns)
+	}
 	for _, parent := range c.Owned(inventory.CAPICluster, inventory.CAPIObject) {
-		c.own("is owned by "+parent.Describe(), lists.Where(s.Objects(parent, inventory.Made, inventory.Object), (*inventory.Resource).MarkedToKeep)...)
+		c.own("is owned by "+parent.Describe(), lists.Where(s.Objects(parent, inventory.Made, inventory.Object), wanted)...)
 	}
 	for _, claim := range c.List {
 		parents := slices.Concat(s.Subjects(claim.Resource, inventory.Made, inventory.CAPIObject), s.Subjects(claim.Resource, inventory.Made, inventory.CAPICluster))
@@ -55,6 +58,10 @@ func NamedByObjects(hub *Claims) (names []string) {
 func claimNamed(c *Claims, _ spec.ClusterSpec) {
 	const why = "is named by the Cluster's objects"
 	find := func(name string, kinds ...inventory.Kind) (found []*inventory.Resource) {
+		if list, filters := strings.CutPrefix(name, inventory.TagFilter); filters {
+			tags := strings.Split(list, ",")
+			return lists.Where(inventory.Only(c.Marked(tags[0]), kinds...), func(r *inventory.Resource) bool { return lists.Every(tags, r.HasTag) })
+		}
 		for _, kind := range kinds {
 			found = append(found, byNameOrID(c.Graph, kind, name)...)
 		}

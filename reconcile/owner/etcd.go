@@ -35,3 +35,11 @@ func NamesHost(host, name string) bool {
 	label, _, _ := strings.Cut(host, ".")
 	return name != "" && (strings.EqualFold(host, name) || strings.EqualFold(label, name))
 }
+
+// MarkedAsControlPlane reports whether kops or kubespray says that a server runs the control plane or etcd.
+func MarkedAsControlPlane(server *inventory.Resource) bool {
+	inGroup := func(group string) bool {
+		return slices.Contains(strings.Split(server.Metadata["kubespray_groups"], ","), group)
+	}
+	return slices.Contains([]string{"ControlPlane", "Master"}, server.Metadata["KopsRole"]) || slices.ContainsFunc([]string{"etcd", "kube_control_plane"}, inGroup)
+}

@@ -41,6 +41,9 @@ func planCAPI(d *draft, claims *owner.Claims, policy decide.Policy) capiDeletion
 			result.blocked = cmp.Or(result.blocked,
 				decide.Decision{Keep: decide.UsedByOther, Why: "its delete would take " + r.Describe() + ", which others need", By: decision.By})
 		}
+		for _, other := range lists.Where(claims.Objects(r, inventory.Made, inventory.CAPICluster), func(other *inventory.Resource) bool { return !claims.Owns(other) }) {
+			result.blocked = cmp.Or(result.blocked, decide.Decision{Keep: decide.UsedByOther, Why: "its delete would take " + other.Describe(), By: other.Describe()})
+		}
 		if r.Kind == inventory.Object {
 			continue
 		}

@@ -161,7 +161,7 @@ func whyNotOutlived(p *Planner, d *draft, s *owner.Snapshot) string {
 	switch {
 	case !reflect.DeepEqual(d.spec(), plain) || !drift.Outlived(d.fleet.Drift.Expire, d.snapshots, s.Identity, cloud, created, d.now):
 		return "No rule of drift.expire covers it any more."
-	case root != nil && root.MarkedToKeep():
+	case root != nil && root.MarkedToKeep() || p.drift.WantedOnHub(cloud):
 		return "It is marked to be kept."
 	case root != nil && wanted(root) || slices.ContainsFunc(found.Claims.Owned(inventory.Server), wanted) || p.spokenFor(s.Identity, cloud.ID, f.Ref):
 		return "Git declares it, or has released or ignored it."

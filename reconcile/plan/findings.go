@@ -25,8 +25,9 @@ func (p *Planner) Findings(address record.Address) (project record.ProjectRecord
 	}
 	project.Ignored, project.Lapsed = p.drift.Ignored(s), p.in.Ledger.Projects[s.Identity].Lapsed
 	if complete {
-		project.Lapsed = drift.Lapsed(s, findings, project.Lapsed, p.fleet().Approve)
+		project.Lapsed = p.drift.Lapsed(s, findings, project.Lapsed)
 	}
+	project.Undeclared = p.drift.OnHub(s, p.in.Ledger.Projects[s.Identity].Undeclared)
 	project.Remains = p.drift.Remains(s)
 	project.Spared = p.spared(s.Identity, findings, complete)
 	findings = lists.Where(findings, func(f record.Finding) bool {

@@ -80,8 +80,10 @@ func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
 	}
 	projects := map[string]bool{}
 	for _, t := range targets {
-		if address, has := owner.CloudSide.Address(t.spec()); has && t.Removal.Kind() != record.OfNode {
-			projects[p.in.Snapshots.Identity(address)] = true
+		for _, address := range t.Addresses() {
+			if address.Type == record.CloudSystem && t.Removal.Kind() != record.OfNode {
+				projects[p.in.Snapshots.Identity(address)] = true
+			}
 		}
 	}
 	for identity := range projects {
@@ -152,10 +154,10 @@ func (p *Planner) UnreadUnderWay(s *owner.Snapshot) []*inventory.Resource {
 	return p.Unread(s)
 }
 
-// unreadClusters returns the Clusters of Cluster API that those targets have yet to delete.
+// unreadClusters returns the Clusters of Cluster API that those targets have yet to delete, or to take a machine from.
 func unreadClusters(s *owner.Snapshot, here []*Target) (unread []*inventory.Resource) {
 	for _, t := range here {
-		if owner.CAPISide.In(t.spec()) && t.Removal.Kind() != record.OfNode && !t.Cancelled() {
+		if owner.CAPISide.In(t.spec()) && !t.Cancelled() {
 			unread = append(unread, lists.Where(s.Named(inventory.CAPICluster, t.spec().Hub.CAPI.Name), func(r *inventory.Resource) bool {
 				return r.Shallow && r.Phase != inventory.Deleting && r.Object.Namespace == t.spec().Hub.CAPI.Namespace
 			})...)

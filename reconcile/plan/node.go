@@ -20,8 +20,9 @@ func serverRef(id string) inventory.Ref { return inventory.Ref{Kind: inventory.S
 
 // nodeRemoval is the removal of one machine from a cluster that lives on.
 type nodeRemoval struct {
-	draft *draft
-	node  spec.Node
+	draft    *draft
+	node     spec.Node
+	declared *owner.Group
 	// cluster is the whole cluster's claims in the cloud.
 	cluster *owner.Claims
 	server  *inventory.Resource // nil once it has gone
@@ -38,7 +39,7 @@ func planNode(p *Planner, d *draft) {
 	if !requireCompleteListings(d, p.groups(), owner.CloudSide, owner.CAPISide) {
 		return
 	}
-	n := &nodeRemoval{draft: d, node: *d.removal.Node, cluster: owner.InCloud(d.snapshots[address], d.spec(), p.priorOf(d))}
+	n := &nodeRemoval{draft: d, node: *d.removal.Node, declared: p.declared, cluster: owner.InCloud(d.snapshots[address], d.spec(), p.priorOf(d))}
 	if !n.findServer() {
 		return
 	}
@@ -48,11 +49,15 @@ func planNode(p *Planner, d *draft) {
 	}
 	n.rememberAddresses(p.in.Ledger.Clusters[d.removal.Cluster].Nodes)
 	own := n.claims()
+	if missed := missedRoots(d.removal, owner.BySide{owner.CloudSide: own}); n.server == nil && len(missed) > 0 {
+		d.setState(record.Released, "No server has its name, but it was known by "+words.Some(missed)+". That is left alone.")
+		return
+	}
 	holdIfProtected(d)
 	holdIfUnsigned(d)
 	if n.server != nil {
 		n.holdIfBelowMinimum()
-		n.holdIfListedElsewhere(p.declared)
+		n.holdIfListedElsewhere()
 		if file := d.target.gitNode.StillIn; file != "" && !d.removal.Begun() {
 			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still has the node, in a comment. Delete that line, or declare it again.", file))
 		}
@@ -94,6 +99,16 @@ func planNode(p *Planner, d *draft) {
 	d.steps = order.Staged(managed.settle, traffic, drain, leave, append(rest, managed.steps...), deregister)
 	// Counts of voters and replicas hold only while nothing else changes them.
 	d.exclusive = len(managed.settle) > 0 || len(traffic)+len(drain) == 0 && len(leave)+len(managed.steps) > 0
+}
+
+// otherCluster names another declared cluster that passes a test, or returns nothing.
+func (n *nodeRemoval) otherCluster(test func(spec.ClusterSpec) bool) string {
+	for _, cluster := range n.declared.Clusters {
+		if cluster.Name != n.draft.removal.Cluster && test(cluster.Spec) {
+			return cluster.Name
+		}
+	}
+	return ""
 }
 
 // serversNamed returns the cluster's own servers of that name.
@@ -157,12 +172,12 @@ func (n *nodeRemoval) otherSpellings() []string {
 }
 
 // holdIfListedElsewhere holds a node that another cluster lists, and has no server of its own for.
-func (n *nodeRemoval) holdIfListedElsewhere(declared *owner.Group) {
+func (n *nodeRemoval) holdIfListedElsewhere() {
 	d, s, name := n.draft, n.cluster.Snapshot, n.node.Name
 	if d.heldFor(record.HoldAmbiguous) {
 		return
 	}
-	if other := listedAsNode(d, declared, s, name); other != "" {
+	if other := listedAsNode(d, n.declared, s, name); other != "" {
 		d.hold(record.HoldAmbiguous, fmt.Sprintf("Cluster %s lists the node %s too, and has no other server of that name. Approving deletes it.", other, name), n.server.ID)
 	}
 }

@@ -63,6 +63,9 @@ func withDescendants(hub *owner.Claims, machine *inventory.Resource) []*inventor
 	for _, child := range hub.Objects(machine, inventory.Made, inventory.CAPIObject) {
 		all = append(append(all, child), hub.Objects(child, inventory.Made, inventory.CAPIObject)...)
 	}
+	for _, parent := range slices.Clone(all) {
+		all = append(all, hub.Objects(parent, inventory.Made, inventory.Object)...)
+	}
 	return all
 }
 

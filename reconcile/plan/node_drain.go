@@ -8,6 +8,7 @@ import (
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/order"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // planDrain returns the steps before and after the server's deletion. The Node
@@ -24,6 +25,15 @@ func (n *nodeRemoval) planDrain() (drain, deregister []*order.Step) {
 		return nil, nil
 	}
 	for _, node := range n.ownNodes(s) {
+		// Host names and private addresses repeat from cluster to cluster.
+		if other := n.otherCluster(func(other spec.ClusterSpec) bool { return other.Context == d.spec().Context }); other != "" && node.Parent == "" {
+			d.hold(record.HoldDrain, fmt.Sprintf("Cluster %s declares the same context, so Node %s may be its own. Mend the file that is wrong. "+
+				"Approving leaves that Node, and deletes the server undrained.", other, node.Name), node.ID)
+			continue
+		}
+		if node.MarkedToKeep() {
+			d.refuse(record.HoldDrain, fmt.Sprintf("Node %s carries a keep marker. Take that off, or declare the node again.", node.Name))
+		}
 		d.addEntry(node, record.ActionDelete, "is the machine's Node")
 		drained := slices.ContainsFunc(d.removal.Steps, func(step record.StepTime) bool {
 			return step.Ref == node.Ref && step.Verb == inventory.Drain && step.Error == "" && !step.Finished.Before(d.began)

@@ -29,7 +29,7 @@ func holdIfQuorumLost(d *draft, etcd *owner.Snapshot, member *inventory.Resource
 
 // planEtcd takes the node's member out of etcd, while the machine still runs.
 func (n *nodeRemoval) planEtcd(managerDoesIt bool, targets []*Target) []*order.Step {
-	d, controlPlane := n.draft, n.node.Role == spec.ControlPlane
+	d, controlPlane := n.draft, n.node.Role == spec.ControlPlane || n.server != nil && owner.MarkedAsControlPlane(n.server)
 	address, declared := owner.EtcdAddress(d.spec())
 	if !declared {
 		if controlPlane && !managerDoesIt && n.server != nil {
@@ -57,6 +57,13 @@ func (n *nodeRemoval) planEtcd(managerDoesIt bool, targets []*Target) []*order.S
 		return nil
 	}
 	member := members[0]
+	sameEtcd := func(other spec.ClusterSpec) bool {
+		return other.Etcd != nil && slices.ContainsFunc(other.Etcd.Endpoints, func(endpoint string) bool { return slices.Contains(d.spec().Etcd.Endpoints, endpoint) })
+	}
+	if other := n.otherCluster(sameEtcd); other != "" {
+		d.hold(record.HoldEtcd, fmt.Sprintf("Cluster %s declares the same etcd, so %s may be its member. Mend the file that is wrong. Approving leaves etcd alone.", other, member.Describe()), "shared")
+		return nil
+	}
 	d.addEntry(member, record.ActionDelete, "has the node's address as its peer host")
 	leaving := n.leavingMembers(etcd, member, targets)
 	holdIfQuorumLost(d, etcd, member, leaving[:slices.Index(leaving, member)+1]...)

@@ -96,6 +96,28 @@ func detachObstacle(decisions *decide.Decisions, objects, guests []*inventory.Re
 			return decision
 		}
 	}
+	return ownedObstacle(decisions, objects)
+}
+
+// ownedObstacle finds something that must stay, and that the garbage collector would take with its owner.
+func ownedObstacle(decisions *decide.Decisions, owners []*inventory.Resource) decide.Decision {
+	queue, seen := slices.Clone(owners), map[*inventory.Resource]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, edge := range decisions.Claims.Out(queue[0]) {
+			r := edge.Other
+			if edge.Rel != inventory.Made || seen[r] {
+				continue
+			}
+			why := queue[0].Describe() + " owns " + r.Describe()
+			if rival := decisions.Policy.Rival(&owner.Claim{Resource: r}); rival.Stays() {
+				return decide.Decision{Keep: decide.UsedByOther, Why: why, By: rival.By}
+			}
+			if decisions.Policy.Keeps(r) {
+				return decide.Decision{Keep: decide.UsedByOther, Why: why, By: "a keep mark or list"}
+			}
+			queue, seen[r] = append(queue, r), true
+		}
+	}
 	return decide.Decision{}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/drift"
 	"unmoor.dev/unmoor/reconcile/plan/order"
@@ -86,7 +87,7 @@ func New(in Input) *Planner {
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
 	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
 	p.keptBefore = keptBefore(in.Ledger)
-	p.drift = drift.NewFinder(in.History, in.Ledger, p.declared, owner.Groups{p.released, p.removed, p.dropped}, findingsOf(in.Targets))
+	p.drift = drift.NewFinder(in.History, in.Ledger, in.Snapshots, p.declared, owner.Groups{p.released, p.removed, p.dropped}, findingsOf(in.Targets))
 	return p
 }
 
@@ -100,10 +101,18 @@ func (p *Planner) At(snapshots owner.Snapshots, now time.Time) *Planner {
 // Listed is At for the first listing, in which the hubs tell more of the clusters that Cluster API has made in a cloud.
 func (p *Planner) Listed(snapshots owner.Snapshots, now time.Time) *Planner {
 	later := p.At(snapshots, now)
-	if slices.ContainsFunc(p.declared.Clusters, func(c *owner.Cluster) bool { return owner.CloudSide.In(c.Spec) && owner.CAPISide.In(c.Spec) }) {
+	if slices.ContainsFunc(snapshots.Addresses(), func(address record.Address) bool {
+		return address.Type == record.HubSystem && snapshots[address].Listed() && p.hasCAPI(snapshots[address])
+	}) {
 		return New(later.in)
 	}
 	return later
+}
+
+// hasCAPI reports whether a hub has Clusters of Cluster API, or is said to by Git or the ledger.
+func (p *Planner) hasCAPI(hub *owner.Snapshot) bool {
+	return len(hub.OfKind(inventory.CAPICluster))+len(p.in.Ledger.Projects[hub.Identity].Undeclared) > 0 ||
+		slices.ContainsFunc(p.declared.In(hub.Identity), func(at owner.Location) bool { return at.Side == owner.CAPISide })
 }
 
 // Input returns what the planner works from.

@@ -106,6 +106,13 @@ func (p *Planner) rival(d *draft, s *owner.Snapshot, own *owner.Claim) decide.De
 			return decide.Decision{Keep: decide.UsedByOther, Why: "cluster " + other + " lists it as a node", By: "cluster " + other}
 		}
 	}
+	if own.Kind == inventory.Namespace {
+		for _, at := range p.declared.In(s.Identity) {
+			if at.Side == owner.CAPISide && at.Cluster.Spec.Hub.CAPI.Namespace == own.Name {
+				return decide.Decision{Keep: decide.Shared, Why: "cluster " + at.Cluster.Name + " is declared in it", By: "cluster " + at.Cluster.Name}
+			}
+		}
+	}
 	for _, group := range []*owner.Group{p.declared, p.released, p.waiting} {
 		for _, other := range group.On(s).Of(own.Resource) {
 			by := "cluster " + other.Cluster.Name

@@ -80,8 +80,18 @@ type ProjectRecord struct {
 	Ignored []Ignored `json:"ignored,omitempty"`
 	// Lapsed is the approved tokens whose resources have been in use since.
 	Lapsed []string `json:"lapsed,omitempty"`
+	// Undeclared is a hub's Clusters of Cluster API that Git does not account for, whether or not they are findings.
+	Undeclared []HubCluster `json:"undeclared,omitempty"`
 	// Problems is what kept the last pass from seeing all of it.
 	Problems []string `json:"problems,omitempty"`
+}
+
+// HubCluster is a Cluster of Cluster API.
+type HubCluster struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Wanted is set if it is marked to keep, or ignored.
+	Wanted bool `json:"wanted,omitempty"`
 }
 
 // Ignored is a leftover, and the token by which it was ignored.

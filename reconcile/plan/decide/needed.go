@@ -179,7 +179,7 @@ func attachedElsewhere(c *owner.Claims, claim *owner.Claim) Decision {
 // nameStranger names the server or load balancer behind a port, address or member.
 func (d *Decisions) nameStranger(r *inventory.Resource) string {
 	for _, edge := range d.Claims.Out(r) {
-		if !d.Claims.Owns(edge.Other) && (edge.Rel == inventory.PartOf || edge.Rel == inventory.PointsAt && r.Kind == inventory.FloatingIP) {
+		if !d.Claims.Owns(edge.Other) && (edge.Rel == inventory.PartOf && r.Object == nil || edge.Rel == inventory.PointsAt && r.Kind == inventory.FloatingIP) {
 			return d.nameStranger(edge.Other)
 		}
 	}

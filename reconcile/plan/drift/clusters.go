@@ -24,7 +24,7 @@ func (s *search) findClusters() {
 	for _, found := range all {
 		cloud := found.Cluster.Spec.OpenStack
 		switch {
-		case cloud != nil && cloud.Provisioner == spec.CAPO && s.finder.known[cloud.ID]:
+		case cloud != nil && cloud.Provisioner == spec.CAPO && s.finder.known[cloud.ID], s.finder.WantedOnHub(cloud):
 		case !found.Running():
 			remains = append(remains, found)
 			continue

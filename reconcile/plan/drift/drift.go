@@ -42,6 +42,8 @@ type Finder struct {
 	ignored map[string][]record.Ignored
 	// spoken has the names of clusters that are in the repository without being declared, or are ignored.
 	spoken map[string]bool
+	// wantedOnHub is by the name that Cluster API's provider gives a cluster.
+	wantedOnHub map[string]bool
 
 	found registry.Map[*owner.Snapshot, result]
 }
@@ -53,13 +55,13 @@ type result struct {
 }
 
 // NewFinder takes every cluster that Git accounts for, and the findings that are being deleted.
-func NewFinder(history *spec.History, ledger *record.Ledger, declared *owner.Group, others owner.Groups, cleanups []record.Finding) *Finder {
+func NewFinder(history *spec.History, ledger *record.Ledger, snapshots owner.Snapshots, declared *owner.Group, others owner.Groups, cleanups []record.Finding) *Finder {
 	groups := append(owner.Groups{declared}, others...)
 	f := &Finder{
 		declared: declared, groups: groups, remains: remainsByProject(maps.Values(ledger.Removals), history.Fleet.Spec.Drift.Ignore), approved: history.Fleet.Spec.Approve,
 		kept: map[string]bool{}, deleted: map[string][]spec.OpenStack{}, known: map[string]bool{}, earlier: map[inventory.Ref]record.Finding{},
 	}
-	f.ignore, f.spoken = history.Fleet.Spec.Drift.Ignore, map[string]bool{}
+	f.ignore, f.spoken, f.wantedOnHub = history.Fleet.Spec.Drift.Ignore, map[string]bool{}, map[string]bool{}
 	f.ignored = ignoredByProject(ledger, f.ignore)
 	for _, name := range history.Mentioned {
 		f.spoken[name] = true
@@ -98,6 +100,7 @@ func NewFinder(history *spec.History, ledger *record.Ledger, declared *owner.Gro
 			}
 		}
 	}
+	f.heedHubs(snapshots, ledger)
 	return f
 }
 

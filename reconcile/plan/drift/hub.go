@@ -12,8 +12,14 @@ import (
 func (s *search) findHubLeftovers() {
 	for _, kind := range []inventory.Kind{inventory.AddOn, inventory.Work, inventory.RoleBinding, inventory.SigningRequest} {
 		for _, r := range s.OfKind(kind) {
-			if name := owner.ManagedClusterOf(r); isOrphan(s.snapshot, r) {
-				s.addLeftover(r, "It is for ManagedCluster "+name+", which does not exist.")
+			// An add-on takes its works along.
+			if !isOrphan(s.snapshot, r) || slices.ContainsFunc(s.Objects(r, inventory.Made, inventory.Work), s.wanted) {
+				continue
+			}
+			name := owner.ManagedClusterOf(r)
+			f := s.addLeftover(r, "It is for ManagedCluster "+name+", which does not exist.")
+			if f != nil && (s.finder.known[name] || s.spokenFor(name) || slices.ContainsFunc(s.Named(inventory.Namespace, name), s.keep.Keeps)) {
+				f.Proposable = false
 			}
 		}
 	}

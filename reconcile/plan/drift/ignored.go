@@ -72,13 +72,20 @@ func (f *Finder) searchAround(s *owner.Snapshot) result {
 }
 
 // Lapsed returns the approved tokens whose resource a pass has seen in use. They were given for a time that is over.
-func Lapsed(s *owner.Snapshot, findings []record.Finding, earlier, approved []string) []string {
-	unmatched := lists.Where(approved, func(token string) bool {
-		return !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Token == token })
+func (f *Finder) Lapsed(s *owner.Snapshot, findings []record.Finding, earlier []string) []string {
+	unmatched := lists.Where(f.approved, func(token string) bool {
+		return !slices.ContainsFunc(findings, func(finding record.Finding) bool { return finding.Token == token })
 	})
-	lapsed := lists.Where(earlier, func(token string) bool { return slices.Contains(approved, token) })
+	lapsed := lists.Where(earlier, func(token string) bool { return slices.Contains(f.approved, token) })
+	f.eachApproved(s, func(r *inventory.Resource, remnant record.Remnant, _ string) {
+		// While its teardown lasts, kept data is on the removed cluster's own servers.
+		ofRemoved := slices.ContainsFunc(f.groups[1:], func(group *owner.Group) bool { return len(group.On(s).Of(r)) > 0 })
+		if r.OnServer() && !ofRemoved || len(f.declared.On(s).Of(r)) > 0 {
+			lapsed = append(lapsed, remnant.Token)
+		}
+	})
 	if len(unmatched) == 0 || s.Address.Type != record.CloudSystem {
-		return lapsed
+		return lists.SortedSet(lapsed)
 	}
 	for _, r := range s.All() {
 		if token := Token(record.Leftover, s.Identity, r); r.Phase == inventory.Ready && slices.Contains(unmatched, token) {
