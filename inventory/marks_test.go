@@ -22,7 +22,7 @@ func TestTheKeepMarkCountsAsPeopleTypeIt(t *testing.T) {
 
 func TestTheKeepMarkCountsInADescription(t *testing.T) {
 	for text, want := range map[string]bool{
-		"unmoor-keep": true, "Shared with the DBAs (unmoor-keep).": true, "unmoor-keep=true": true,
+		"unmoor-keep": true, "Shared with the DBAs (unmoor-keep).": true, "unmoor-keep=true": true, "Unmoor: keep": true,
 		"": false, "unmoor-keeper": false, "Does unmoor keep this?": false,
 	} {
 		if got := (&inventory.Resource{Description: text}).MarkedToKeep(); got != want {

@@ -196,7 +196,7 @@ func (c *change) meantForASource(name string) (string, error) {
 	return "", nil
 }
 
-// rewritten says so if another tool's document was saved over a cluster's own file, or a generator's file has taken its place.
+// rewritten says so if another tool's document was saved over a cluster's own file, or a file of another form has taken its place.
 func (c *change) rewritten(name, own string) (string, error) {
 	c.indexCopies()
 	// What is unreadable or still names the cluster is left to the search of the tip.
@@ -209,6 +209,14 @@ func (c *change) rewritten(name, own string) (string, error) {
 			if !strings.HasPrefix(line, "#") && line != "---" {
 				return "another document was saved over " + own, nil
 			}
+		}
+	}
+	for _, other := range c.arrived {
+		if base := path.Base(other); c.declares(other) || !strings.HasPrefix(base, name+".") && !strings.HasPrefix(base, path.Base(own)+".") {
+			continue
+		}
+		if file, err := c.anyFile(other); err != nil || !slices.Contains(file.Mentions, name) && file.Unreadable == nil {
+			return "the same commit added " + other + ", which is named for it", err
 		}
 	}
 	for _, other := range slices.Concat(c.edited, c.arrived) {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -98,8 +99,8 @@ func (f *File) Fleet(name string) (Fleet, Errors) {
 func (f *File) add(root *yaml.Node, left *budget) *Error {
 	ours := says(root, "apiVersion", APIVersion)
 	isCluster, isFleet := ours && says(root, "kind", KindCluster), ours && says(root, "kind", KindFleet)
-	if len(f.Clusters)+len(f.Fleets) > 0 && !ours && root.Column > 1 && root.Style&yaml.FlowStyle == 0 && len(root.Content) > 0 && lookup(root, "kind").Kind == 0 {
-		f.Errors = append(f.Errors, errorAt(root, `this is indented like a part of the document above: remove the "---" between them`))
+	if len(f.Clusters)+len(f.Fleets) > 0 && !ours && seemsCutOff(root) {
+		f.Errors = append(f.Errors, errorAt(root, `this looks like a part of the document above: remove the "---" between them`))
 	}
 	if !isCluster && !isFleet {
 		return f.addForeign(root, left)
@@ -123,6 +124,13 @@ func (f *File) add(root *yaml.Node, left *budget) *Error {
 	}
 	f.Errors, f.Warnings = append(f.Errors, d.errors...), append(f.Warnings, d.warnings...)
 	return nil
+}
+
+// seemsCutOff reports whether a document has no kind, and is indented or has a field that protects something.
+func seemsCutOff(root *yaml.Node) bool {
+	has := func(key string) bool { return lookup(root, key).Kind != 0 }
+	indented := root.Column > 1 && root.Style&yaml.FlowStyle == 0 && len(root.Content) > 0
+	return !has("kind") && (indented || slices.ContainsFunc([]string{"nodes", "onRemove", "keep"}, has))
 }
 
 func (f *File) mention(name string, document *yaml.Node) {

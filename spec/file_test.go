@@ -376,5 +376,7 @@ func BenchmarkRefusal(b *testing.B) {
 
 func TestASeparatorInsideAClusterIsAnError(t *testing.T) {
 	f := spec.Parse([]byte(declares("a") + "\n---\n  onRemove: hold\n"))
-	same(t, `:9:3: this is indented like a part of the document above: remove the "---" between them`, f.Errors.Error())
+	same(t, `:9:3: this looks like a part of the document above: remove the "---" between them`, f.Errors.Error())
+	f = spec.Parse([]byte(declares("a") + "\n---\nnodes:\n- name: w-3\n"))
+	same(t, `:9:1: this looks like a part of the document above: remove the "---" between them`, f.Errors.Error())
 }

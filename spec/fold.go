@@ -55,6 +55,8 @@ type run struct {
 	// Began is the date of the commit Since.
 	Began     time.Time
 	Protected bool `json:",omitempty"`
+	// LostMark is set once a document with a keep mark has gone from its folder.
+	LostMark bool `json:",omitempty"`
 	// Released is as in Removal.
 	Released time.Time `json:",omitzero"`
 	// NodeSince has the commit that began each listed node's run.
@@ -149,6 +151,9 @@ func (f *Fold) settle() error {
 		case places != nil:
 			f.declare(f.Declared[name], places[0])
 		}
+	}
+	if err := f.noteLostMarks(); err != nil {
+		return err
 	}
 	for _, name := range removed {
 		f.end(name)
@@ -248,6 +253,9 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 func (f *Fold) end(name string) {
 	r := f.Declared[name]
 	delete(f.Declared, name)
+	if r.LostMark {
+		r.Cluster.Spec = held(r.Cluster.Spec)
+	}
 	f.retire(&ending{
 		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected, Released: r.Released},
 		Order:   f.Count, Commits: f.authors(name),

@@ -145,5 +145,8 @@ type NodeRemoval struct {
 	Under ClusterSpec
 }
 
-// Limit returns the cluster's spec with those protections. Lifting one later does not reach back to this node.
-func (r NodeRemoval) Limit(now ClusterSpec) ClusterSpec { return narrow(now, r.Under) }
+// Limit returns the cluster's spec with those protections. Lifting one later does not reach back to this node,
+// and purge speaks only of the whole cluster.
+func (r NodeRemoval) Limit(now ClusterSpec) ClusterSpec {
+	return narrow(narrow(now, r.Under), ClusterSpec{OnRemove: OnRemoveDelete})
+}

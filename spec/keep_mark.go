@@ -16,7 +16,7 @@ var keepSpellings = regexp.MustCompile(`^(?i)\s*([\w.-]+/)?unmoor(\.dev)?[-_./:=
 // IsKeepMark reports whether a tag or a key is the mark that keeps something from every removal.
 func IsKeepMark(text string) bool { return keepSpellings.MatchString(text) }
 
-var keepWord = regexp.MustCompile(`(?i)\bunmoor(\.dev)?[-_./:=]keep\b`)
+var keepWord = regexp.MustCompile(`(?i)\bunmoor(\.dev)?([-_./]| ?[:=] ?)keep\b`)
 
 // HasKeepMark reports whether the mark is a word of some text, such as a description.
 func HasKeepMark(text string) bool { return keepWord.MatchString(text) }
@@ -54,6 +54,29 @@ func (c *change) lostKeepMarks() (names []string, _ error) {
 		}
 	}
 	return names, nil
+}
+
+// noteLostMarks remembers the clusters whose folder has lost a marked document, since the rest may go in a later commit.
+func (f *Fold) noteLostMarks() error {
+	t := f.tree
+	for name := range t.settled.entries {
+		was := t.former(name)
+		if !isDocument(name) || t.entry(name).Content != "" || was.Content == "" || was.Special != "" {
+			continue
+		}
+		for folder := range foldersOf(name) {
+			for _, s := range t.finder.byPath[folder] {
+				data, err := t.Library.data(name, was)
+				if err != nil {
+					return err
+				}
+				if r := f.Declared[s.name]; r != nil && keepKeys.Match(toUTF8(data)) {
+					r.LostMark = true
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // hadKeepMark reports whether a mark went with a source's cluster: from one of its files, from its folder, from a

@@ -17,12 +17,12 @@ func init() { kinds[inventory.SecurityGroup] = securityGroups.kind(listSecurityG
 type securityGroup struct {
 	standard
 	Rules []struct {
-		ID, Direction string
-		RemoteGroupID string `json:"remote_group_id"`
+		ID, Direction, Description string
+		RemoteGroupID              string `json:"remote_group_id"`
 	} `json:"security_group_rules"`
 }
 
-// listSecurityGroups also lists the rules that name another group, since Neutron deletes them with that group.
+// listSecurityGroups also lists the rules that name another group, since Neutron deletes them with that group, and those that are marked to keep.
 func listSecurityGroups(r *reading) ([]*inventory.Resource, error) {
 	all, err := listOwn[securityGroup](r, securityGroups, "security_group_rules")
 	var listed []*inventory.Resource
@@ -30,13 +30,17 @@ func listSecurityGroups(r *reading) ([]*inventory.Resource, error) {
 		group := g.as(inventory.SecurityGroup)
 		listed = append(listed, group)
 		for _, one := range g.Rules {
-			if one.RemoteGroupID == "" || one.RemoteGroupID == g.ID {
-				continue
+			rule := &inventory.Resource{Ref: ref(inventory.GroupRule, one.ID), Name: one.Direction + " rule of " + group.Label(), Description: one.Description, Parent: g.ID}
+			if one.RemoteGroupID != "" && one.RemoteGroupID != g.ID {
+				link(group, inventory.Refers, inventory.SecurityGroup, one.RemoteGroupID)
+				link(rule, inventory.PartOf, inventory.SecurityGroup, one.RemoteGroupID)
 			}
-			link(group, inventory.Refers, inventory.SecurityGroup, one.RemoteGroupID)
-			rule := &inventory.Resource{Ref: ref(inventory.GroupRule, one.ID), Name: one.Direction + " rule of " + group.Label(), Parent: g.ID}
-			link(rule, inventory.PartOf, inventory.SecurityGroup, one.RemoteGroupID)
-			listed = append(listed, rule)
+			if rule.MarkedToKeep() {
+				link(rule, inventory.PartOf, inventory.SecurityGroup, g.ID)
+			}
+			if len(rule.Links) > 0 {
+				listed = append(listed, rule)
+			}
 		}
 	}
 	return listed, err

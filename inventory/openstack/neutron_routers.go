@@ -108,6 +108,7 @@ func listBareRoutes(r *reading) ([]*inventory.Resource, error) {
 	for _, router := range all {
 		for _, route := range router.Routes {
 			resource := &inventory.Resource{Ref: ref(inventory.Route, route.id(router.ID)), Name: route.Destination + " via " + route.NextHop, Parent: router.ID}
+			resource.Range, _ = netip.ParsePrefix(route.Destination) // Neutron has checked it.
 			link(resource, inventory.PartOf, inventory.Router, router.ID)
 			listed = append(listed, resource)
 		}

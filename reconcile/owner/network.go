@@ -102,7 +102,7 @@ func claimRouting(c *Claims, _ spec.ClusterSpec) {
 	for _, end := range c.Owned(inventory.Subnet, inventory.Router) {
 		for _, iface := range c.Subjects(end, inventory.Uses, inventory.RouterInterface) {
 			if !strangersUplink(c, iface) {
-				c.Add(iface, Claim{Why: "attaches the cluster's " + end.Describe(), Doubt: interfaceDoubt(c, iface)})
+				c.Add(iface, Claim{Why: "attaches the cluster's " + end.Describe(), Doubt: interfaceDoubt(c, iface), StaysWith: strangersRouteThrough(c, iface)})
 			}
 		}
 	}
@@ -130,6 +130,22 @@ func claimRouting(c *Claims, _ spec.ClusterSpec) {
 	for _, router := range c.Owned(inventory.Router) {
 		c.AddParts(router, Remote)
 	}
+}
+
+// strangersRouteThrough returns a route on another's router that leads through an interface to somewhere beyond the cluster, or nil.
+func strangersRouteThrough(c *Claims, iface *inventory.Resource) *inventory.Resource {
+	if c.Prior.underway[iface.Ref] || slices.ContainsFunc(c.Objects(iface, inventory.Uses, inventory.Subnet), c.Owns) {
+		return nil
+	}
+	for _, route := range c.Subjects(iface, inventory.PointsAt, inventory.Route) {
+		toCluster := slices.ContainsFunc(c.Owned(inventory.Subnet), func(subnet *inventory.Resource) bool {
+			return route.Range.Bits() > 0 && subnet.Range.Overlaps(route.Range)
+		})
+		if !toCluster && !slices.ContainsFunc(c.Objects(route, inventory.PartOf, inventory.Router), c.Owns) {
+			return route
+		}
+	}
+	return nil
 }
 
 func interfaceDoubt(c *Claims, iface *inventory.Resource) Doubt {

@@ -9,6 +9,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // What has the cluster's exact marker, and shows in some other way that it is not to go.
@@ -89,6 +90,8 @@ func TestAClustersFileThatWasSavedOverOrConvertedIsASlip(t *testing.T) {
 	for name, files := range map[string]gittest.Files{
 		"kops's manifest": {Path("prod"): "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata:\n  name: prod\n"},
 		"a kubeconfig":    {Path("prod"): "apiVersion: v1\nkind: Config\ncurrent-context: admin\n"},
+		"encrypted":       {Path("prod"): gittest.Gone, "clusters/prod.enc.yaml": "apiVersion: ENC[AES256_GCM,data:eA==]\nkind: ENC[AES256_GCM,data:eA==]\n"},
+		"a template":      {Path("prod"): gittest.Gone, Path("prod") + ".j2": "metadata:\n  name: {{ name }}\n"},
 		"Jsonnet":         {Path("prod"): gittest.Gone, "clusters/all.jsonnet": "local c = import 'c.libsonnet';\nc.kops('prod')\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -122,4 +125,78 @@ func TestANodeThatIsCommentedOutIsHeldUntilItsLineGoes(t *testing.T) {
 	if _, left := w.State()[prod.Workers[1].Ref]; left {
 		t.Error("the node is left")
 	}
+}
+
+func TestWhatIsKeptKeepsWhatItWouldGoWith(t *testing.T) {
+	for name, build := range map[string]func(w *World, prod *stage.Cluster) []inventory.Ref{
+		"a DNS record": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			address := prod.Service(stage.Service{Name: "web"}).Address
+			prod.Declared.Keep = []string{"shop.example.org"}
+			return []inventory.Ref{prod.Builder.RegisteredRecord(w.Zone("example.org"), "shop.example.org", address.Address, prod.Name), address.Ref}
+		},
+		"a port forwarding": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			operator := w.As("operator")
+			forwarding := operator.PortForwarding(operator.FloatingIP(stage.Label{}, stage.Port{}), prod.Workers[0].Port, 22)
+			prod.Declared.Keep = []string{forwarding.ID}
+			return []inventory.Ref{forwarding, prod.Workers[0].Port.Ref}
+		},
+		"a group's rule": func(w *World, _ *stage.Cluster) []inventory.Ref {
+			group, neutron := w.staged("prod", inventory.SecurityGroup), w.Client(stage.Neutron)
+			_, err := neutron.Post(w.t.Context(), neutron.ServiceURL("security-group-rules"), map[string]map[string]string{"security_group_rule": {
+				"security_group_id": w.As("operator").SecurityGroup(stage.Named("db")).ID, "direction": "ingress", "remote_group_id": group.ID, "description": "unmoor-keep",
+			}}, nil, nil)
+			w.check(err)
+			return []inventory.Ref{group}
+		},
+		"a stranger's route to beyond the cluster": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			operator, lan, router := office(w)
+			operator.Route(router, "192.0.2.0/24", operator.Uplink(prod.Router, lan).Address)
+			return []inventory.Ref{prod.Router}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			prod := w.Kops("prod", stage.Layout{Workers: 1})
+			stay := build(w, prod)
+			w.Declare(prod, w.Bystander())
+			w.Remove("prod")
+			w.Run("apply")
+			after := w.State()
+			for _, ref := range append(stay, prod.Workers[0].Ref) {
+				if _, left := after[ref]; left == (ref.Kind == inventory.Server) {
+					t.Errorf("%v is left: %v", ref, left)
+				}
+			}
+		})
+	}
+}
+
+func TestPurgeLeavesTheDataOfANode(t *testing.T) {
+	w := New(t)
+	edge := w.newEdge("10.0.0", "w-1", "w-2")
+	volume := w.As("operator").Volume(stage.Named("postgres"))
+	w.Attach(volume, edge.servers["w-2"])
+	edge.declared.Spec.OnRemove = spec.OnRemovePurge
+	edge.list("w-1", "w-2")
+	w.Run("apply")
+	edge.list("w-1")
+	w.Run("apply")
+	after := w.State()
+	_, dataLeft := after[volume]
+	if _, serverLeft := after[edge.servers["w-2"].Ref]; serverLeft || !dataLeft {
+		t.Errorf("the server is left: %v, and the volume: %v", serverLeft, dataLeft)
+	}
+}
+
+func TestAKeepMarkCountsWhenItsFolderGoesInTwoCommits(t *testing.T) {
+	w := New(t)
+	w.Kops("prod", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	files := Fleet(`{gracePeriod: 0s, sources: [{match: "k/{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["k/prod/cluster.yaml"], files["k/prod/README.md"] = "metadata:\n  annotations: {unmoor-keep: 'true'}\n", "prod\n"
+	w.Commit("Add", files)
+	w.Run("apply")
+	w.Commit("Remove", gittest.Files{"k/prod/cluster.yaml": gittest.Gone})
+	w.Commit("Remove the rest", gittest.Files{"k/prod/README.md": gittest.Gone})
+	w.Run("apply").expectHold("prod", record.HoldProtected)
 }

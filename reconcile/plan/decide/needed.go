@@ -59,14 +59,16 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 		// A volume is also kept by keeping its server.
 		return d.Policy.Keeps(r) || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Keep == Keepsake
 	})...)
+	users = append(users, d.Claims.Snapshot.RecordsAt(claim.Resource)...) // Whoever got the address next could answer for that name.
 	for _, edge := range d.Claims.In(claim.Resource) {
 		switch edge.Rel {
 		case inventory.Uses, inventory.BootsFrom, inventory.Refers, inventory.PartOf:
 			if d.DetachedBy(edge.Other) == nil && !d.letsGo(edge.Other, claim) {
 				users = append(users, edge.Other)
 			}
-		case inventory.Made:
-			if d.Policy.Keeps(edge.Other) {
+		case inventory.Made, inventory.PointsAt:
+			// Neutron deletes a forwarding with its port.
+			if (edge.Rel == inventory.Made || edge.Other.Kind == inventory.PortForwarding) && d.Policy.Keeps(edge.Other) {
 				users = append(users, edge.Other)
 			}
 		}

@@ -151,11 +151,7 @@ func (s *search) idle(r *inventory.Resource) bool {
 
 // ClaimLeftover claims a leftover with its parts, and the router interfaces that hold it.
 func ClaimLeftover(c *owner.Claims, r *inventory.Resource, reason string) {
-	claim := owner.Claim{Why: reason}
-	if records := c.Snapshot.RecordsAt(r); len(records) > 0 {
-		claim.StaysWith = records[0] // Whoever got the address next could answer for that name.
-	}
-	c.Add(r, claim)
+	c.Add(r, owner.Claim{Why: reason})
 	c.AddParts(r, owner.Proved)
 	for _, end := range append(c.Subjects(r, inventory.PartOf, inventory.Subnet), r) {
 		for _, iface := range c.Subjects(end, inventory.Uses, inventory.RouterInterface) {

@@ -52,7 +52,8 @@ func (c *cascade) add(s *owner.Snapshot, resources ...*inventory.Resource) {
 		}
 		c.seen[r.Ref], c.all = true, append(c.all, Taken{r, s})
 		for _, edge := range s.In(r) {
-			if edge.Rel == inventory.PartOf || edge.Rel == inventory.DiesWith && !c.spared[edge.Other.Ref] {
+			forwards := edge.Rel == inventory.PointsAt && edge.Other.Kind == inventory.PortForwarding
+			if forwards || edge.Rel == inventory.PartOf || edge.Rel == inventory.DiesWith && !c.spared[edge.Other.Ref] {
 				c.add(s, edge.Other)
 			}
 		}

@@ -137,10 +137,10 @@ func (c *checker) whyItStays(t Taken) string {
 	return ""
 }
 
-// needsLine is false for what controllers make and drop as they go, and for the rules between the cluster's own security groups.
+// needsLine is false for what controllers make and drop as they go, for a port's forwardings, and for the rules between the cluster's own security groups.
 func (c *checker) needsLine(r *inventory.Resource) bool {
 	_, inOwnGroup := c.actions[inventory.Ref{Kind: inventory.SecurityGroup, ID: r.Parent}]
-	return r.Kind != inventory.Object && r.Kind != inventory.CAPIObject && (r.Kind != inventory.GroupRule || !inOwnGroup)
+	return !slices.Contains([]inventory.Kind{inventory.Object, inventory.CAPIObject, inventory.PortForwarding}, r.Kind) && (r.Kind != inventory.GroupRule || !inOwnGroup)
 }
 
 // claimant names another cluster that is proved to have the resource.
