@@ -22,8 +22,8 @@ func TestTheKeepMarkCountsAsPeopleTypeIt(t *testing.T) {
 
 func TestTheKeepMarkCountsInADescription(t *testing.T) {
 	for text, want := range map[string]bool{
-		"unmoor-keep": true, "Shared with the DBAs (unmoor-keep).": true, "unmoor-keep=true": true, "Unmoor: keep": true,
-		"": false, "unmoor-keeper": false, "Does unmoor keep this?": false,
+		"unmoor-keep": true, "Shared with the DBAs (unmoor-keep).": true, "unmoor-keep=true": true, "Unmoor: keep": true, "unmoor keep": true, "/metadata/labels/unmoor.dev~1keep": true,
+		"": false, "unmoor-keeper": false, "unmoor keeps nothing": false,
 	} {
 		if got := (&inventory.Resource{Description: text}).MarkedToKeep(); got != want {
 			t.Errorf("%q keeps: %v, want %v", text, got, want)

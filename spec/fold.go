@@ -357,7 +357,7 @@ func (f *Fold) LastValid() (*History, error) {
 	for _, e := range nodes {
 		h.RemovedNodes = append(h.RemovedNodes, e.NodeRemoval)
 	}
-	byPolicy := len(f.Fleet.Spec.Drift.Expire)+len(f.Fleet.Spec.Drift.Delete) > 0
+	byPolicy := len(f.Fleet.Spec.Drift.Expire)+len(f.Fleet.Spec.Drift.Delete)+len(f.Fleet.Spec.Approve) > 0
 	if len(f.Removed) == 0 && !byPolicy {
 		return h, nil
 	}

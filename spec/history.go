@@ -46,7 +46,7 @@ type History struct {
 	// reason, as last declared, by path. It leaves out those that this fleet has taken over,
 	// by declaring the same name and infrastructure.
 	NeighboursRemoved []Declaration
-	// Mentioned is set where drift.expire or drift.delete is. It has, in order, the name and the id in every document of the
+	// Mentioned is set where drift.expire, drift.delete or approve is. It has, in order, the name and the id in every document of the
 	// repository that is, or seems meant as, a Cluster, be it mistyped or outside paths. With sources,
 	// it also has what those may have missed.
 	Mentioned []string

@@ -16,7 +16,8 @@ var keepSpellings = regexp.MustCompile(`^(?i)\s*([\w.-]+/)?unmoor(\.dev)?[-_./:=
 // IsKeepMark reports whether a tag or a key is the mark that keeps something from every removal.
 func IsKeepMark(text string) bool { return keepSpellings.MatchString(text) }
 
-var keepWord = regexp.MustCompile(`(?i)\bunmoor(\.dev)?([-_./]| ?[:=] ?)keep\b`)
+// keepWord finds the mark anywhere in a text: as a word, as a key, or in the path of a JSON patch.
+var keepWord = regexp.MustCompile(`(?i)\bunmoor(\.dev)?([-_./ ]?|~1|["']?\s*[:=]\s*["']?)keep\b`)
 
 // HasKeepMark reports whether the mark is a word of some text, such as a description.
 func HasKeepMark(text string) bool { return keepWord.MatchString(text) }
@@ -25,9 +26,6 @@ func (m Metadata) markedToKeep() bool {
 	return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(m.Labels)), maps.Keys(m.Annotations)), IsKeepMark)
 }
 
-// keepKeys finds the mark as a key anywhere in a document.
-var keepKeys = regexp.MustCompile(`(?i)\bunmoor(\.dev)?([-_./]?keep["']?\s*:|["']?\s*:\s*["']?keep\b)`)
-
 // lostKeepMarks returns the documents from which the change took a keep mark, among those that a source reads and those that went.
 func (c *change) lostKeepMarks() (names []string, _ error) {
 	count := func(name string, e Entry) (int, error) {
@@ -35,7 +33,7 @@ func (c *change) lostKeepMarks() (names []string, _ error) {
 			return 0, nil
 		}
 		data, err := c.Library.data(name, e)
-		return len(keepKeys.FindAllIndex(toUTF8(data), -1)), err
+		return len(keepWord.FindAllIndex(toUTF8(data), -1)), err
 	}
 	for name := range c.settled.entries {
 		if !isDocument(name) || !c.finder.reads(name) && c.entry(name).Content != "" {
@@ -70,7 +68,7 @@ func (f *Fold) noteLostMarks() error {
 				if err != nil {
 					return err
 				}
-				if r := f.Declared[s.name]; r != nil && keepKeys.Match(toUTF8(data)) {
+				if r := f.Declared[s.name]; r != nil && keepWord.Match(toUTF8(data)) {
 					r.LostMark = true
 				}
 			}

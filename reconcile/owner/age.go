@@ -31,9 +31,9 @@ func disputeOlder(c *Claims, cluster spec.ClusterSpec) {
 	}
 }
 
-// OutlastsNode reports whether a floating IP is the cluster's rather than that of the node which it is on.
-func (c *Claims) OutlastsNode(address *inventory.Resource) bool {
-	return strings.HasPrefix(address.Description, "fip-api.") || strings.HasPrefix(address.Description, capoDescription) ||
+// OutlastsNode reports whether a floating IP is the cluster's, or another node's, rather than that of the node which it is on.
+func (c *Claims) OutlastsNode(address *inventory.Resource, node string) bool {
+	return strings.HasPrefix(address.Description, "fip-") && address.Description != "fip-"+node || strings.HasPrefix(address.Description, capoDescription) ||
 		slices.ContainsFunc(c.Objects(address, inventory.PointsAt, inventory.Port), func(port *inventory.Resource) bool {
 			return longBefore(address.Created, port.Created)
 		})

@@ -52,7 +52,7 @@ func planCloud(d *draft, claims *owner.Claims, policy decide.Policy, capi *capiD
 		// Its controllers would make again whatever was taken from a Cluster that stays.
 		decisions.Overrule(decide.Decision{Keep: capi.blocked.Keep, Why: "the Cluster API Cluster cannot go yet", By: capi.blocked.By}, decisions.Going()...)
 	}
-	holdIfTaggedForOthers(d, decisions)
+	holdIfTaggedForOthers(d, claims, decisions.Going(), nil)
 	steps := sweep(d, decisions, deletes)
 	// The lead may end before other descendants do.
 	order.Postpone(lists.Where(steps, func(step *order.Step) bool { return slices.Contains(step.After, capi.lead) }))

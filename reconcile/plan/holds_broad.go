@@ -8,7 +8,6 @@ import (
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
-	"unmoor.dev/unmoor/reconcile/plan/decide"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -62,10 +61,11 @@ func holdIfIslands(d *draft, claims *owner.Claims) {
 }
 
 // holdIfTaggedForOthers holds a removal that would delete what says that it is someone else's.
-func holdIfTaggedForOthers(d *draft, decisions *decide.Decisions) {
+// The node is nil unless only that server goes, and its tags are then those of its pool.
+func holdIfTaggedForOthers(d *draft, cluster *owner.Claims, going []*inventory.Resource, node *inventory.Resource) {
 	var examples, tags []string
-	for _, r := range decisions.Going() {
-		if tag := decisions.Claims.AnothersTag(r); tag != "" {
+	for _, r := range going {
+		if tag := cluster.AnothersTag(r); tag != "" && (node == nil || !node.Carries(tag)) {
 			examples, tags = append(examples, r.Describe()+" carries "+tag), append(tags, tag)
 		}
 	}

@@ -77,6 +77,7 @@ func planNode(p *Planner, d *draft) {
 	}
 	steps := sweep(d, decisions, managed.deletes)
 	holdIfKeepMisses(d, own)
+	holdIfTaggedForOthers(d, n.cluster, decisions.Going(), n.server)
 	if n.server != nil && !decisions.Goes(n.server) {
 		// A machine that stays keeps its place in the cluster too.
 		if decision := decisions.For(n.server); decision.Keep == decide.Keepsake || decision.Keep == decide.Shared {
@@ -161,13 +162,13 @@ func (n *nodeRemoval) rememberAddresses(onRecord []record.NodeRecord) {
 	}
 }
 
-// otherSpellings returns the declared nodes that are the server's ID, or its name with a domain, other case or other separators.
+// otherSpellings returns the declared nodes that are the server's ID or address, or its name with a domain, other case or other separators.
 func (n *nodeRemoval) otherSpellings() []string {
 	plain := strings.NewReplacer("-", "", "_", "").Replace
 	own := plain(strings.ToLower(n.node.Name)) + "."
 	return lists.Where(lists.Map(n.draft.spec().Nodes, func(node spec.Node) string { return node.Name }), func(name string) bool {
 		other := plain(strings.ToLower(name)) + "."
-		return name == n.server.ID || strings.HasPrefix(other, own) || strings.HasPrefix(own, other)
+		return name == n.server.ID || slices.Contains(n.server.IPs(), name) || strings.HasPrefix(other, own) || strings.HasPrefix(own, other)
 	})
 }
 

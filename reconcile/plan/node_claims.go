@@ -52,7 +52,7 @@ func (n *nodeRemoval) narrowed(claim owner.Claim) owner.Claim {
 		!slices.Contains(n.cluster.Objects(n.server, inventory.BootsFrom, inventory.Volume), claim.Resource) {
 		claim.Relation, claim.Why = owner.Data, "is a data volume attached to the node"
 	}
-	if claim.Kind == inventory.FloatingIP && claim.Relation == owner.Own && n.cluster.OutlastsNode(claim.Resource) {
+	if claim.Kind == inventory.FloatingIP && claim.Relation == owner.Own && n.cluster.OutlastsNode(claim.Resource, n.node.Name) {
 		claim.Relation, claim.Why, claim.Mark = owner.Reserved, "is on the node, but was not allocated for it", ""
 	}
 	if owner.IsClaimVolume(claim.Resource) {

@@ -57,6 +57,8 @@ func chooseState(d *draft) {
 		d.setState(record.Deleting, "Waiting for another removal to finish first.")
 	case len(d.missedRoots) > 0:
 		d.setState(record.Released, "Nothing more matches its declaration, but it was known by "+words.Some(d.missedRoots)+". That is left alone.")
+	case r.Kind() == record.OfCluster && hasKind(r.Resources, inventory.Server) && lists.Every(r.Resources, func(e record.Entry) bool { return e.Outcome == record.OutcomeKept }):
+		d.setState(record.Released, "Nothing was deleted: all that is left of it is kept, servers included."+mayBeLeft(*r))
 	default:
 		d.setState(record.Deleted, deletedSummary(*r))
 	}
@@ -91,9 +93,6 @@ func deletedSummary(r record.Removal) string {
 	deleted, unverified := withOutcome(r.Resources, record.OutcomeDeleted), len(withOutcome(r.Resources, record.OutcomeUnverified))
 	lost := len(withOutcome(r.Resources, record.OutcomeLost))
 	if len(deleted)+unverified+lost == 0 {
-		if slices.ContainsFunc(r.Resources, func(e record.Entry) bool { return e.Kind == inventory.Server }) {
-			return "Nothing was deleted: all that is left of it is kept, servers included." + mayBeLeft(r)
-		}
 		return "Nothing of it was left to delete." + mayBeLeft(r)
 	}
 	summary := "Deleted " + words.Count(len(deleted), "resource")

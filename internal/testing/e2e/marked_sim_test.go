@@ -200,3 +200,52 @@ func TestAKeepMarkCountsWhenItsFolderGoesInTwoCommits(t *testing.T) {
 	w.Commit("Remove the rest", gittest.Files{"k/prod/README.md": gittest.Gone})
 	w.Run("apply").expectHold("prod", record.HoldProtected)
 }
+
+func TestANodeLeavesAnotherTeamsAddressAndAnotherNodes(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 3})
+	names, operator := serverNames(prod.Workers...), w.As("operator")
+	moved := operator.FloatingIP(stage.Label{Description: "fip-" + names[0]}, prod.Workers[1].Port)
+	operator.FloatingIP(stage.Label{Description: "fip-" + names[2], Tags: []string{"team=dba"}}, prod.Workers[2].Port)
+	w.Write(withNodes(Declaration(prod), names...))
+	w.Write(withNodes(Declaration(prod), names[0]))
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+	after := w.State()
+	for ref, want := range map[inventory.Ref]bool{moved.Ref: true, prod.Workers[1].Ref: false, prod.Workers[2].Ref: true} {
+		if _, left := after[ref]; left != want {
+			t.Errorf("%v is left: %v, want %v", ref, left, want)
+		}
+	}
+}
+
+func TestAnAdoptionWithASlipHoldsAnApprovedCluster(t *testing.T) {
+	for path, id := range map[string]string{"elsewhere/lab.yaml": "lab.example", Path("lab.example"): "lab.exmaple"} {
+		t.Run(id, func(t *testing.T) {
+			w := New(t)
+			adopted := Declaration(w.Kops("lab.example", stage.Layout{Workers: 1}))
+			adopted.Spec.OpenStack.ID = id
+			w.Declare(w.Bystander())
+			token := w.tokenOfFinding(func(f record.Finding) bool { return f.Type == record.Undeclared })
+			before := w.State()
+			files := Fleet("{approve: [" + token + "]}")
+			files[path] = string(spec.Marshal(adopted))
+			w.Commit("Approve, and adopt after all", files)
+			if run := w.Run("apply"); run.Code != 3 {
+				t.Errorf("apply exits with %d, want 3", run.Code)
+			}
+			w.ExpectState(before)
+		})
+	}
+}
+
+func TestARemovalThatKeepsEverythingEndsAsReleased(t *testing.T) {
+	w := New(t)
+	_, lan, _ := office(w)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan})
+	prod.Declared.Keep = []string{prod.Workers[0].ID}
+	w.Declare(prod, w.Bystander())
+	before := w.State()
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Released, "prod")
+	w.ExpectState(before)
+}

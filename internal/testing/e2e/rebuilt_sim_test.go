@@ -226,7 +226,7 @@ func TestAKeptServersVolumeKeepsItsSnapshotAndBackup(t *testing.T) {
 	w.Run("apply")
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.Run("apply").Expect(0, record.Released, "prod")
 	w.ExpectNoWritesTo(volume, snapshot, backup)
 }
 
