@@ -19,12 +19,22 @@ const janitorKeepKey = "janitor.capi.azimuth-cloud.com/keep"
 
 // MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's, with any value.
 func (r *Resource) MarkedToKeep() bool {
-	return slices.ContainsFunc(r.Tags, spec.IsKeepMark) || spec.HasKeepMark(r.Description) || hasKeepKey(r.Metadata) || r.Object != nil && hasKeepKey(r.Object.Annotations)
+	return slices.ContainsFunc(r.Tags, spec.IsKeepMark) || spec.HasKeepMark(r.Description) || hasKeepKey(r.Metadata) ||
+		r.Object != nil && hasKeepKey(r.Object.Annotations)
 }
 
 func hasKeepKey(entries map[string]string) bool {
 	for key, value := range entries {
-		if key == janitorKeepKey || spec.IsKeepMark(key) || spec.IsKeepMark(value) || strings.EqualFold(key, "unmoor") && strings.EqualFold(value, "keep") {
+		if key == janitorKeepKey || spec.IsKeepMark(key) || listsKeepMark(value) || strings.EqualFold(key, "unmoor") && strings.EqualFold(value, "keep") {
+			return true
+		}
+	}
+	return false
+}
+
+func listsKeepMark(value string) bool {
+	for item := range strings.SplitSeq(value, ",") {
+		if spec.IsKeepMark(item) {
 			return true
 		}
 	}

@@ -30,3 +30,11 @@ func TestTheKeepMarkCountsInADescription(t *testing.T) {
 		}
 	}
 }
+
+func TestTheKeepMarkCountsInAListOfValues(t *testing.T) {
+	for value, want := range map[string]bool{"db, unmoor-keep": true, "db,keep": false} {
+		if got := (&inventory.Resource{Metadata: map[string]string{"tags": value}}).MarkedToKeep(); got != want {
+			t.Errorf("%q keeps: %v, want %v", value, got, want)
+		}
+	}
+}

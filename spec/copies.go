@@ -163,7 +163,7 @@ func (c *change) takenUp(files []string, name, word string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if gained.hasInCode(name) {
+		if gained.hasInCode(name) || gained.hasInCode(word) {
 			return "the same commit put its name into " + other, nil
 		}
 		for _, file := range files {

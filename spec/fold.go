@@ -398,7 +398,7 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 			}
 		} else {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e))
-			r.FromManifests, r.LeftOver = e.Trace.Manifests, found.left[e.Trace.Folder]
+			r.FromManifests, r.LeftOver, r.Word = e.Trace.Manifests, found.left[e.Trace.Folder], e.Trace.Word
 			for _, content := range e.Trace.Contents {
 				if copies := found.declaring[content]; copies != nil {
 					r.Copies = append(r.Copies, copies)

@@ -112,15 +112,17 @@ type Removal struct {
 	LeftOver []string
 	// Copies has, for each file of a source's cluster, the files at the tip that are the same and declare another.
 	Copies [][]string
+	// Word is what its source's paths called it.
+	Word string `json:",omitempty"`
 	// Successor names a cluster, declared at that commit or any later one, that
 	// points at the same infrastructure: the same cloud, region, provisioner and
 	// id or tags, the same ManagedCluster, or the same Cluster API Cluster.
 	Successor string
 }
 
-// CopiedInto reports whether a copy of one of its files declares that cluster.
+// CopiedInto reports whether a copy of one of its files, or a path with its name, declares that cluster.
 func (r Removal) CopiedInto(other Declaration) bool {
-	return slices.ContainsFunc(r.Copies, func(paths []string) bool {
+	return r.Word != "" && slices.Contains(wordsIn(other.Path), r.Word) || slices.ContainsFunc(r.Copies, func(paths []string) bool {
 		// They are in order, so the first at or after a folder is in it if any is.
 		at, found := slices.BinarySearch(paths, other.Path)
 		return found || isFolder(other.Path) && at < len(paths) && strings.HasPrefix(paths[at], other.Path)

@@ -92,6 +92,21 @@ func (c *change) hadKeepMark(was place, folder string) (bool, error) {
 			return err == nil, err
 		}
 	}
+	return c.leftKeepMark(was, folder)
+}
+
+// leftKeepMark reports whether a mark is still in a cluster's files, or in its folder.
+func (c *change) leftKeepMark(was place, folder string) (bool, error) {
+	for _, name := range slices.Concat(was.paths, c.copies.byWord[was.word].sorted()) {
+		e, own := c.entry(name), folder != "" && strings.HasPrefix(name, folder)
+		// A file may have the manifests of several clusters.
+		if e.Content == "" || e.Special != "" || !isDocument(name) || !own && (!slices.Contains(was.paths, name) || c.declares(name)) {
+			continue
+		}
+		if data, err := c.Library.data(name, e); err != nil || keepWord.Match(toUTF8(data)) {
+			return err == nil, err
+		}
+	}
 	return false, nil
 }
 

@@ -9,22 +9,22 @@ import (
 
 // linkAddressPairs ties each port to the unbound ports whose addresses it may answer for: such a port
 // exists only to reserve a virtual address. A whole range, which routing nodes are given too, counts
-// only for ports with no name.
+// only for ports with no name. A virtual address may also be plugged into a server as a further port.
 func linkAddressPairs(listed []*inventory.Resource, index portIndex) {
 	type place struct {
 		network string
 		ip      netip.Addr
 	}
-	unbound, nameless := map[place]string{}, map[string][]*inventory.Resource{}
+	virtual, nameless := map[place]string{}, map[string][]*inventory.Resource{}
 	for _, r := range listed {
-		if r.Device != "" {
+		if r.Device != "" && (index.byID[r.ID].server() == "" || len(index.byDevice[r.Device]) < 2) {
 			continue
 		}
 		network := index.byID[r.ID].NetworkID
 		for _, address := range r.Addresses {
-			unbound[place{network, address.IP}] = r.ID
+			virtual[place{network, address.IP}] = r.ID
 		}
-		if r.Name == "" {
+		if r.Name == "" && r.Device == "" {
 			nameless[network] = append(nameless[network], r)
 		}
 	}
@@ -34,7 +34,7 @@ func linkAddressPairs(listed []*inventory.Resource, index portIndex) {
 		for _, pair := range p.AddressPairs {
 			allowed := prefixOf(pair.Address)
 			if allowed.IsSingleIP() {
-				reserved = append(reserved, unbound[place{p.NetworkID, allowed.Addr()}])
+				reserved = append(reserved, virtual[place{p.NetworkID, allowed.Addr()}])
 				continue
 			}
 			for _, other := range nameless[p.NetworkID] {

@@ -71,7 +71,7 @@ func claimBalancer(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Reso
 	// The last user to leave takes it along, whichever cluster it was first made for.
 	deserted := bare && len(tags) == 0 && c.Prior.Actions[balancer.Ref] == record.ActionUntag
 	switch {
-	case userMade || marked && m.strangers+m.unseen > 0 || taggedForOthers:
+	case userMade || marked && m.strangers+m.unseen > 0 || taggedForOthers || hasIdleUser(c, balancer, m):
 		claimShareOf(c, balancer)
 		if c.On(balancer) == nil && m.strangers == 0 && m.unseen > 0 && namedFor(c, balancer) {
 			c.Add(balancer, Claim{Why: "was made for a Service of cluster " + svc.Cluster}.unless(servesUnseen))
@@ -103,6 +103,23 @@ func claimBalancer(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Reso
 	default:
 		claimShareOf(c, balancer)
 	}
+}
+
+// hasIdleUser reports whether a load balancer that serves the cluster also has a Service without members, which may be a neighbour's.
+func hasIdleUser(c *Claims, balancer *inventory.Resource, m members) bool {
+	if c.Prior.underway[balancer.Ref] || m.ours == 0 && c.Prior.Actions[balancer.Ref] != record.ActionUntag {
+		return false
+	}
+	mayBeAnothers := func(tag string) bool {
+		user, _ := serviceNamed(serviceName, tag)
+		return !slices.Contains(c.ownNames(), user.Cluster)
+	}
+	hasMembers := func(pool *inventory.Resource) bool {
+		return len(c.Subjects(pool, inventory.PartOf, inventory.Member)) > 0
+	}
+	return slices.ContainsFunc(c.Subjects(balancer, inventory.PartOf, inventory.Listener), func(listener *inventory.Resource) bool {
+		return slices.ContainsFunc(ServiceTags(listener), mayBeAnothers) && !slices.ContainsFunc(c.Objects(listener, inventory.Refers, inventory.Pool), hasMembers)
+	}) && strangerBeside(c, balancer) != nil
 }
 
 // strangerBeside returns a server that is not the cluster's on a load balancer's subnet, or nil.

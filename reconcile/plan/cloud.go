@@ -31,6 +31,12 @@ func planCloud(d *draft, claims *owner.Claims, policy decide.Policy, capi *capiD
 		managers = []owner.Manager{m}
 	}
 	decisions := decideWithManagers(d, claims, policy, managers)
+	for _, m := range claims.Managers {
+		// A stack or a Magnum cluster that is kept goes on running.
+		if policy.Keeps(m.Resource) {
+			decisions.Overrule(decide.Decision{Keep: decide.Keepsake, Why: m.Describe() + " stays, and needs it", By: m.Describe()}, decisions.Going()...)
+		}
+	}
 
 	var deletes []order.ManagerDelete
 	for _, m := range managers {

@@ -55,6 +55,10 @@ func (n *nodeRemoval) narrowed(claim owner.Claim) owner.Claim {
 	if claim.Kind == inventory.FloatingIP && claim.Relation == owner.Own && n.cluster.OutlastsNode(claim.Resource, n.node.Name) {
 		claim.Relation, claim.Why, claim.Mark = owner.Reserved, "is on the node, but was not allocated for it", ""
 	}
+	elsewhere := func(port *inventory.Resource) bool { return port.Device != claim.Device }
+	if claim.Kind == inventory.Port && slices.ContainsFunc(n.cluster.Subjects(claim.Resource, inventory.Refers, inventory.Port), elsewhere) {
+		claim.Relation, claim.Why, claim.Mark = owner.Retained, "has an address that another machine may answer for", ""
+	}
 	if owner.IsClaimVolume(claim.Resource) {
 		claim.Relation, claim.Why = owner.Retained, "belongs to a claim whose pod moves to another node"
 	}

@@ -94,6 +94,20 @@ func listedAsNode(d *draft, declared *owner.Group, s *owner.Snapshot, name strin
 	return ""
 }
 
+// userElsewhere returns a server with that key pair in another project that was listed, or nil. A key pair is its user's, in all of them.
+func userElsewhere(snapshots owner.Snapshots, here *owner.Snapshot, key inventory.Ref) *inventory.Resource {
+	for _, address := range snapshots.Addresses() {
+		if s := snapshots[address]; address.Type == record.CloudSystem && s.Listed() && s.Identity != here.Identity {
+			for _, server := range s.OfKind(inventory.Server) {
+				if slices.ContainsFunc(server.Links, func(link inventory.Link) bool { return link.Ref == key }) {
+					return server
+				}
+			}
+		}
+	}
+	return nil
+}
+
 // rival keeps what a declared, released or waiting cluster claims with no more doubt than the removed one.
 func (p *Planner) rival(d *draft, s *owner.Snapshot, own *owner.Claim) decide.Decision {
 	t := d.target
@@ -104,6 +118,11 @@ func (p *Planner) rival(d *draft, s *owner.Snapshot, own *owner.Claim) decide.De
 	if own.Kind == inventory.Server && t.Removal.Kind() != record.OfNode {
 		if other := listedAsNode(d, p.declared, s, own.Name); other != "" {
 			return decide.Decision{Keep: decide.UsedByOther, Why: "cluster " + other + " lists it as a node", By: "cluster " + other}
+		}
+	}
+	if own.Kind == inventory.KeyPair {
+		if user := userElsewhere(d.snapshots, s, own.Ref); user != nil {
+			return decide.Decision{Keep: decide.Shared, Why: user.Describe() + " in another project uses it", By: user.Describe()}
 		}
 	}
 	if own.Kind == inventory.Namespace {

@@ -141,11 +141,10 @@ func TestWhatIsKeptKeepsWhatItWouldGoWith(t *testing.T) {
 			return []inventory.Ref{forwarding, prod.Workers[0].Port.Ref}
 		},
 		"a group's rule": func(w *World, _ *stage.Cluster) []inventory.Ref {
-			group, neutron := w.staged("prod", inventory.SecurityGroup), w.Client(stage.Neutron)
-			_, err := neutron.Post(w.t.Context(), neutron.ServiceURL("security-group-rules"), map[string]map[string]string{"security_group_rule": {
+			group := w.staged("prod", inventory.SecurityGroup)
+			w.byHand(stage.Neutron, "POST", map[string]any{"security_group_rule": map[string]string{
 				"security_group_id": w.As("operator").SecurityGroup(stage.Named("db")).ID, "direction": "ingress", "remote_group_id": group.ID, "description": "unmoor-keep",
-			}}, nil, nil)
-			w.check(err)
+			}}, "security-group-rules")
 			return []inventory.Ref{group}
 		},
 		"a stranger's route to beyond the cluster": func(w *World, prod *stage.Cluster) []inventory.Ref {
@@ -248,4 +247,103 @@ func TestARemovalThatKeepsEverythingEndsAsReleased(t *testing.T) {
 	w.Remove("prod")
 	w.Run("apply").Expect(0, record.Released, "prod")
 	w.ExpectState(before)
+}
+
+func TestAKeptStackOrMagnumClusterStaysWhole(t *testing.T) {
+	for name, build := range map[string]func(*World) *stage.Cluster{
+		"Magnum": func(w *World) *stage.Cluster { return w.Magnum("prod", stage.Small) },
+		"Heat":   func(w *World) *stage.Cluster { return w.Stack("prod", stage.StackLayout{Workers: 1, API: true}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			prod := build(w)
+			prod.Service(stage.Service{Name: "web"})
+			prod.Declared.Keep = []string{prod.Root.ID}
+			w.Declare(prod, w.Bystander())
+			before := w.State()
+			w.Remove("prod")
+			w.Run("apply").Expect(0, record.Released, "prod")
+			w.ExpectState(before)
+		})
+	}
+}
+
+func TestANeighboursServiceWithNoMembersKeepsASharedLoadBalancer(t *testing.T) {
+	for _, maker := range []string{"prod", "green"} {
+		t.Run(maker, func(t *testing.T) {
+			w := New(t)
+			_, lan, _ := office(w)
+			prod, green := w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan}), w.Tagged("green", stage.Layout{Workers: 1, Subnet: lan})
+			web, mail := stage.Service{Name: "web", Editable: true}, stage.Service{Name: "mail", Port: 25, NoMembers: true, Editable: true}
+			var balancer stage.LoadBalancer
+			if maker == "prod" {
+				balancer = prod.Service(web)
+				green.Share(balancer, mail)
+			} else {
+				balancer = green.Service(mail)
+				prod.Share(balancer, web)
+			}
+			w.Declare(prod, green)
+			w.Remove("prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod")
+			after, listeners := w.State(), 0
+			for ref := range after {
+				if ref.Kind == inventory.Listener {
+					listeners++
+				}
+			}
+			if _, left := after[balancer.Address.Ref]; !left || listeners != 1 {
+				t.Errorf("the address is left: %v, and %d listeners", left, listeners)
+			}
+		})
+	}
+}
+
+func TestANodeLeavesAVirtualAddressThatIsPluggedIntoIt(t *testing.T) {
+	w := New(t)
+	edge := w.newEdge("10.0.0", "gw-1", "gw-2")
+	virtual := edge.Builder.Port(stage.PortSpec{Label: edge.label("ingress"), Subnet: edge.Subnet})
+	address := edge.Builder.FloatingIP(edge.label(""), virtual)
+	w.byHand(stage.Nova, "POST", map[string]any{"interfaceAttachment": map[string]string{"port_id": virtual.ID}}, "servers", edge.servers["gw-2"].ID, "os-interface")
+	w.Pair(edge.servers["gw-1"].Port, virtual.Address)
+	edge.list("gw-1", "gw-2")
+	edge.list("gw-1")
+	w.Run("apply").Expect(0, record.Declared, edge.Name)
+	after := w.State()
+	for ref, want := range map[inventory.Ref]bool{virtual.Ref: true, address.Ref: true, edge.servers["gw-2"].Ref: false} {
+		if _, left := after[ref]; left != want {
+			t.Errorf("%v is left: %v, want %v", ref, left, want)
+		}
+	}
+}
+
+func TestASourcesClusterThatIsFoldedIntoAFileOrStillMarkedIsHeld(t *testing.T) {
+	for hold, files := range map[record.HoldKind]gittest.Files{
+		record.HoldSlip:      {"envs/all.yaml": "clusters:\n  shop: {size: 3}\n"},
+		record.HoldProtected: {"envs/shop/kustomization.yaml": "commonLabels: {unmoor-keep: 'true'}\n"},
+	} {
+		t.Run(string(hold), func(t *testing.T) {
+			w := New(t)
+			w.Kops("shop-cluster", stage.Layout{Workers: 1})
+			w.Declare(w.Bystander())
+			first := Fleet(`{gracePeriod: 0s, sources: [{match: "envs/{name}/values.yaml", cluster: {metadata: {name: "{name}-cluster"}, ` +
+				`spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+			first["envs/shop/values.yaml"], first["envs/shop/kustomization.yaml"] = "size: 3\n", files["envs/shop/kustomization.yaml"]+"resources: []\n"
+			w.Commit("Add", first)
+			w.Commit("Refactor", gittest.Files{"envs/shop/values.yaml": gittest.Gone, "envs/all.yaml": files["envs/all.yaml"] + "region: east\n"})
+			w.Run("apply").expectHold("shop-cluster", hold)
+		})
+	}
+}
+
+func TestASourcesFolderThatIsRewrittenElsewhereFirstIsHeld(t *testing.T) {
+	w := New(t)
+	w.Kops("dev-shop", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	files := Fleet(`{gracePeriod: 0s, sources: [{match: "envs/{env}/{name}/", cluster: {metadata: {name: "{env}-{name}"}, spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["envs/dev/shop/values.yaml"] = "size: 3\n"
+	w.Commit("Add", files)
+	w.Commit("Copy", gittest.Files{"envs/sandbox/shop/values.yaml": "workers: 4\n"})
+	w.Commit("Remove", gittest.Files{"envs/dev/shop/values.yaml": gittest.Gone})
+	w.Run("apply").expectHold("dev-shop", record.HoldSibling)
 }

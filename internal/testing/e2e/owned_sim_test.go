@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gophercloud/gophercloud/v2"
-
 	"unmoor.dev/unmoor/internal/testing/sim/etcd"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
@@ -272,9 +270,7 @@ func TestARenamedNodeEndsAsReleased(t *testing.T) {
 	edge := w.newEdge("10.0.0", "w-1", "w-2")
 	edge.list("w-1", "w-2")
 	w.Run("apply")
-	nova := w.Client(stage.Nova)
-	_, err := nova.Put(t.Context(), nova.ServiceURL("servers", edge.servers["w-2"].ID), map[string]map[string]string{"server": {"name": "ingress"}}, nil, &gophercloud.RequestOpts{OkCodes: []int{200}})
-	w.check(err)
+	w.byHand(stage.Nova, "PUT", map[string]any{"server": map[string]string{"name": "ingress"}}, "servers", edge.servers["w-2"].ID)
 	before := w.State()
 	edge.list("w-1", "ingress")
 	if removals := w.Run("apply").Cluster(edge.Name).Removals; len(removals) != 1 || removals[0].State != record.Released {
@@ -294,9 +290,7 @@ func TestTheTokenOfKeptDataLapsesOnceItIsInUse(t *testing.T) {
 	w.Commit("Approve", Fleet("{approve: ["+token+"]}"))
 	w.Run("apply")
 
-	nova := w.Client(stage.Nova)
-	_, err := nova.Delete(t.Context(), nova.ServiceURL("servers", next.Workers[0].ID, "os-volume_attachments", volume.ID), nil)
-	w.check(err)
+	w.byHand(stage.Nova, "DELETE", nil, "servers", next.Workers[0].ID, "os-volume_attachments", volume.ID)
 	w.SimCloud.Settle()
 	w.tokenOfFinding(func(f record.Finding) bool { return f.Ref == volume && f.Lapsed })
 	if _, left := w.State()[volume]; !left {
