@@ -145,8 +145,15 @@ func (f *Fold) heed() {
 }
 
 func (r *Removal) protect(by Declaration, a aside) {
-	r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, by.Cluster.Spec)
+	r.narrowBy(by.Cluster.Spec)
 	r.WasProtected = r.WasProtected || a.held
+}
+
+func (r *Removal) narrowBy(by ClusterSpec) {
+	r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, by)
+	if by.GracePeriod != nil && by.OnRemove != OnRemovePurge {
+		r.GraceSeconds = max(r.GraceSeconds, by.GracePeriod.Seconds())
+	}
 }
 
 func (r *Removal) heed(word lastWord, a aside) {

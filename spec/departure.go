@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"unmoor.dev/unmoor/internal/words"
 )
 
 // change is what has happened to a tree since it was last settled, as far as it bears on removals.
@@ -141,12 +143,28 @@ func (c *change) depart(r *ending) (err error) {
 	if r.Doubt != "" || err != nil {
 		return err
 	}
+	if other := c.namedAround(was.word); other != "" {
+		r.Doubt = "the same commit added " + other + ", which is named for it"
+		return nil
+	}
 	r.Doubt, err = c.copied(was, files, name)
 	if r.Doubt != "" || err != nil {
 		return err
 	}
 	r.Doubt, err = c.takenUp(files, name, was.word)
 	return err
+}
+
+// namedAround returns a new file that declares nothing, and whose name or new folder has a word with more around it.
+func (c *change) namedAround(word string) string {
+	around := func(part string) bool { return part != word && words.Has(part, word) }
+	for _, name := range c.arrived {
+		newFolder := func(part string) bool { return around(part) && c.former(folderFor(name, part)).Content == "" }
+		if !c.declares(name) && slices.ContainsFunc(wordsIn(name), newFolder) {
+			return name
+		}
+	}
+	return ""
 }
 
 // copied says so if another file has taken the place of the cluster's, or is nearly a copy of it.

@@ -8,13 +8,13 @@ import (
 
 // choices lists the values of each type that has a fixed set. Each provisioner adds itself.
 var choices = map[reflect.Type][]string{
-	reflect.TypeFor[OnRemove]():     words(OnRemoveDelete, OnRemoveHold, OnRemoveRelease, OnRemovePurge),
-	reflect.TypeFor[Policy]():       words(Keep, Delete),
-	reflect.TypeFor[Role]():         words(ControlPlane, Worker, Gateway),
-	reflect.TypeFor[LeftoverKind](): words(LeftoverKinds...),
+	reflect.TypeFor[OnRemove]():     asText(OnRemoveDelete, OnRemoveHold, OnRemoveRelease, OnRemovePurge),
+	reflect.TypeFor[Policy]():       asText(Keep, Delete),
+	reflect.TypeFor[Role]():         asText(ControlPlane, Worker, Gateway),
+	reflect.TypeFor[LeftoverKind](): asText(LeftoverKinds...),
 }
 
-func words[T ~string](values ...T) []string {
+func asText[T ~string](values ...T) []string {
 	out := make([]string, len(values))
 	for i, v := range values {
 		out[i] = string(v)

@@ -186,13 +186,23 @@ func (f *Fold) authors(name string) []string {
 
 // overrideRemoved lets an override protect or release a cluster whose files have gone, whichever source it is under.
 func (f *Fold) overrideRemoved(names []string) {
-	if _, changed := f.tree.settled.entries[f.tree.fleetPath()]; changed {
-		names = overridden(f.Fleet.Spec.Sources).sorted()
+	_, edited := f.tree.settled.entries[f.tree.fleetPath()]
+	if !edited && len(names) == 0 {
+		return
 	}
 	for _, source := range f.Fleet.Spec.Sources {
-		for _, name := range names {
-			if e, override := f.Removed[name], source.Overrides[name]; e != nil && override != nil {
-				e.Last.Cluster.Spec = narrow(e.Last.Cluster.Spec, override.protections())
+		for _, name := range slices.Sorted(maps.Keys(source.Overrides)) {
+			override := source.Overrides[name]
+			// A rename may have left the override under the old name.
+			for range len(f.Removed) {
+				e := f.Removed[name]
+				if e == nil {
+					break
+				}
+				if edited || slices.Contains(names, name) {
+					e.narrowBy(override.protections())
+				}
+				name = e.Successor
 			}
 		}
 	}
@@ -339,17 +349,14 @@ func (f *Fold) LastValid() (*History, error) {
 	h.NeighboursRemoved = f.neighboursRemoved()
 	f.approvals(h)
 	var nodes []nodeEnding
+	strays := f.strayOverrides()
 	for _, name := range slices.Sorted(maps.Keys(f.Declared)) {
 		r := f.Declared[name]
 		h.Declared = append(h.Declared, r.Declaration)
 		for _, node := range slices.Sorted(maps.Keys(r.RemovedNodes)) {
 			e := *r.RemovedNodes[node]
 			e.Added, e.Unsigned = r.AddedNodes[e.Commit.Hash], f.unsigned(e.Commits)
-			for _, name := range []string{r.Path, f.tree.fleetPath()} {
-				if file := f.tree.files[name]; file != nil && slices.Contains(file.InComments, node) {
-					e.StillIn = name
-				}
-			}
+			e.Doubt = f.nodeDoubt(r.Declaration, node, strays)
 			nodes = append(nodes, e)
 		}
 	}
@@ -415,6 +422,19 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		all = append(all, r)
 	}
 	return all, nil
+}
+
+// nodeDoubt says why the removal of a node may not have been meant as it stands.
+func (f *Fold) nodeDoubt(cluster Declaration, node string, strays []string) string {
+	for _, name := range []string{cluster.Path, f.tree.fleetPath()} {
+		if file := f.tree.files[name]; file != nil && slices.Contains(file.InComments, node) {
+			return name + " still has the node, in a comment"
+		}
+	}
+	if typo := meantFor(cluster.Name(), strays); typo != "" {
+		return "there is an override for " + typo + ", which is no cluster's name"
+	}
+	return ""
 }
 
 // strayOverrides returns the names under overrides that no cluster has, or has had.

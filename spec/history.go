@@ -93,6 +93,8 @@ type Removal struct {
 	WasProtected bool
 	// Released is the date of the last removal before this one, if that released the same infrastructure.
 	Released time.Time `json:",omitzero"`
+	// GraceSeconds is the longest grace period that an override, or a merged or invalid commit, last asked for.
+	GraceSeconds float64 `json:",omitempty"`
 	// Recalled is set if only a bookmark tells of it. Nothing may be deleted for it.
 	Recalled bool
 	// Unsigned is the hash of a commit that made the removal, and that no allowed key signed.
@@ -141,8 +143,8 @@ type NodeRemoval struct {
 	Unsigned string
 	// Added names the nodes that the same commit added to the cluster.
 	Added []string
-	// StillIn is the file that has the entry in a comment, if one does.
-	StillIn string
+	// Doubt says why it may not have been meant, as when the entry is only commented out.
+	Doubt string
 	// Under is the protections of the cluster when the entry went, those of merged and invalid commits included.
 	Under ClusterSpec
 }

@@ -108,6 +108,12 @@ func (s *server) describe(a api, object metav1.Object, body content) item {
 		describeCAPI(r, body)
 	case inventory.Node:
 		r.Parent, r.Addresses = body.serverID(), body.addresses()
+		for _, used := range field[[]any](body, "status", "volumesInUse") {
+			// The driver's name, and the volume's ID after a caret or a slash.
+			name, _ := used.(string)
+			volume := inventory.Ref{Kind: inventory.Volume, ID: name[strings.LastIndexAny(name, "^/")+1:]}
+			r.Links = append(r.Links, inventory.Link{Rel: inventory.Refers, Ref: volume})
+		}
 		if field[bool](body, "spec", "unschedulable") {
 			r.Status = "unschedulable"
 			if r.Object.Annotations[cordonAnnotation] != "" {

@@ -13,7 +13,7 @@ const CSIClusterKey = "cinder.csi.openstack.org/cluster"
 
 // IsClaimVolume reports whether a volume driver made r for a PersistentVolumeClaim.
 func IsClaimVolume(r *inventory.Resource) bool {
-	return r.Metadata[CSIClusterKey] != "" || r.Metadata["csi.storage.k8s.io/pv/name"] != "" || r.Metadata["kubernetes.io/created-for/pv/name"] != ""
+	return r.Description == "Created by OpenStack Cinder CSI driver" || r.Metadata[CSIClusterKey] != "" || r.Metadata["csi.storage.k8s.io/pv/name"] != "" || r.Metadata["kubernetes.io/created-for/pv/name"] != ""
 }
 
 // HoldsData reports whether r is users' data, whatever marker it carries. Of the kinds that

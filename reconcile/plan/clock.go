@@ -58,6 +58,9 @@ func gracePeriod(d *draft) time.Duration {
 			longest = max(longest, cmp.Or(cluster.GracePeriod, &d.fleet.GracePeriod).Duration)
 		}
 	}
+	if git := d.target.git; git != nil && !d.removal.Purges() {
+		longest = max(longest, time.Duration(git.GraceSeconds*float64(time.Second)))
+	}
 	return longest
 }
 

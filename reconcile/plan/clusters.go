@@ -28,6 +28,14 @@ func declaredClusters(history *spec.History, ledger *record.Ledger, snapshots ow
 	})
 }
 
+// namedOnHub returns what a cluster's objects of Cluster API name in its cloud, as far as the hub was listed.
+func namedOnHub(snapshots owner.Snapshots, cluster spec.ClusterSpec) []string {
+	if hub := onHub(snapshots, cluster); hub != nil {
+		return owner.NamedByObjects(hub)
+	}
+	return nil
+}
+
 func sameAddresses(a, b spec.ClusterSpec) bool {
 	return slices.Equal(owner.Addresses(a), owner.Addresses(b))
 }
@@ -38,7 +46,7 @@ func neighbour(d spec.Declaration) *owner.Cluster {
 
 // releasedClusters returns those that were let go on purpose, and those that the repository's other fleets declare.
 // It also has what a declared cluster was last found as, so that a mistyped id does not lay that open.
-func releasedClusters(history *spec.History, ledger *record.Ledger, declared *owner.Group) []*owner.Cluster {
+func releasedClusters(history *spec.History, ledger *record.Ledger, snapshots owner.Snapshots, declared *owner.Group) []*owner.Cluster {
 	// Where each was last seen tells it from a namesake once its cloud's entry has gone.
 	placements := map[string]record.Placement{}
 	for _, removal := range ledger.Removals {
@@ -70,6 +78,9 @@ func releasedClusters(history *spec.History, ledger *record.Ledger, declared *ow
 			add(removal.Declaration)
 		}
 	}
+	for _, cluster := range released {
+		cluster.Prior.Named = namedOnHub(snapshots, cluster.Spec)
+	}
 	return released
 }
 
@@ -85,14 +96,16 @@ func keptBefore(ledger *record.Ledger) map[string]bool {
 }
 
 // removedGroup returns the whole clusters that those targets remove.
-func removedGroup(snapshots owner.Snapshots, targets []*Target) *owner.Group {
+func (p *Planner) removedGroup(targets []*Target) *owner.Group {
 	var clusters []*owner.Cluster
 	for _, t := range targets {
 		if t.Removal.Kind() != record.OfNode && !t.Cancelled() && len(owner.Addresses(t.spec())) > 0 && t.successor() == "" {
-			clusters = append(clusters, &owner.Cluster{
-				Name: t.Removal.Subject(), Spec: t.spec(), Prior: owner.PriorOf(t.Removal), Placement: t.Removal.Placement,
-			})
+			prior := owner.PriorOf(t.Removal)
+			if !t.Removal.Begun() { // Until then it may be cancelled, and need its next machine.
+				prior.Named = p.named[t.Removal.ID]
+			}
+			clusters = append(clusters, &owner.Cluster{Name: t.Removal.Subject(), Spec: t.spec(), Prior: prior, Placement: t.Removal.Placement})
 		}
 	}
-	return owner.NewGroup(snapshots, clusters)
+	return owner.NewGroup(p.in.Snapshots, clusters)
 }

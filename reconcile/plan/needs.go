@@ -70,7 +70,7 @@ func (p *Planner) NeedsToFindDrift(address record.Address) []inventory.Kind {
 	return kinds
 }
 
-// Compared returns the declared clusters whose roots the plans of those targets look at, wherever they are: those that came with
+// Compared returns the clusters whose roots the plans of those targets look at, wherever they are: those that came with
 // the removing commits; if a Cluster goes that names no cloud, all in whose projects its machines may be; and if
 // machines go, those whose hub objects may name them or their network.
 func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
@@ -87,7 +87,7 @@ func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
 		}
 	}
 	for identity := range projects {
-		for _, at := range p.declared.In(identity) {
+		for _, at := range slices.Concat(p.declared.In(identity), p.released.In(identity), p.removed.In(identity)) {
 			if owner.CAPISide.In(at.Cluster.Spec) {
 				added = append(added, at.Cluster)
 			}

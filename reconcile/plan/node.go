@@ -58,8 +58,8 @@ func planNode(p *Planner, d *draft) {
 	if n.server != nil {
 		n.holdIfBelowMinimum()
 		n.holdIfListedElsewhere()
-		if file := d.target.gitNode.StillIn; file != "" && !d.removal.Begun() {
-			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still has the node, in a comment. Delete that line, or declare it again.", file))
+		if doubt := d.target.gitNode.Doubt; doubt != "" && !d.removal.Begun() {
+			d.hold(record.HoldSlip, "It looks like a slip: "+doubt+". Mend that, or declare the node again.")
 		}
 		hasServer := func(name string) bool { return len(n.serversNamed(name)) > 0 }
 		holdIfMistyped(d, d.target.gitNode.Added, hasServer, "the same commit added node %s, which has no server")

@@ -59,10 +59,19 @@ func (n *nodeRemoval) narrowed(claim owner.Claim) owner.Claim {
 	if claim.Kind == inventory.Port && slices.ContainsFunc(n.cluster.Subjects(claim.Resource, inventory.Refers, inventory.Port), elsewhere) {
 		claim.Relation, claim.Why, claim.Mark = owner.Retained, "has an address that another machine may answer for", ""
 	}
-	if owner.IsClaimVolume(claim.Resource) {
+	if owner.IsClaimVolume(claim.Resource) || claim.Kind == inventory.Volume && n.usedByPods(claim.Ref) {
 		claim.Relation, claim.Why = owner.Retained, "belongs to a claim whose pod moves to another node"
 	}
 	return claim
+}
+
+// usedByPods reports whether a Node says that a volume is in use, as it does of a claim's that was made by hand.
+func (n *nodeRemoval) usedByPods(volume inventory.Ref) bool {
+	address, declared := owner.NodesAddress(n.draft.spec())
+	s := n.draft.snapshots[address]
+	return declared && s.Listed() && slices.ContainsFunc(s.OfKind(inventory.Node), func(node *inventory.Resource) bool {
+		return slices.ContainsFunc(node.Links, func(link inventory.Link) bool { return link.Ref == volume })
+	})
 }
 
 // inStuckPool reports whether a member's pool is still being made although its load balancer is at rest. Octavia never finishes such a pool.

@@ -38,6 +38,8 @@ type Planner struct {
 	succeeded  map[string][]spec.Removal
 	keptBefore map[string]bool
 	drift      *drift.Finder
+	// named has what each target's objects of Cluster API name, by its ID. Later listings may not have them.
+	named map[string][]string
 
 	// The rest depends on the other plans. Plans settles it.
 	// waiting is the removed clusters that do not go ahead now.
@@ -80,10 +82,14 @@ func New(in Input) *Planner {
 	p := &Planner{
 		in:       in,
 		declared: owner.NewGroup(in.Snapshots, declaredClusters(in.History, in.Ledger, in.Snapshots)),
-		removed:  removedGroup(in.Snapshots, in.Targets),
+		named:    map[string][]string{},
 		waiting:  owner.NewGroup(in.Snapshots, nil),
 	}
-	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, p.declared))
+	for _, t := range in.Targets {
+		p.named[t.Removal.ID] = namedOnHub(in.Snapshots, t.spec())
+	}
+	p.removed = p.removedGroup(in.Targets)
+	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, in.Snapshots, p.declared))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
 	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
 	p.keptBefore = keptBefore(in.Ledger)
@@ -157,7 +163,7 @@ func (p *Planner) PlansAgain(selected []*Target, others []*Plan) ([]*Plan, *Plan
 	next.in.Targets = lists.Where(
 		lists.Map(p.in.Targets, func(t *Target) *Target { return cmp.Or(latest[t.Removal.ID], t) }),
 		func(t *Target) bool { return !t.Removal.State.Closed() })
-	next.removed, next.waiting = removedGroup(p.in.Snapshots, next.in.Targets), owner.NewGroup(p.in.Snapshots, nil)
+	next.removed, next.waiting = p.removedGroup(next.in.Targets), owner.NewGroup(p.in.Snapshots, nil)
 	return next.aroundWaiting(selected, lists.Map(selected, next.Plan), others)
 }
 
@@ -168,7 +174,7 @@ func (p *Planner) aroundWaiting(selected []*Target, plans, others []*Plan) ([]*P
 		goesAhead[plan.Target.Removal.ID] = plan.Target.Removal.State.Closed() || len(plan.Steps) > 0
 	}
 	next := *p
-	next.waiting = removedGroup(p.in.Snapshots, lists.Where(p.in.Targets, func(t *Target) bool { return !goesAhead[t.Removal.ID] }))
+	next.waiting = p.removedGroup(lists.Where(p.in.Targets, func(t *Target) bool { return !goesAhead[t.Removal.ID] }))
 	if len(next.waiting.Clusters) > 0 && len(next.removed.Clusters) > 1 {
 		plans = lists.Map(selected, next.Plan)
 	}

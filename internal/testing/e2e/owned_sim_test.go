@@ -297,3 +297,39 @@ func TestTheTokenOfKeptDataLapsesOnceItIsInUse(t *testing.T) {
 		t.Error("the volume has gone")
 	}
 }
+
+func TestWhatAHeldOrReleasedClustersTemplateNamesStays(t *testing.T) {
+	for _, onRemove := range []spec.OnRemove{spec.OnRemoveHold, spec.OnRemoveRelease} {
+		t.Run(string(onRemove), func(t *testing.T) {
+			w := New(t)
+			prod, other := w.Kops("prod", stage.Layout{Workers: 1}), w.inFleet("other", stage.Layout{Workers: 1})
+			w.nameInTemplate(other, hubstage.Fields{"ports": []hubstage.Fields{{"network": hubstage.Fields{"id": prod.Subnet.Network.ID}}}})
+			declared := other.declaration()
+			declared.Spec.OnRemove = onRemove
+			w.Write(declared, Declaration(prod), Declaration(w.Bystander()))
+			w.Remove("other", "prod")
+			w.Run("apply").Expect(3, record.Blocked, "prod")
+			w.ExpectNoWritesTo(prod.Subnet.Network, prod.Router)
+		})
+	}
+}
+
+func TestANodeLeavesAVolumeThatItsPodsUse(t *testing.T) {
+	w := New(t)
+	prod := w.Tagged("prod", stage.Layout{Workers: 2})
+	server, volume, declared := prod.Workers[1], prod.Builder.Volume(stage.Named("restored")), Declaration(prod)
+	declared.Spec.Context, declared.Spec.OpenStack.Volumes = HubContext, spec.Delete
+	w.Attach(volume, server)
+	w.check(w.Hub.AddNode(t.Context(), hubstage.Node{Name: server.Name, ServerID: server.ID}))
+	_, err := w.Hub.Patch(t.Context(), hubstage.Key{Kind: hubstage.KubeNode, Name: server.Name},
+		hubstage.Fields{"status": hubstage.Fields{"volumesInUse": []string{"kubernetes.io/csi/cinder.csi.openstack.org^" + volume.ID}}}, "status")
+	w.check(err)
+	w.Write(withNodes(declared, serverNames(prod.Workers...)...))
+	w.Write(withNodes(declared, prod.Workers[0].Name))
+	w.Run("apply")
+	after := w.State()
+	_, dataLeft := after[volume]
+	if _, serverLeft := after[server.Ref]; serverLeft || !dataLeft {
+		t.Errorf("the server is left: %v, and the volume: %v", serverLeft, dataLeft)
+	}
+}

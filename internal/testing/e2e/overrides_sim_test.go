@@ -1,0 +1,62 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"testing"
+
+	"unmoor.dev/unmoor/internal/testing/gittest"
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// A source's overrides, where they come with the removal or have lost their cluster.
+
+// withOverrides is a fleet whose source has a cluster for each folder of k, known by the tag in its values.
+func withOverrides(overrides string) gittest.Files {
+	return Fleet(`{gracePeriod: 0s, allowEmpty: true, sources: [{match: "k/{name}/values.yaml", overrides: {` + overrides + `}, ` +
+		`cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: tags, tags: ["cluster={.tag}"], volumes: delete}}}}]}`)
+}
+
+const shopsValues = "tag: shop\n"
+
+func (w *World) declareShop(overrides string) *stage.Cluster {
+	shop, files := w.Tagged("shop", stage.Layout{Workers: 2}), withOverrides(overrides)
+	files["k/shop/values.yaml"] = shopsValues
+	w.Commit("Add", files)
+	return shop
+}
+
+func TestAnOverrideThatARenameLeftBehindStillKeeps(t *testing.T) {
+	w := New(t)
+	shop := w.declareShop("shop: {openstack: {keep: [db]}}")
+	volume := shop.Builder.Volume(stage.TagLabel("db", "cluster=shop"))
+	w.Commit("Rename", gittest.Files{"k/shop/values.yaml": gittest.Gone, "k/storefront/values.yaml": shopsValues})
+	w.Run("apply")
+	w.Commit("Remove", gittest.Files{"k/storefront/values.yaml": gittest.Gone})
+	w.Run("apply").Expect(0, record.Deleted, "storefront")
+	w.ExpectNoWritesTo(volume)
+}
+
+func TestALongerGracePeriodCountsIfItComesWithTheRemoval(t *testing.T) {
+	w := New(t)
+	w.declareShop("")
+	files := withOverrides("shop: {gracePeriod: 7d}")
+	files["k/shop/values.yaml"] = gittest.Gone
+	w.Commit("Remove", files)
+	w.Run("apply").Expect(0, record.Waiting, "shop")
+}
+
+func TestAMisspeltOverrideHoldsANode(t *testing.T) {
+	w := New(t)
+	w.declareShop("shop: {nodes: [{name: shop-worker-1}, {name: shop-worker-2}]}")
+	w.Commit("Retire", withOverrides("shop: {nodes: [{name: shop-worker-1}]}, Shop: {openstack: {keep: [db]}}"))
+	w.Run("apply").expectHold("shop", record.HoldSlip)
+}
+
+func TestANewFileWithTheClustersNameInItsOwnIsASlip(t *testing.T) {
+	w := New(t)
+	w.declareShop("")
+	w.Commit("Flatten", gittest.Files{"k/shop/values.yaml": gittest.Gone, "k/prod-shop.yaml": "workers: 2\n"})
+	w.Run("apply").expectHold("shop", record.HoldSlip)
+}
