@@ -9,7 +9,7 @@ import (
 func TestTheKeepMarkCountsAsPeopleTypeIt(t *testing.T) {
 	for text, want := range map[string]bool{
 		"unmoor-keep": true, "unmoor-keep=true": true, "Unmoor-Keep": true, "unmoor_keep": true, "unmoor.dev/keep": true, "unmoor:keep": true, "unmoor-keep: yes": true,
-		"unmoor.dev/unmoor-keep=true": true, "unmoor=keep": true,
+		"unmoor.dev/unmoor-keep=true": true, "unmoor=keep": true, "unmoor–keep": true,
 		"keep": false, "unmoor-keeper": false, "unmoor-removal=1": false, "name=unmoor-keep": false,
 	} {
 		for _, r := range []inventory.Resource{{Tags: []string{text}}, {Metadata: map[string]string{text: ""}}, {Object: &inventory.ObjectDetail{Annotations: map[string]string{text: ""}}}} {

@@ -95,6 +95,13 @@ type trace struct {
 func (c *change) depart(r *ending) (err error) {
 	name := r.Last.Name()
 	was := c.settled.places[name]
+	marked, err := c.hadKeepMark(was, r.Last.Cluster)
+	if err != nil {
+		return err
+	}
+	if marked {
+		r.Last.Cluster.Spec = held(r.Last.Cluster.Spec)
+	}
 	if was.source == "" {
 		if !sameRules(c.settled.sources, c.fleet.Spec.Sources) {
 			r.Doubt = "the same commit changed sources, and none of them finds it"
@@ -118,13 +125,6 @@ func (c *change) depart(r *ending) (err error) {
 	for _, file := range files {
 		tr.Contents, tr.Stems = append(tr.Contents, c.former(file).Content), append(tr.Stems, stem(path.Base(file)))
 	}
-	marked, err := c.hadKeepMark(was, tr.Folder)
-	if err != nil {
-		return err
-	}
-	if marked {
-		r.Last.Cluster.Spec = held(r.Last.Cluster.Spec)
-	}
 
 	// Only its files going removes a cluster: today's sources must find it in yesterday's.
 	probe := newFinder(c.Library, c.selection.dir, c.fleet.Spec.Sources)
@@ -143,7 +143,7 @@ func (c *change) depart(r *ending) (err error) {
 	if r.Doubt != "" || err != nil {
 		return err
 	}
-	if other := c.namedAround(was.word); other != "" {
+	if other := c.namedAround(was.word, name); other != "" {
 		r.Doubt = "the same commit added " + other + ", which is named for it"
 		return nil
 	}
@@ -155,9 +155,9 @@ func (c *change) depart(r *ending) (err error) {
 	return err
 }
 
-// namedAround returns a new file that declares nothing, and whose name or new folder has a word with more around it.
-func (c *change) namedAround(word string) string {
-	around := func(part string) bool { return part != word && words.Has(part, word) }
+// namedAround returns a new file that declares nothing, and whose name or new folder has the cluster's name, or its word with more around it.
+func (c *change) namedAround(word, cluster string) string {
+	around := func(part string) bool { return part != word && (words.Has(part, word) || words.Has(part, cluster)) }
 	for _, name := range c.arrived {
 		newFolder := func(part string) bool { return around(part) && c.former(folderFor(name, part)).Content == "" }
 		if !c.declares(name) && slices.ContainsFunc(wordsIn(name), newFolder) {

@@ -442,9 +442,12 @@ func (f *Fold) strayOverrides() []string {
 	return slices.DeleteFunc(overridden(f.Fleet.Spec.Sources).sorted(), func(name string) bool { return f.Declared[name] != nil || f.Removed[name] != nil })
 }
 
-// meantFor returns the one of some mistaken names that is a cluster's name with more, with less or with a slip, or "".
+// meantFor returns the one of some mistaken names that is a cluster's name with more, with less, in another order or with a slip, or "".
 func meantFor(name string, mistaken []string) string {
-	if i := slices.IndexFunc(mistaken, func(other string) bool { return strings.Contains(other, name) || strings.Contains(name, other) }); i >= 0 {
+	parts := func(text string) []string { return slices.Sorted(strings.SplitSeq(text, "-")) }
+	if i := slices.IndexFunc(mistaken, func(other string) bool {
+		return strings.Contains(other, name) || strings.Contains(name, other) || slices.Equal(parts(name), parts(other))
+	}); i >= 0 {
 		return mistaken[i]
 	}
 	return nearest(name, mistaken)

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -8,16 +9,18 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"unmoor.dev/unmoor/internal/lists"
 )
 
 // keepSpellings has unmoor-keep as people type it: in any case, with any separator, or as a Kubernetes label.
-var keepSpellings = regexp.MustCompile(`^(?i)\s*([\w.-]+/)?unmoor(\.dev)?[-_./:= ]?keep\s*($|[=:])`)
+var keepSpellings = regexp.MustCompile(`^(?i)\s*([\w.-]+/)?unmoor(\.dev)?[\p{Pd}_./:= ]?keep\s*($|[=:])`)
 
 // IsKeepMark reports whether a tag or a key is the mark that keeps something from every removal.
 func IsKeepMark(text string) bool { return keepSpellings.MatchString(text) }
 
 // keepWord finds the mark anywhere in a text: as a word, as a key, or in the path of a JSON patch.
-var keepWord = regexp.MustCompile(`(?i)\bunmoor(\.dev)?([-_./ ]?|~1|["']?\s*[:=]\s*["']?)keep\b`)
+var keepWord = regexp.MustCompile(`(?i)\bunmoor(\.dev)?([\p{Pd}_./ ]?|~1|["']?\s*[:=]\s*["']?)keep\b`)
 
 // HasKeepMark reports whether the mark is a word of some text, such as a description.
 func HasKeepMark(text string) bool { return keepWord.MatchString(text) }
@@ -26,24 +29,28 @@ func (m Metadata) markedToKeep() bool {
 	return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(m.Labels)), maps.Keys(m.Annotations)), IsKeepMark)
 }
 
+var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
+
+// keepMarks counts the marks in a document, outside its comments.
+func (t *tree) keepMarks(name string, e Entry) (int, error) {
+	if e.Content == "" || e.Special != "" || !isDocument(name) {
+		return 0, nil
+	}
+	data, err := t.Library.data(name, e)
+	return len(keepWord.FindAllIndex(comments.ReplaceAll(toUTF8(data), nil), -1)), err
+}
+
 // lostKeepMarks returns the documents from which the change took a keep mark, among those that a source reads and those that went.
 func (c *change) lostKeepMarks() (names []string, _ error) {
-	count := func(name string, e Entry) (int, error) {
-		if e.Content == "" || e.Special != "" {
-			return 0, nil
-		}
-		data, err := c.Library.data(name, e)
-		return len(keepWord.FindAllIndex(toUTF8(data), -1)), err
-	}
 	for name := range c.settled.entries {
-		if !isDocument(name) || !c.finder.reads(name) && c.entry(name).Content != "" {
+		if !c.finder.reads(name) && c.entry(name).Content != "" {
 			continue
 		}
-		before, err := count(name, c.former(name))
+		before, err := c.keepMarks(name, c.former(name))
 		if err != nil {
 			return nil, err
 		}
-		now, err := count(name, c.entry(name))
+		now, err := c.keepMarks(name, c.entry(name))
 		if err != nil {
 			return nil, err
 		}
@@ -58,17 +65,16 @@ func (c *change) lostKeepMarks() (names []string, _ error) {
 func (f *Fold) noteLostMarks() error {
 	t := f.tree
 	for name := range t.settled.entries {
-		was := t.former(name)
-		if !isDocument(name) || t.entry(name).Content != "" || was.Content == "" || was.Special != "" {
+		if t.entry(name).Content != "" {
 			continue
 		}
 		for folder := range foldersOf(name) {
 			for _, s := range t.finder.byPath[folder] {
-				data, err := t.Library.data(name, was)
+				count, err := t.keepMarks(name, t.former(name))
 				if err != nil {
 					return err
 				}
-				if r := f.Declared[s.name]; r != nil && keepWord.Match(toUTF8(data)) {
+				if r := f.Declared[s.name]; r != nil && count > 0 {
 					r.LostMark = true
 				}
 			}
@@ -77,34 +83,52 @@ func (f *Fold) noteLostMarks() error {
 	return nil
 }
 
-// hadKeepMark reports whether a mark went with a source's cluster: from one of its files, from its folder, from a
-// kustomization above it, or from a document that has its name.
-func (c *change) hadKeepMark(was place, folder string) (bool, error) {
+// hadKeepMark reports whether a mark went with a cluster: from one of its files, from its folder, from a
+// kustomization above it, or from a document that has its name. One that is left behind counts too.
+func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 	marked, err := c.unmarked()
 	if err != nil {
 		return false, err
 	}
 	c.indexCopies()
+	word := cmp.Or(was.word, cluster.Metadata.Name)
+	names := []string{word, cluster.Metadata.Name}
+	if cloud := cluster.Spec.OpenStack; cloud != nil {
+		names = append(names, cloud.ID)
+	}
+	folder := folderFor(was.path, word)
+	if isFolder(was.path) {
+		folder = was.path
+	}
+	own := func(name string) bool {
+		return slices.Contains(was.paths, name) || folder != "" && strings.HasPrefix(name, folder)
+	}
 	for _, name := range marked {
 		text, err := c.outline(name, c.former(name))
 		inherited := isKustomization(name) && within(was.path, path.Dir(name))
-		if err != nil || slices.Contains(was.paths, name) || folder != "" && strings.HasPrefix(name, folder) || inherited || text.words.hasAny([]string{was.word}) {
+		if err != nil || own(name) || inherited || text.words.hasAny(names) {
 			return err == nil, err
 		}
 	}
-	return c.leftKeepMark(was, folder)
+	// A file may have the documents of several clusters.
+	left := lists.Where(slices.Concat(was.paths, c.copies.byWord[word].sorted()), func(name string) bool {
+		return own(name) && (!slices.Contains(was.paths, name) || !c.declares(name))
+	})
+	for _, name := range left {
+		if count, err := c.keepMarks(name, c.entry(name)); err != nil || count > 0 {
+			return err == nil, err
+		}
+	}
+	return c.leftInKustomization(path.Dir(was.path))
 }
 
-// leftKeepMark reports whether a mark is still in a cluster's files, or in its folder.
-func (c *change) leftKeepMark(was place, folder string) (bool, error) {
-	for _, name := range slices.Concat(was.paths, c.copies.byWord[was.word].sorted()) {
-		e, own := c.entry(name), folder != "" && strings.HasPrefix(name, folder)
-		// A file may have the manifests of several clusters.
-		if e.Content == "" || e.Special != "" || !isDocument(name) || !own && (!slices.Contains(was.paths, name) || c.declares(name)) {
-			continue
-		}
-		if data, err := c.Library.data(name, e); err != nil || keepWord.Match(toUTF8(data)) {
-			return err == nil, err
+// leftInKustomization reports whether a folder has a marked kustomization, and no cluster for which that may be meant.
+func (c *change) leftInKustomization(dir string) (bool, error) {
+	for _, base := range []string{"kustomization.yaml", "kustomization.yml"} {
+		name := path.Join(dir, base)
+		if count, err := c.keepMarks(name, c.entry(name)); err != nil || count > 0 {
+			stays := func(other string) bool { return within(other, dir) && c.declares(other) }
+			return err == nil && dir != "." && !slices.ContainsFunc(c.copies.byWord[path.Base(dir)].sorted(), stays), err
 		}
 	}
 	return false, nil

@@ -19,14 +19,20 @@ func disputeOlder(c *Claims, cluster spec.ClusterSpec) {
 	for _, claim := range c.List {
 		goes := claim.Relation == Own || claim.Relation == Data && cluster.DeletesData()
 		idleData := claim.Kind.Traits().Data && !claim.OnServer()
-		if !goes || !idleData && claim.Kind != inventory.FloatingIP || c.muchOlder(claim.Resource) == "" ||
-			slices.Contains(cluster.OpenStack.IDs, claim.ID) || len(c.Subjects(claim.Resource, inventory.Made, inventory.Stack)) > 0 {
+		if !goes || !idleData && claim.Kind != inventory.FloatingIP {
+			continue
+		}
+		evidence := c.muchOlder(claim.Resource)
+		if claim.Kind == inventory.FloatingIP && c.Prior.KeptBefore[claim.ID] && !c.Prior.underway[claim.Ref] {
+			evidence = keptEarlier
+		}
+		if evidence == "" || slices.Contains(cluster.OpenStack.IDs, claim.ID) || len(c.Subjects(claim.Resource, inventory.Made, inventory.Stack)) > 0 {
 			continue
 		}
 		if idleData || c.Detached(claim.Resource) {
-			*claim = claim.unless(isOlder)
+			*claim = claim.unless(evidence)
 		} else {
-			claim.Relation, claim.Why, claim.Mark = Reserved, claim.Why+", but "+isOlder, ""
+			claim.Relation, claim.Why, claim.Mark = Reserved, claim.Why+", but "+evidence, ""
 		}
 	}
 }

@@ -18,6 +18,7 @@ const (
 	servesStranger = "it serves a machine that is not the cluster's"
 	servesUnseen   = "it has a member outside the project's sight"
 	isOlder        = "it is older than the cluster"
+	keptEarlier    = "an earlier removal kept it"
 	whyPlainName   = "has a name that the cluster's maker gives"
 )
 
@@ -131,7 +132,7 @@ func onLoan(c *Claims, volume *inventory.Resource) string {
 	case c.muchOlder(volume) != "":
 		return isOlder
 	case c.Prior.KeptBefore[volume.ID]:
-		return "an earlier removal kept it"
+		return keptEarlier
 	case c.taggedForAnother(volume) != "":
 		return c.taggedForAnother(volume)
 	case !IsClaimVolume(volume):

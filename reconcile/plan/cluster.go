@@ -50,8 +50,8 @@ func planCluster(p *Planner, d *draft) {
 		holdIfTakenOver(p, d, roots)
 		holdIfIDDiffers(d, claims[owner.CloudSide])
 		holdIfManagedForAnother(p, d, claims)
-		holdIfStillManaged(p, d, claims[owner.CloudSide])
 	}
+	holdIfStillManaged(p, d, claims[owner.CloudSide])
 	planTeardown(p, d, claims)
 	holdIfRecreated(d)
 }

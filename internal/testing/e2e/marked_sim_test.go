@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
@@ -346,4 +347,52 @@ func TestASourcesFolderThatIsRewrittenElsewhereFirstIsHeld(t *testing.T) {
 	w.Commit("Copy", gittest.Files{"envs/sandbox/shop/values.yaml": "workers: 4\n"})
 	w.Commit("Remove", gittest.Files{"envs/dev/shop/values.yaml": gittest.Gone})
 	w.Run("apply").expectHold("dev-shop", record.HoldSibling)
+}
+
+func TestAKeepMarkInAnotherDocumentOfAClusterWithItsOwnFile(t *testing.T) {
+	const mark = "metadata:\n  name: prod\n  annotations: {unmoor-keep: 'true'}\n"
+	for name, c := range map[string]struct {
+		path, text string
+		goes       bool
+		want       record.State
+	}{
+		"its manifest goes with it":  {"kops/cluster.yaml", mark, true, record.Held},
+		"its kustomization stays":    {"clusters/east/kustomization.yaml", "commonAnnotations: {unmoor-keep: 'true'}\n", false, record.Held},
+		"a comment speaks of it":     {"kops/cluster.yaml", "name: prod # see unmoor-keep\n", true, record.Deleted},
+		"another's manifest has one": {"kops/cluster.yaml", strings.Replace(mark, "prod", "test", 1), true, record.Deleted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const own = "clusters/east/cluster.yaml"
+			w := New(t)
+			w.Declare(w.Bystander())
+			w.Commit("Add", gittest.Files{own: string(spec.Marshal(Declaration(w.Kops("prod", stage.Layout{Workers: 1})))), c.path: c.text})
+			removal := gittest.Files{own: gittest.Gone}
+			if c.goes {
+				removal[c.path] = gittest.Gone
+			}
+			w.Commit("Remove", removal)
+			if got := w.Run("apply").Cluster("prod").State; got != c.want {
+				t.Errorf("prod is %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestAnAddressThatOneRemovalKeptOutlivesTheNextCluster(t *testing.T) {
+	w := New(t)
+	blue, green := w.Kops("blue", stage.Layout{Workers: 1}), w.Kops("green", stage.Layout{Workers: 1})
+	next := green.Service(stage.Service{Name: "web", Editable: true})
+	w.byHand(stage.Neutron, "DELETE", nil, "floatingips", next.Address.ID)
+	address := blue.Service(stage.Service{Name: "web"}).Address
+	blue.Declared.FloatingIPs = spec.Keep
+	w.Declare(blue, green, w.Bystander())
+	w.Remove("blue")
+	w.Run("apply").Expect(0, record.Deleted, "blue")
+
+	w.Associate(address, next.VIP)
+	w.Remove("green")
+	w.Run("apply").Expect(0, record.Deleted, "green")
+	if _, left := w.State()[address.Ref]; !left {
+		t.Error("the address has gone")
+	}
 }
