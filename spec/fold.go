@@ -55,7 +55,7 @@ type run struct {
 	// Began is the date of the commit Since.
 	Began     time.Time
 	Protected bool `json:",omitempty"`
-	// LostMark is set once a document with a keep mark has gone from its folder.
+	// LostMark is set once another of its documents has gone with a keep mark.
 	LostMark bool `json:",omitempty"`
 	// Released is as in Removal.
 	Released time.Time `json:",omitzero"`

@@ -61,26 +61,41 @@ func (c *change) lostKeepMarks() (names []string, _ error) {
 	return names, nil
 }
 
-// noteLostMarks remembers the clusters whose folder has lost a marked document, since the rest may go in a later commit.
+// noteLostMarks remembers the clusters that have lost a marked document, since the rest may go in a later commit.
 func (f *Fold) noteLostMarks() error {
 	t := f.tree
 	for name := range t.settled.entries {
-		if t.entry(name).Content != "" {
+		if t.entry(name).Content != "" || t.settled.declaring[name] > 0 {
 			continue
 		}
-		for folder := range foldersOf(name) {
-			for _, s := range t.finder.byPath[folder] {
-				count, err := t.keepMarks(name, t.former(name))
-				if err != nil {
-					return err
-				}
-				if r := f.Declared[s.name]; r != nil && count > 0 {
-					r.LostMark = true
-				}
-			}
+		// Other people's files are not worth reading.
+		near := slices.ContainsFunc(wordsIn(name), func(word string) bool { return f.Declared[word] != nil }) || t.declares(name) || t.finder.reads(name)
+		if !near {
+			continue
+		}
+		count, err := t.keepMarks(name, t.former(name))
+		if err != nil {
+			return err
+		}
+		if count > 0 {
+			f.loseMark(name)
 		}
 	}
 	return nil
+}
+
+// loseMark flags the clusters that a file was named for, and those that it was inside or alone with.
+func (f *Fold) loseMark(name string) {
+	var beside []*run
+	for cluster, r := range f.Declared {
+		r.LostMark = r.LostMark || slices.Contains(wordsIn(name), cluster) || isFolder(r.Path) && strings.HasPrefix(name, r.Path)
+		if within(r.Path, path.Dir(name)) {
+			beside = append(beside, r)
+		}
+	}
+	if len(beside) == 1 {
+		beside[0].LostMark = true
+	}
 }
 
 // hadKeepMark reports whether a mark went with a cluster: from one of its files, from its folder, from a
@@ -100,26 +115,35 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 	if isFolder(was.path) {
 		folder = was.path
 	}
-	own := func(name string) bool {
-		return slices.Contains(was.paths, name) || folder != "" && strings.HasPrefix(name, folder)
-	}
 	for _, name := range marked {
 		text, err := c.outline(name, c.former(name))
 		inherited := isKustomization(name) && within(was.path, path.Dir(name))
-		if err != nil || own(name) || inherited || text.words.hasAny(names) {
+		own := slices.Contains(was.paths, name) || folder != "" && strings.HasPrefix(name, folder)
+		if err != nil || own || inherited || text.words.hasAny(names) {
 			return err == nil, err
 		}
 	}
 	// A file may have the documents of several clusters.
-	left := lists.Where(slices.Concat(was.paths, c.copies.byWord[word].sorted()), func(name string) bool {
-		return own(name) && (!slices.Contains(was.paths, name) || !c.declares(name))
-	})
+	left := slices.DeleteFunc(slices.Clone(was.paths), c.declares)
+	for _, word := range lists.SortedSet(names) {
+		left = append(left, c.namedOnlyFor(word)...)
+	}
 	for _, name := range left {
 		if count, err := c.keepMarks(name, c.entry(name)); err != nil || count > 0 {
 			return err == nil, err
 		}
 	}
 	return c.leftInKustomization(path.Dir(was.path))
+}
+
+// namedOnlyFor returns the files that have a word in their path, but for those in the folder of a namesake that is still declared.
+func (c *change) namedOnlyFor(word string) []string {
+	named, taken := c.copies.byWord[word].sorted(), set{}
+	place := func(name string) string { return cmp.Or(folderFor(name, word), name) }
+	for _, name := range lists.Where(named, c.declares) {
+		taken.put(place(name), true)
+	}
+	return slices.DeleteFunc(named, func(name string) bool { return taken.hasAny([]string{place(name)}) })
 }
 
 // leftInKustomization reports whether a folder has a marked kustomization, and no cluster for which that may be meant.

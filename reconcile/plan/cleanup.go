@@ -166,20 +166,17 @@ func planUndeclared(p *Planner, d *draft, s *owner.Snapshot, permitted permissio
 	case s.Identity != "" && f.Token != drift.UndeclaredToken(s.Identity, f.Ref, d.spec()):
 		d.setState(record.Cancelled, "Its token is for another cluster or project.")
 	default:
-		holdIfAdopted(p, d)
+		holdIfAdopted(p, d, s)
 		planCluster(p, d)
 	}
 }
 
 // holdIfAdopted holds an approved cluster that the repository names too, as after an adoption with a slip in it.
-func holdIfAdopted(p *Planner, d *draft) {
-	f := d.removal.Finding
-	for _, name := range []string{f.Name, cloudIDOf(*f)} {
-		_, mentioned := slices.BinarySearch(p.in.History.Mentioned, name)
-		if mentioned && name != "" && !d.removal.Begun() && !p.hasLived(name) {
-			d.hold(record.HoldSlip, "It looks like a slip: a file in the repository has the cluster "+name+", and does not find it. Mend that file, or take the token out.")
-			return
-		}
+func holdIfAdopted(p *Planner, d *draft, s *owner.Snapshot) {
+	f := *d.removal.Finding
+	_, mentioned := slices.BinarySearch(p.in.History.Mentioned, f.Name)
+	if id := cloudIDOf(f); !d.removal.Begun() && (mentioned && !p.hasLived(f.Name) || id != "" && p.spokenFor(s.Identity, id, f.Ref)) {
+		d.hold(record.HoldSlip, "It looks like a slip: a file in the repository may mean "+f.Name+", and does not find it. Mend that file, or take the token out.")
 	}
 }
 

@@ -358,6 +358,8 @@ func TestAKeepMarkInAnotherDocumentOfAClusterWithItsOwnFile(t *testing.T) {
 	}{
 		"its manifest goes with it":  {"kops/cluster.yaml", mark, true, record.Held},
 		"its kustomization stays":    {"clusters/east/kustomization.yaml", "commonAnnotations: {unmoor-keep: 'true'}\n", false, record.Held},
+		"its overlay stays":          {"overlays/prod/keep.yaml", mark, false, record.Held},
+		"another's overlay stays":    {"overlays/test/keep.yaml", mark, false, record.Deleted},
 		"a comment speaks of it":     {"kops/cluster.yaml", "name: prod # see unmoor-keep\n", true, record.Deleted},
 		"another's manifest has one": {"kops/cluster.yaml", strings.Replace(mark, "prod", "test", 1), true, record.Deleted},
 	} {
@@ -395,4 +397,18 @@ func TestAnAddressThatOneRemovalKeptOutlivesTheNextCluster(t *testing.T) {
 	if _, left := w.State()[address.Ref]; !left {
 		t.Error("the address has gone")
 	}
+}
+
+func TestAKeepMarkCountsWhenItGoesBeforeTheManifest(t *testing.T) {
+	w := New(t)
+	w.Kops("prod", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
+	files["fleet/east/cluster.yaml"] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod}\nspec: {cloudProvider: openstack}\n"
+	files["fleet/east/kustomization.yaml"] = "commonAnnotations: {unmoor-keep: 'true'}\n"
+	w.Commit("Add", files)
+	w.Run("apply")
+	w.Commit("Remove", gittest.Files{"fleet/east/kustomization.yaml": gittest.Gone})
+	w.Commit("Remove the rest", gittest.Files{"fleet/east/cluster.yaml": gittest.Gone})
+	w.Run("apply").expectHold("prod", record.HoldProtected)
 }
