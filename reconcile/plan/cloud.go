@@ -86,6 +86,8 @@ func splitTakes(decisions *decide.Decisions, m owner.Manager) (atRisk, spared []
 // decideWithManagers holds the removal if a manager's delete would take a keepsake.
 func decideWithManagers(d *draft, claims *owner.Claims, policy decide.Policy, managers []owner.Manager) *decide.Decisions {
 	decisions := decide.All(claims, policy)
+	listed := lists.Map(claims.Where(func(claim *owner.Claim) bool { return policy.Lists(claim.Resource) }), func(r *inventory.Resource) string { return r.ID })
+	d.removal.Memory.Listed = lists.SortedSet(slices.Concat(d.removal.Memory.Listed, listed))
 	var asked []*inventory.Resource
 	var advice []string
 	policy.Waived = map[inventory.Ref]bool{}

@@ -103,6 +103,8 @@ type Memory struct {
 	CapTokens []string `json:"capTokens,omitempty"`
 	// Kept is the IDs of what it left on purpose, which is no drift.
 	Kept []string `json:"kept,omitempty"`
+	// Listed is the IDs of what a plan has found on a keep list, which may go with its cluster before this removal ends.
+	Listed []string `json:"listed,omitempty"`
 	// Unfinished is what a teardown of this cluster had yet to delete when Git stopped it. The proof may have gone with the rest.
 	Unfinished []inventory.Ref `json:"unfinished,omitempty"`
 	// Born is when the security group was made by which things that only have the cluster's name are dated.

@@ -412,3 +412,31 @@ func TestAKeepMarkCountsWhenItGoesBeforeTheManifest(t *testing.T) {
 	w.Commit("Remove the rest", gittest.Files{"fleet/east/cluster.yaml": gittest.Gone})
 	w.Run("apply").expectHold("prod", record.HoldProtected)
 }
+
+func TestANeighboursKeepListOutlastsItsOwnRemoval(t *testing.T) {
+	w := New(t)
+	blue, green := w.Kops("blue", stage.Layout{Workers: 1}), w.Kops("green", stage.Layout{Workers: 1})
+	volume := blue.Claim("pg", blue.Workers[0])
+	blue.Declared.Volumes, green.Declared.Keep = spec.Delete, []string{volume.ID}
+	w.As("operator").Server(stage.ServerSpec{Label: stage.Named("stranger"), Subnet: blue.Subnet})
+	w.Declare(blue, green, w.Bystander())
+	w.Remove("blue", "green")
+	w.Run("apply").Expect(3, record.Deleted, "green")
+	w.Run("apply").Expect(3, record.Blocked, "blue")
+	if _, left := w.State()[volume]; !left {
+		t.Error("the volume has gone")
+	}
+}
+
+func TestTheGatewayOfASubnetThatADeclaredClusterBorrowsBlocks(t *testing.T) {
+	w := New(t)
+	prod, operator := w.Kops("prod", stage.Layout{Workers: 1}), w.As("operator")
+	annex := operator.LAN("annex", "10.9.0.0/24")
+	operator.Interface(prod.Router, annex)
+	w.Declare(prod, w.Kops("parked", stage.Layout{Subnet: annex}))
+	w.Remove("prod")
+	w.Run("apply").Expect(3, record.Blocked, "prod")
+	if _, left := w.State()[prod.Router]; !left {
+		t.Error("the router has gone")
+	}
+}

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
@@ -85,12 +86,18 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	return lists.Where(users, func(r *inventory.Resource) bool { return !d.Goes(r) })
 }
 
-// madeFor returns what a snapshot, a backup, a certificate or external-dns's own record was made for. Who keeps that wants these too.
+// madeFor returns what a snapshot, a backup, a certificate, a container of segments or external-dns's own record was made for. Who keeps that wants these too.
 func madeFor(c *owner.Claims, r *inventory.Resource) []*inventory.Resource {
 	switch r.Kind {
 	case inventory.Secret:
 		if svc, marked := owner.ServiceOf(r); marked {
 			return inventory.Only(c.Snapshot.MadeFor(svc), inventory.LoadBalancer)
+		}
+	case inventory.Container:
+		for _, ending := range []string{"_segments", "+segments"} {
+			if name, found := strings.CutSuffix(r.Name, ending); found {
+				return c.Named(inventory.Container, name)
+			}
 		}
 	case inventory.RecordSet:
 		return owner.Registered(c.Graph, r)
@@ -145,12 +152,23 @@ func (d *Decisions) routedThrough(iface, subnet *inventory.Resource) []*inventor
 		users = append(users, c.Subjects(subnet, inventory.Uses, inventory.RouterInterface)...)
 	}
 	// Who lives on another project's subnet cannot be seen, and a cluster that needs this one may have no machine just now.
-	if subnet.Foreign || d.Policy.Keeps(subnet) || c.Owns(subnet) && d.Policy.Rival != nil && d.Policy.Rival(c.On(subnet)).Keep == UsedByOther {
+	if subnet.Foreign || d.Policy.Keeps(subnet) || d.wantedByRival(subnet) {
 		users = append(users, subnet)
 	}
 	return append(users, lists.Where(c.Objects(subnet, inventory.PartOf, inventory.Network), func(network *inventory.Resource) bool {
 		return c.Owns(network) && d.Policy.Keeps(network)
 	})...)
+}
+
+// wantedByRival reports whether another cluster needs the cluster's subnet, or has any claim on one that is not the cluster's.
+func (d *Decisions) wantedByRival(subnet *inventory.Resource) bool {
+	switch {
+	case d.Policy.Rival == nil:
+		return false
+	case d.Claims.Owns(subnet):
+		return d.Policy.Rival(d.Claims.On(subnet)).Keep == UsedByOther
+	}
+	return d.Policy.Rival(&owner.Claim{Resource: subnet, Doubt: owner.Remote}).Stays()
 }
 
 // DetachedBy returns the port whose deletion detaches a floating IP, or nil.
