@@ -22,6 +22,8 @@ type aside struct {
 	held, unlisted bool
 	// said has each declaration's spec, in order.
 	said []ClusterSpec
+	// overrides has those that the fleet's file had for it while nothing declared it.
+	overrides []Override
 	// merged has the merged commits that touched it.
 	merged []string
 }
@@ -69,8 +71,21 @@ func (f *Fold) follow(step Step, line lastWords, merged bool) error {
 	f.tree.touched = earlier
 	if _, edited := step.Changes[f.tree.fleetPath()]; edited {
 		f.fleetEdits = append(f.fleetEdits, step.Commit.Hash)
+		f.hearOverrides()
 	}
 	return nil
+}
+
+// hearOverrides notes the overrides of clusters whose files have gone. A later commit on the line may take them out again.
+func (f *Fold) hearOverrides() {
+	for _, source := range f.tree.fleet.Spec.Sources {
+		for name, override := range source.Overrides {
+			if a := f.asides[name]; f.tree.places[name] == nil && (f.Declared[name] != nil || f.Removed[name] != nil) {
+				a.overrides = append(a.overrides, override)
+				f.asides[name] = a
+			}
+		}
+	}
 }
 
 // overhear lays a merged line's changes over the tree, one by one, and then takes them back.

@@ -190,20 +190,27 @@ func (f *Fold) overrideRemoved(names []string) {
 	if !edited && len(names) == 0 {
 		return
 	}
+	apply := func(name string, override Override) {
+		// A rename may have left the override under the old name.
+		for range len(f.Removed) {
+			e := f.Removed[name]
+			if e == nil {
+				return
+			}
+			if edited || slices.Contains(names, name) {
+				e.narrowBy(override.protections())
+			}
+			name = e.Successor
+		}
+	}
 	for _, source := range f.Fleet.Spec.Sources {
 		for _, name := range slices.Sorted(maps.Keys(source.Overrides)) {
-			override := source.Overrides[name]
-			// A rename may have left the override under the old name.
-			for range len(f.Removed) {
-				e := f.Removed[name]
-				if e == nil {
-					break
-				}
-				if edited || slices.Contains(names, name) {
-					e.narrowBy(override.protections())
-				}
-				name = e.Successor
-			}
+			apply(name, source.Overrides[name])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.asides)) {
+		for _, override := range f.asides[name].overrides {
+			apply(name, override)
 		}
 	}
 }

@@ -141,6 +141,10 @@ func TestWhatIsKeptKeepsWhatItWouldGoWith(t *testing.T) {
 			prod.Declared.Keep = []string{forwarding.ID}
 			return []inventory.Ref{forwarding, prod.Workers[0].Port.Ref}
 		},
+		"a port with a route": func(_ *World, prod *stage.Cluster) []inventory.Ref {
+			prod.Declared.Keep = []string{prod.Workers[0].Port.ID}
+			return []inventory.Ref{prod.Builder.Route(prod.Router, "192.168.0.0/24", prod.Workers[0].Port.Address)}
+		},
 		"a group's rule": func(w *World, _ *stage.Cluster) []inventory.Ref {
 			group := w.staged("prod", inventory.SecurityGroup)
 			w.byHand(stage.Neutron, "POST", map[string]any{"security_group_rule": map[string]string{

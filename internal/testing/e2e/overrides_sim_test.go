@@ -71,3 +71,20 @@ func TestANewFolderWithTheClustersNameIsASlip(t *testing.T) {
 	w.Commit("Refactor", gittest.Files{"tofu/k8s-edge/main.tf": gittest.Gone, "live/edge/terragrunt.hcl": "inputs = {}\n"})
 	w.Run("apply").expectHold("edge", record.HoldSlip)
 }
+
+func TestAnOverrideCountsThoughItsBranchTakesItOutAgain(t *testing.T) {
+	w := New(t)
+	w.declareShop("")
+	w.Run("apply")
+	before, git := w.State(), w.Checkout.Git
+	git("checkout", "-q", "-b", "handover")
+	files := withOverrides("shop: {onRemove: release}")
+	files["k/shop/values.yaml"] = gittest.Gone
+	w.Checkout.Commit("Hand it over", files)
+	w.Checkout.Commit("Tidy", withOverrides(""))
+	git("checkout", "-q", "-")
+	git("merge", "-q", "--no-ff", "-m", "Merge", "handover")
+	git("push", "-q", "origin", "HEAD:main")
+	w.Run("apply").Expect(0, record.Released, "shop")
+	w.ExpectState(before)
+}

@@ -77,7 +77,8 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	for _, edge := range d.Claims.Out(claim.Resource) {
 		switch {
 		case edge.Rel == inventory.PartOf && (claim.Part || d.keptWith(claim, edge.Other)),
-			edge.Rel == inventory.PointsAt && (claim.Kind == inventory.FloatingIP || claim.Kind == inventory.PortForwarding):
+			edge.Rel == inventory.PointsAt && (claim.Kind == inventory.FloatingIP || claim.Kind == inventory.PortForwarding),
+			edge.Rel == inventory.PointsAt && claim.Kind == inventory.Route && edge.Other.Kind == inventory.Port:
 			users = append(users, edge.Other)
 		case claim.Kind == inventory.RouterInterface && edge.Other.Kind == inventory.Subnet:
 			users = append(users, d.routedThrough(claim.Resource, edge.Other)...)
