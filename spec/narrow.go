@@ -60,5 +60,8 @@ func (o Override) protections() ClusterSpec {
 	d := newDocument(asNode(map[string]any(o)))
 	d.partial, d.placeholders = true, &placeholders{}
 	d.decode(&s)
+	if s.OpenStack != nil && s.OpenStack.Volumes == Keep {
+		return narrow(s, ClusterSpec{OnRemove: OnRemoveDelete}) // Beside a written keep, purge counts as delete.
+	}
 	return s
 }

@@ -25,6 +25,7 @@ var cloudRules = []func(*Claims, spec.ClusterSpec){
 	tellDataFromDisks,
 	disputeOlder,
 	claimStorage,
+	retainImageData,
 	claimAttachments,
 	claimBackups,
 	claimShares,

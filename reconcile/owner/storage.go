@@ -2,6 +2,7 @@ package owner
 
 import (
 	"slices"
+	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
@@ -39,6 +40,16 @@ func tellDataFromDisks(c *Claims, _ spec.ClusterSpec) {
 		boots := len(c.Subjects(claim.Resource, inventory.BootsFrom, inventory.Server)) > 0 || c.Prior.underway[claim.Ref] && !claim.OnServer()
 		if claim.Relation == Own && (HoldsData(claim.Resource) || claim.userDisk && !boots) {
 			claim.Relation, claim.Provisioned = Data, false
+		}
+	}
+}
+
+// retainImageData keeps the snapshots in which Nova stores the image of a server that boots from a volume.
+func retainImageData(c *Claims, _ spec.ClusterSpec) {
+	for _, snapshot := range c.stores(inventory.Snapshot) {
+		if image, forImage := strings.CutPrefix(snapshot.Name, "snapshot for "); forImage {
+			claim := c.On(snapshot)
+			claim.Relation, claim.Why = Retained, claim.Why+", but holds the data of image "+image
 		}
 	}
 }

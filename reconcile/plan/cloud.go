@@ -16,7 +16,8 @@ import (
 )
 
 // planCloud plans the provisioner's own delete and the sweep. It blocks Cluster API's deletion if that would take too much.
-func planCloud(d *draft, claims *owner.Claims, policy decide.Policy, capi *capiDeletion) []*order.Step {
+func planCloud(p *Planner, d *draft, claims *owner.Claims, capi *capiDeletion) []*order.Step {
+	policy := p.policy(d, claims.Snapshot)
 	policy.Keep = append(policy.Keep, capi.suppliedAddresses...)
 	managers := claims.Managers
 	if capi.lead != nil {
@@ -58,7 +59,12 @@ func planCloud(d *draft, claims *owner.Claims, policy decide.Policy, capi *capiD
 		// Its controllers would make again whatever was taken from a Cluster that stays.
 		decisions.Overrule(decide.Decision{Keep: capi.blocked.Keep, Why: "the Cluster API Cluster cannot go yet", By: capi.blocked.By}, decisions.Going()...)
 	}
-	holdIfTaggedForOthers(d, claims, decisions.Going(), nil)
+	// What another removed cluster has too may well have that one's tags.
+	holdIfTaggedForOthers(d, claims, lists.Where(decisions.Going(), func(r *inventory.Resource) bool {
+		return !slices.ContainsFunc(p.removed.On(claims.Snapshot).Of(r), func(by owner.Claimant) bool {
+			return by.Cluster.Name != d.removal.Subject() && by.Claim.Relation == owner.Own && by.Claim.Doubt == owner.Proved
+		})
+	}), nil)
 	steps := sweep(d, decisions, deletes)
 	// The lead may end before other descendants do.
 	order.Postpone(lists.Where(steps, func(step *order.Step) bool { return slices.Contains(step.After, capi.lead) }))

@@ -76,7 +76,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 		rememberPortAddresses(d, cloud)
 		spareKeptAddresses(d, cloud)
 		holdIfBroad(d, cloud, p.declared)
-		machines = append(machines, planCloud(d, cloud, p.policy(d, cloud.Snapshot), &deletion)...)
+		machines = append(machines, planCloud(p, d, cloud, &deletion)...)
 		holdIfKeepMisses(d, cloud, ocm, capi)
 		listRemnants(p, d, cloud)
 		machinesRemain = machinesRemain || hasServers(cloud)

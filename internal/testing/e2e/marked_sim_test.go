@@ -444,3 +444,19 @@ func TestTheGatewayOfASubnetThatADeclaredClusterBorrowsBlocks(t *testing.T) {
 		t.Error("the router has gone")
 	}
 }
+
+func TestTheSnapshotsOfANeighboursVolumeAndOfAnImageStay(t *testing.T) {
+	w := New(t)
+	blue, green := w.Tagged("blue", stage.Layout{Workers: 1, Disk: stage.RootVolume}), w.Tagged("green", stage.Layout{Workers: 1, CIDR: "10.4.0.0/24"})
+	moved := blue.Builder.Volume(stage.TagLabel("postgres", "cluster=blue"))
+	w.Attach(moved, green.Workers[0])
+	copies := []inventory.Ref{
+		green.Builder.VolumeSnapshot(stage.Named("nightly"), moved), green.Builder.Backup(stage.Named("weekly"), moved, false),
+		green.Builder.VolumeSnapshot(stage.Named("snapshot for golden"), blue.Workers[0].Root),
+	}
+	blue.Declared.Volumes = spec.Delete
+	w.Declare(blue, green)
+	w.Remove("blue")
+	w.Run("apply").Expect(0, record.Deleted, "blue")
+	w.ExpectNoWritesTo(copies...)
+}

@@ -88,3 +88,19 @@ func TestAnOverrideCountsThoughItsBranchTakesItOutAgain(t *testing.T) {
 	w.Run("apply").Expect(0, record.Released, "shop")
 	w.ExpectState(before)
 }
+
+func TestALateOverrideKeepsDataFromPurge(t *testing.T) {
+	w := New(t)
+	volume := w.Tagged("shop", stage.Layout{Workers: 1}).Builder.Volume(stage.TagLabel("db", "cluster=shop"))
+	purging := func(overrides string) gittest.Files {
+		return Fleet(`{gracePeriod: 0s, allowEmpty: true, sources: [{match: "k/{name}/", overrides: {` + overrides + `}, ` +
+			`cluster: {spec: {onRemove: purge, openstack: {cloud: ` + CloudName + `, provisioner: tags, tags: ["cluster={name}"]}}}}]}`)
+	}
+	files := purging("")
+	files["k/shop/values.yaml"] = shopsValues
+	w.Commit("Add", files)
+	w.Commit("Remove", gittest.Files{"k/shop/values.yaml": gittest.Gone})
+	w.Commit("Keep its data", purging("shop: {openstack: {volumes: keep}}"))
+	w.Run("apply").Expect(0, record.Deleted, "shop")
+	w.ExpectNoWritesTo(volume)
+}

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
@@ -17,7 +18,7 @@ func (d *Decisions) forOthers(claim *owner.Claim) Decision {
 		decision := d.For(d.holderOf(user))
 		if isAnothers(d.Claims.On(user)) {
 			decision = Decision{Keep: UsedByOther, By: d.nameStranger(user)}
-		} else if decision.Keep == Shared {
+		} else if decision.Keep == Shared && !slices.Contains(madeFor(d.Claims, claim.Resource), user) {
 			decision.Keep = UsedByOther
 		}
 		if d.Policy.Waived[claim.Ref] && decision.Keep == Keepsake {
@@ -57,8 +58,8 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 		users = append(users, claim.StaysWith)
 	}
 	users = append(users, lists.Where(madeFor(d.Claims, claim.Resource), func(r *inventory.Resource) bool {
-		// A volume is also kept by keeping its server.
-		return d.Policy.Keeps(r) || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Keep == Keepsake
+		// A volume is also kept by keeping its server, or by another's use of it.
+		return d.Policy.Keeps(r) || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Stays() && d.For(r).Keep != Stuck
 	})...)
 	users = append(users, d.Claims.Snapshot.RecordsAt(claim.Resource)...) // Whoever got the address next could answer for that name.
 	for _, edge := range d.Claims.In(claim.Resource) {

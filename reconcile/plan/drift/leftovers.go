@@ -73,7 +73,7 @@ func (s *search) nearServers(balancer *inventory.Resource) bool {
 func (s *search) findServicePart(r *inventory.Resource, svc owner.Service) {
 	if ports := s.Objects(r, inventory.PointsAt, inventory.Port); len(ports) > 0 {
 		if balancer := s.BalancerBehind(ports[0]); balancer != nil && s.found[balancer.Ref] && !owner.ReservedBefore(r, balancer) {
-			if f := s.addLeftover(r, "It was allocated for the leftover "+balancer.Describe()+"."); f != nil && s.mayBeLive(svc, balancer) {
+			if f := s.addLeftover(r, "It was allocated for the leftover "+balancer.Describe()+"."); f != nil && len(s.MembersOf(balancer)) > 0 && s.mayBeLive(svc, balancer) {
 				f.Proposable = false
 			}
 		}
