@@ -173,6 +173,7 @@ func (f *Fold) settle() error {
 		}
 	}
 	f.overrideRemoved(removed)
+	f.tightenRemoved()
 	f.heed()
 	f.tree.settle()
 	f.unsettled, f.line, f.asides = nil, lastWords{}, map[string]aside{}
@@ -182,37 +183,6 @@ func (f *Fold) settle() error {
 // authors are the commits that may have changed a name's declaration since the last valid one.
 func (f *Fold) authors(name string) []string {
 	return slices.Concat(f.unsettled, f.asides[name].merged)
-}
-
-// overrideRemoved lets an override protect or release a cluster whose files have gone, whichever source it is under.
-func (f *Fold) overrideRemoved(names []string) {
-	_, edited := f.tree.settled.entries[f.tree.fleetPath()]
-	if !edited && len(names) == 0 {
-		return
-	}
-	apply := func(name string, override Override) {
-		// A rename may have left the override under the old name.
-		for range len(f.Removed) {
-			e := f.Removed[name]
-			if e == nil {
-				return
-			}
-			if edited || slices.Contains(names, name) {
-				e.narrowBy(override.protections())
-			}
-			name = e.Successor
-		}
-	}
-	for _, source := range f.Fleet.Spec.Sources {
-		for _, name := range slices.Sorted(maps.Keys(source.Overrides)) {
-			apply(name, source.Overrides[name])
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(f.asides)) {
-		for _, override := range f.asides[name].overrides {
-			apply(name, override)
-		}
-	}
 }
 
 func (f *Fold) begin(c Cluster) {

@@ -1,8 +1,11 @@
 package spec
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
 )
 
 // byCaution has the values of onRemove, from the one that deletes most.
@@ -30,6 +33,28 @@ func narrow(last, by ClusterSpec) ClusterSpec {
 	}
 	last.OpenStack = &cloud
 	return last
+}
+
+// gained returns the protections that now has, and that was lacks.
+func gained(was, now ClusterSpec) (more ClusterSpec) {
+	if slices.Index(byCaution, now.OnRemove) > slices.Index(byCaution, was.OnRemove) {
+		more.OnRemove = now.OnRemove
+	}
+	if !reflect.DeepEqual(was.GracePeriod, now.GracePeriod) {
+		more.GracePeriod = now.GracePeriod
+	}
+	if now.OpenStack == nil {
+		return more
+	}
+	before, cloud := cmp.Or(was.OpenStack, &OpenStack{}), now.OpenStack
+	more.OpenStack = &OpenStack{Keep: lists.Where(cloud.Keep, func(entry string) bool { return !slices.Contains(before.Keep, entry) })}
+	if cloud.Volumes != before.Volumes {
+		more.OpenStack.Volumes = cloud.Volumes
+	}
+	if cloud.FloatingIPs != before.FloatingIPs {
+		more.OpenStack.FloatingIPs = cloud.FloatingIPs
+	}
+	return more
 }
 
 // held returns a spec with onRemove: hold, unless it releases.

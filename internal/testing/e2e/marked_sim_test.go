@@ -135,6 +135,16 @@ func TestWhatIsKeptKeepsWhatItWouldGoWith(t *testing.T) {
 			prod.Declared.Keep = []string{"shop.example.org"}
 			return []inventory.Ref{prod.Builder.RegisteredRecord(w.Zone("example.org"), "shop.example.org", address.Address, prod.Name), address.Ref}
 		},
+		"a load balancer with a DNS name": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			balancer := prod.Service(stage.Service{Name: "web"})
+			prod.Declared.Keep = []string{balancer.ID}
+			return []inventory.Ref{prod.Builder.RegisteredRecord(w.Zone("example.org"), "shop.example.org", balancer.Address.Address, prod.Name)}
+		},
+		"an address with a DNS name": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			address := prod.Service(stage.Service{Name: "web"}).Address
+			prod.Declared.Keep = []string{address.Address}
+			return []inventory.Ref{prod.Builder.RegisteredRecord(w.Zone("example.org"), "shop.example.org", address.Address, prod.Name)}
+		},
 		"a port forwarding": func(w *World, prod *stage.Cluster) []inventory.Ref {
 			operator := w.As("operator")
 			forwarding := operator.PortForwarding(operator.FloatingIP(stage.Label{}, stage.Port{}), prod.Workers[0].Port, 22)

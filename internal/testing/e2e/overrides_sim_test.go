@@ -104,3 +104,41 @@ func TestALateOverrideKeepsDataFromPurge(t *testing.T) {
 	w.Run("apply").Expect(0, record.Deleted, "shop")
 	w.ExpectNoWritesTo(volume)
 }
+
+func TestASourceThatIsTightenedProtectsWhatItHasJustLost(t *testing.T) {
+	const tags = `openstack: {cloud: ` + CloudName + `, provisioner: tags, tags: ["cluster={name}"]`
+	source := func(spec, overrides string) gittest.Files {
+		return Fleet(`{gracePeriod: 0s, allowEmpty: true, sources: [{match: "k/{name}/", overrides: {` + overrides + `}, cluster: {spec: {` + spec + `}}}]}`)
+	}
+	for name, c := range map[string]struct {
+		before, overrides, after string
+		want                     record.State
+		dataStays                bool
+	}{
+		"hold":           {tags + ", volumes: delete}", "", "onRemove: hold, " + tags + ", volumes: delete}", record.Held, true},
+		"release":        {tags + ", volumes: delete}", "", "onRemove: release, " + tags + ", volumes: delete}", record.Released, true},
+		"a longer wait":  {tags + ", volumes: delete}", "", "gracePeriod: 7d, " + tags + ", volumes: delete}", record.Waiting, true},
+		"keep":           {tags + ", volumes: delete}", "", tags + `, volumes: delete, keep: ["{name}-db"]}`, record.Deleted, true},
+		"no more delete": {tags + ", volumes: delete}", "", tags + "}", record.Deleted, true},
+		"no more purge":  {"onRemove: purge, " + tags + "}", "", tags + "}", record.Deleted, true},
+		"loosened":       {tags + "}", "", tags + ", volumes: delete}", record.Deleted, true},
+		"an edit that adds no protection": {
+			"onRemove: hold, " + tags + "}", "shop: {onRemove: delete, openstack: {volumes: delete}}", "onRemove: hold, " + tags + ", floatingIPs: delete}", record.Deleted, false,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			volume := w.Tagged("shop", stage.Layout{Workers: 1}).Builder.Volume(stage.TagLabel("shop-db", "cluster=shop"))
+			files := source(c.before, c.overrides)
+			files["k/shop/values.yaml"] = shopsValues
+			w.Commit("Add", files)
+			w.Run("apply")
+			w.Commit("Remove", gittest.Files{"k/shop/values.yaml": gittest.Gone})
+			w.Commit("Edit the source", source(c.after, ""))
+			got := w.Run("apply").Cluster("shop").State
+			if _, left := w.State()[volume]; got != c.want || left != c.dataStays {
+				t.Errorf("shop is %s, want %s; its data is left: %v", got, c.want, left)
+			}
+		})
+	}
+}

@@ -62,6 +62,9 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 		return d.Policy.Keeps(r) || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Stays() && d.For(r).Keep != Stuck
 	})...)
 	users = append(users, d.Claims.Snapshot.RecordsAt(claim.Resource)...) // Whoever got the address next could answer for that name.
+	if claim.Kind == inventory.RecordSet {
+		users = append(users, lists.Where(claim.Anchors, d.answersToItsName)...)
+	}
 	for _, edge := range d.Claims.In(claim.Resource) {
 		switch edge.Rel {
 		case inventory.Uses, inventory.BootsFrom, inventory.Refers, inventory.PartOf:
@@ -86,6 +89,14 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 		}
 	}
 	return lists.Where(users, func(r *inventory.Resource) bool { return !d.Goes(r) })
+}
+
+// answersToItsName reports whether what a DNS record leads to is kept, and is more than an address that is left idle.
+func (d *Decisions) answersToItsName(r *inventory.Resource) bool {
+	if isAnothers(d.Claims.On(r)) || d.For(r).Keep != Keepsake {
+		return false
+	}
+	return d.Policy.Keeps(r) || r.Kind == inventory.LoadBalancer || r.Kind == inventory.Port || d.holderOf(r) != r
 }
 
 // madeFor returns what a snapshot, a backup, a certificate, a container of segments or external-dns's own record was made for. Who keeps that wants these too.

@@ -1,0 +1,69 @@
+package spec
+
+import (
+	"maps"
+	"slices"
+)
+
+// Once a cluster's files have gone, the fleet's file can still protect it.
+
+// overrideRemoved lets an override protect or release a cluster whose files have gone, whichever source it is under.
+func (f *Fold) overrideRemoved(names []string) {
+	_, edited := f.tree.settled.entries[f.tree.fleetPath()]
+	if !edited && len(names) == 0 {
+		return
+	}
+	apply := func(name string, override Override) {
+		// A rename may have left the override under the old name.
+		for range len(f.Removed) {
+			e := f.Removed[name]
+			if e == nil {
+				return
+			}
+			if edited || slices.Contains(names, name) {
+				e.narrowBy(override.protections())
+			}
+			name = e.Successor
+		}
+	}
+	for _, source := range f.Fleet.Spec.Sources {
+		for _, name := range slices.Sorted(maps.Keys(source.Overrides)) {
+			apply(name, source.Overrides[name])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.asides)) {
+		for _, override := range f.asides[name].overrides {
+			apply(name, override)
+		}
+	}
+}
+
+// tightenRemoved gives a source's removed clusters the protections that the last edit added to it.
+// Those that it had before do not count again, since an override may have lifted them.
+func (f *Fold) tightenRemoved() {
+	if sameRules(f.tree.settled.sources, f.Fleet.Spec.Sources) {
+		return
+	}
+	dir := f.tree.selection.dir
+	before, after := newFinder(f.tree.Library, dir, f.tree.settled.sources), newFinder(f.tree.Library, dir, f.Fleet.Spec.Sources)
+	for _, e := range f.Removed {
+		if now, found := after.protections(e); found {
+			was, _ := before.protections(e)
+			e.narrowBy(gained(was, now))
+		}
+	}
+}
+
+// protections returns those of the source that would read a removed cluster's file, if one would.
+func (f *finder) protections(e *ending) (_ ClusterSpec, found bool) {
+	for _, r := range f.rules {
+		if values, _, reads := f.match(r, e.Last.Path); reads && e.Trace != nil {
+			if r.pattern == nil {
+				values = map[string]string{nameCapture: e.Trace.Word}
+			}
+			filled, _ := r.Cluster.filled(values)
+			return Cluster{Spec: Override(mappingAt(filled, "spec")).protections()}.WithDefaults().Spec, true
+		}
+	}
+	return ClusterSpec{}, false
+}
