@@ -19,26 +19,13 @@ const janitorKeepKey = "janitor.capi.azimuth-cloud.com/keep"
 
 // MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's, with any value.
 func (r *Resource) MarkedToKeep() bool {
-	return slices.ContainsFunc(r.Tags, spec.IsKeepMark) || spec.HasKeepMark(r.Description) || hasKeepKey(r.Metadata) ||
-		r.Object != nil && hasKeepKey(r.Object.Annotations)
+	return slices.ContainsFunc(r.Tags, spec.HasKeepMark) || spec.HasKeepMark(r.Description) || hasKeepEntry(r.Metadata) ||
+		r.Object != nil && hasKeepEntry(r.Object.Annotations)
 }
 
-func hasKeepKey(entries map[string]string) bool {
-	for key, value := range entries {
-		if key == janitorKeepKey || spec.IsKeepMark(key) || listsKeepMark(value) || strings.EqualFold(key, "unmoor") && strings.EqualFold(value, "keep") {
-			return true
-		}
-	}
-	return false
-}
-
-func listsKeepMark(value string) bool {
-	for item := range strings.SplitSeq(value, ",") {
-		if spec.IsKeepMark(item) {
-			return true
-		}
-	}
-	return false
+func hasKeepEntry(entries map[string]string) bool {
+	_, forJanitor := entries[janitorKeepKey]
+	return forJanitor || spec.HasKeepEntry(entries)
 }
 
 // Carries reports whether the resource has exactly that tag or, for a mark k=v, that metadata entry.

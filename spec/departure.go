@@ -57,15 +57,24 @@ func (t *tree) change() *change {
 // isIncidental is for files that come and go without making a cluster, such as .gitkeep.
 func isIncidental(name string) bool { return isProse(name) || strings.HasPrefix(path.Base(name), ".") }
 
-// wordsIn returns the names of a file's folders, and its own without the ending.
+// wordsIn returns the names of a file's folders, and its own without the ending: as they are, and spelt as a cluster's.
 func wordsIn(name string) []string {
-	return append(strings.Split(path.Dir(name), "/"), stem(path.Base(name)))
+	all := append(strings.Split(path.Dir(name), "/"), stem(path.Base(name)))
+	for _, word := range all {
+		if plain := asName(word); plain != word {
+			all = append(all, plain)
+		}
+	}
+	return all
 }
+
+// asName spells a word as a cluster's name must be.
+func asName(word string) string { return strings.ReplaceAll(strings.ToLower(word), "_", "-") }
 
 // folderFor returns the innermost folder of a path that has that name, or "".
 func folderFor(name, word string) (found string) {
 	for folder := range foldersOf(name) {
-		if path.Base(folder) == word {
+		if base := path.Base(folder); base == word || asName(base) == word {
 			found = folder
 		}
 	}

@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -13,20 +12,26 @@ import (
 	"unmoor.dev/unmoor/internal/lists"
 )
 
-// keepSpellings has unmoor-keep as people type it: in any case, with any separator, or as a Kubernetes label.
-var keepSpellings = regexp.MustCompile(`^(?i)\s*([\w.-]+/)?unmoor(\.dev)?[\p{Pd}_./:= ]?keep\s*($|[=:])`)
+// keepWord is unmoor-keep as people type it: in any case, with any separator, as a label, or in the path of a JSON patch.
+var keepWord = regexp.MustCompile(`(?i)unmoor(\.dev)?([^\pL\pN\n]{0,5}|~1|["']?\s*[:=]\s*["']?)keep($|\PL)`)
 
-// IsKeepMark reports whether a tag or a key is the mark that keeps something from every removal.
-func IsKeepMark(text string) bool { return keepSpellings.MatchString(text) }
+// HasKeepMark reports whether some text, such as a tag or a description, has the mark that keeps something from every removal.
+func HasKeepMark(text string) bool {
+	return strings.Contains(strings.ToLower(text), "unmoor") && keepWord.MatchString(text) // The first test is much faster.
+}
 
-// keepWord finds the mark anywhere in a text: as a word, as a key, or in the path of a JSON patch.
-var keepWord = regexp.MustCompile(`(?i)\bunmoor(\.dev)?([\p{Pd}_./ ]?|~1|["']?\s*[:=]\s*["']?)keep\b`)
-
-// HasKeepMark reports whether the mark is a word of some text, such as a description.
-func HasKeepMark(text string) bool { return keepWord.MatchString(text) }
+// HasKeepEntry is HasKeepMark for labels, annotations or metadata.
+func HasKeepEntry(entries map[string]string) bool {
+	for key, value := range entries {
+		if HasKeepMark(key + "=" + value) {
+			return true
+		}
+	}
+	return false
+}
 
 func (m Metadata) markedToKeep() bool {
-	return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(m.Labels)), maps.Keys(m.Annotations)), IsKeepMark)
+	return HasKeepEntry(m.Labels) || HasKeepEntry(m.Annotations)
 }
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
@@ -161,5 +166,5 @@ func (c *change) leftInKustomization(dir string) (bool, error) {
 // markedToKeep is for a maker's document.
 func markedToKeep(metadata *yaml.Node) bool {
 	entries := slices.Concat(pairs(child(metadata, "labels")), pairs(child(metadata, "annotations")))
-	return slices.ContainsFunc(entries, func(p pair) bool { return IsKeepMark(p.key.Value) })
+	return slices.ContainsFunc(entries, func(p pair) bool { return HasKeepMark(p.key.Value + "=" + p.value.Value) })
 }

@@ -64,7 +64,7 @@ func (c magnumCluster) resource() *inventory.Resource {
 	if r != nil {
 		r.Shallow = true
 		for key := range c.Labels {
-			if spec.IsKeepMark(key) {
+			if spec.HasKeepMark(key) {
 				r.Tags = []string{inventory.KeepMark}
 			}
 		}

@@ -34,7 +34,7 @@ func Strangers(namespace *inventory.Resource, ocm, capi *Claims) []*inventory.Re
 
 func goesWithCluster(r *inventory.Resource, ocm, capi *Claims, depth int) bool {
 	const deepest = 8 // Owner references can form a cycle.
-	if ocm.Owns(r) || capi != nil && capi.Owns(r) || madeByHub(r) {
+	if ocm.Owns(r) || capi != nil && capi.Owns(r) || madeByHub(r, ocm.Snapshot) {
 		return true
 	}
 	parents := lists.Where(r.Links, func(link inventory.Link) bool { return link.Rel == inventory.Made && link.Inbound })
@@ -47,12 +47,15 @@ func goesWithCluster(r *inventory.Resource, ocm, capi *Claims, depth int) bool {
 }
 
 // madeByHub is true of what Kubernetes and the hub put into a cluster's namespace, with no owner reference.
-func madeByHub(r *inventory.Resource) bool {
+func madeByHub(r *inventory.Resource, s *Snapshot) bool {
 	if r.Kind != inventory.Object {
 		return false
 	}
 	name, cluster := r.Name, r.Object.Namespace
-	accounts := []string{"default", "builder", "deployer", cluster + "-bootstrap-sa"}
+	accounts := []string{"default", cluster + "-bootstrap-sa"}
+	if slices.ContainsFunc(s.Named(inventory.Namespace, cluster), onOpenShift) {
+		accounts = append(accounts, "builder", "deployer")
+	}
 	// These let an add-on sign in with a token, and the hub deletes them with it.
 	forToken := r.Metadata["addon."+OCMDomain+"/token-infrastructure"] == "true"
 	switch r.Object.Kind {
@@ -70,4 +73,8 @@ func madeByHub(r *inventory.Resource) bool {
 		return name == cluster+"-import" || slices.Contains(accounts, r.Object.Annotations["kubernetes.io/service-account.name"])
 	}
 	return false
+}
+
+func onOpenShift(namespace *inventory.Resource) bool {
+	return namespace.Object.Annotations["openshift.io/sa.scc.uid-range"] != ""
 }

@@ -44,15 +44,29 @@ func (c *Claims) anothersTag(r *inventory.Resource) string {
 		tags = append(tags, key+"="+r.Metadata[key])
 	}
 	for _, tag := range tags {
-		key, value, _ := strings.Cut(tag, "=")
+		key, value := SplitTag(tag)
 		telling := slices.Contains(ownerKeys, strings.ToLower(key)) ||
-			slices.ContainsFunc(c.declared.Tags, func(declared string) bool { return strings.HasPrefix(declared, key+"=") })
-		declared := value == c.declared.ID || slices.Contains(c.declared.Tags, tag) || slices.Contains(c.Names, value)
+			slices.ContainsFunc(c.declared.Tags, func(declared string) bool {
+				return strings.HasPrefix(declared, key+"=") || strings.HasPrefix(declared, key+":")
+			})
+		declared := value == c.declared.ID || slices.Contains(c.Names, value) ||
+			slices.ContainsFunc(c.declared.Tags, func(declared string) bool {
+				return declared == tag || declared == key+"="+value || declared == key+":"+value
+			})
 		if telling && value != "" && !declared && !c.mostServersCarry(tag) {
 			return tag
 		}
 	}
 	return ""
+}
+
+// SplitTag parts a tag that is written key=value or, failing that, key:value. Any other has no value.
+func SplitTag(tag string) (key, value string) {
+	key, value, found := strings.Cut(tag, "=")
+	if !found {
+		key, value, _ = strings.Cut(tag, ":")
+	}
+	return strings.TrimSpace(key), strings.TrimSpace(value)
 }
 
 func (c *Claims) mostServersCarry(tag string) bool {

@@ -82,6 +82,9 @@ func (p *Planner) spokenFor(identity, id string, root inventory.Ref) bool {
 		if c.Spec.Hub != nil && c.Spec.Hub.ManagedCluster != "" {
 			names = append(names, c.Spec.Hub.ManagedCluster)
 		}
+		if cloud := c.Spec.OpenStack; cloud != nil {
+			names = append(names, lists.Map(cloud.Tags, tagValue)...)
+		}
 		if !slices.ContainsFunc(names, func(name string) bool { return words.Has(id, name) }) && !c.Spec.MayMean(c.Name, id) {
 			return false
 		}
@@ -97,6 +100,11 @@ func (p *Planner) spokenFor(identity, id string, root inventory.Ref) bool {
 		slices.ContainsFunc(p.declared.Clusters, named) || slices.ContainsFunc(p.released.Clusters, named) ||
 		slices.ContainsFunc(p.in.Ledger.Projects[identity].Spared, remembered) || slices.ContainsFunc(p.in.Targets, beingRemoved) ||
 		slices.ContainsFunc(p.in.History.Neighbours, func(d spec.Declaration) bool { return d.Name() == id })
+}
+
+func tagValue(tag string) string {
+	key, value := owner.SplitTag(tag)
+	return cmp.Or(value, key)
 }
 
 // holdIfRuleMoved holds an expiry whose rule names an entry that once led to another project.

@@ -189,6 +189,13 @@ func TestANamespaceGoesOnlyIfAllThatItTakesMay(t *testing.T) {
 			actions{"namespace": del, "managed-cluster-lease": del, "agent": del, "role": del},
 		},
 		"a stranger lives there": {hubObjects{hubNamespace(), object("Lease", "managed-cluster-lease"), object("Secret", "key", token)}, actions{"namespace": keep}},
+		"a team's account":       {hubObjects{hubNamespace(), object("ServiceAccount", "deployer")}, actions{"namespace": keep}},
+		"OpenShift's account": {
+			hubObjects{hubNamespace(func(r *inventory.Resource) {
+				r.Object.Annotations = map[string]string{"openshift.io/sa.scc.uid-range": "1000/10000"}
+			}), object("ServiceAccount", "deployer")},
+			actions{"namespace": del, "deployer": del},
+		},
 		"it is marked": {
 			hubObjects{hubNamespace(marked), managedCluster(), hubWork("app")}, actions{"namespace": keep, "cluster": del, "app": del},
 		},

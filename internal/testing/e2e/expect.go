@@ -46,6 +46,28 @@ func (w *World) ExpectState(want stage.State) {
 	}
 }
 
+// ExpectLeft checks that the resources exist.
+func (w *World) ExpectLeft(refs ...inventory.Ref) {
+	w.t.Helper()
+	w.expectExistence(true, refs)
+}
+
+// ExpectGone checks that the resources do not exist.
+func (w *World) ExpectGone(refs ...inventory.Ref) {
+	w.t.Helper()
+	w.expectExistence(false, refs)
+}
+
+func (w *World) expectExistence(want bool, refs []inventory.Ref) {
+	w.t.Helper()
+	state := w.State()
+	for _, ref := range refs {
+		if _, left := state[ref]; left != want {
+			w.t.Errorf("%v is left: %v, want %v", ref, left, want)
+		}
+	}
+}
+
 // ExpectNoSecret checks that text holds neither the cloud's password nor the Git token.
 func (w *World) ExpectNoSecret(what, text string) {
 	w.t.Helper()

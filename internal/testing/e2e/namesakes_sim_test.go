@@ -280,9 +280,7 @@ func TestDataThatWasKeptDoesNotGoWithALaterClusterOfThatName(t *testing.T) {
 			w.ExpectNoWritesTo(thing.Ref)
 		}
 	}
-	if _, left := w.State()[scratch]; left {
-		t.Error("the cluster's own claim is left")
-	}
+	w.ExpectGone(scratch)
 }
 
 func TestAnAddressStaysIfTwoClustersWouldDescribeItSo(t *testing.T) {

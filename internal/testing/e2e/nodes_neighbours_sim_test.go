@@ -82,3 +82,44 @@ func TestANodeKeepsTheProtectionsOfTheCommitThatRemovedIt(t *testing.T) {
 		})
 	}
 }
+
+func TestPurgeLeavesTheDataOfANode(t *testing.T) {
+	w := New(t)
+	edge := w.newEdge("10.0.0", "w-1", "w-2")
+	volume := w.As("operator").Volume(stage.Named("postgres"))
+	w.Attach(volume, edge.servers["w-2"])
+	edge.declared.Spec.OnRemove = spec.OnRemovePurge
+	edge.list("w-1", "w-2")
+	w.Run("apply")
+	edge.list("w-1")
+	w.Run("apply")
+	w.ExpectLeft(volume)
+	w.ExpectGone(edge.servers["w-2"].Ref)
+}
+
+func TestANodeLeavesAnotherTeamsAddressAndAnotherNodes(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 3})
+	names, operator := serverNames(prod.Workers...), w.As("operator")
+	moved := operator.FloatingIP(stage.Label{Description: "fip-" + names[0]}, prod.Workers[1].Port)
+	operator.FloatingIP(stage.Label{Description: "fip-" + names[2], Tags: []string{"team=dba"}}, prod.Workers[2].Port)
+	w.Write(withNodes(Declaration(prod), names...))
+	w.Write(withNodes(Declaration(prod), names[0]))
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+	w.ExpectLeft(moved.Ref, prod.Workers[2].Ref)
+	w.ExpectGone(prod.Workers[1].Ref)
+}
+
+func TestANodeLeavesAVirtualAddressThatIsPluggedIntoIt(t *testing.T) {
+	w := New(t)
+	edge := w.newEdge("10.0.0", "gw-1", "gw-2")
+	virtual := edge.Builder.Port(stage.PortSpec{Label: edge.label("ingress"), Subnet: edge.Subnet})
+	address := edge.Builder.FloatingIP(edge.label(""), virtual)
+	w.byHand(stage.Nova, "POST", map[string]any{"interfaceAttachment": map[string]string{"port_id": virtual.ID}}, "servers", edge.servers["gw-2"].ID, "os-interface")
+	w.Pair(edge.servers["gw-1"].Port, virtual.Address)
+	edge.list("gw-1", "gw-2")
+	edge.list("gw-1")
+	w.Run("apply").Expect(0, record.Declared, edge.Name)
+	w.ExpectLeft(virtual.Ref, address.Ref)
+	w.ExpectGone(edge.servers["gw-2"].Ref)
+}

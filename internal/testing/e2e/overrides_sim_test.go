@@ -54,24 +54,6 @@ func TestAMisspeltOverrideHoldsANode(t *testing.T) {
 	w.Run("apply").expectHold("shop", record.HoldSlip)
 }
 
-func TestANewFileWithTheClustersNameInItsOwnIsASlip(t *testing.T) {
-	w := New(t)
-	w.declareShop("")
-	w.Commit("Flatten", gittest.Files{"k/shop/values.yaml": gittest.Gone, "k/prod-shop.yaml": "workers: 2\n"})
-	w.Run("apply").expectHold("shop", record.HoldSlip)
-}
-
-func TestANewFolderWithTheClustersNameIsASlip(t *testing.T) {
-	w := New(t)
-	w.Tagged("edge", stage.Layout{Workers: 1})
-	files := Fleet(`{gracePeriod: 0s, allowEmpty: true, sources: [{match: "tofu/k8s-{name}/", ` +
-		`cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: tags, tags: ["cluster={name}"]}}}}]}`)
-	files["tofu/k8s-edge/main.tf"] = "workers = 1\n"
-	w.Commit("Add", files)
-	w.Commit("Refactor", gittest.Files{"tofu/k8s-edge/main.tf": gittest.Gone, "live/edge/terragrunt.hcl": "inputs = {}\n"})
-	w.Run("apply").expectHold("edge", record.HoldSlip)
-}
-
 func TestAnOverrideCountsThoughItsBranchTakesItOutAgain(t *testing.T) {
 	w := New(t)
 	w.declareShop("")

@@ -130,9 +130,7 @@ func TestANetworkThatANeighbourSelectsByTagsBlocks(t *testing.T) {
 	w.Write(Declaration(prod), other.declaration())
 	w.Remove("prod")
 	w.Run("apply").Expect(3, record.Blocked, "prod")
-	if _, left := w.State()[prod.Subnet.Network]; !left {
-		t.Error("the network has gone")
-	}
+	w.ExpectLeft(prod.Subnet.Network)
 }
 
 func TestThePolicyLeavesAnIgnoredWorkAndAMarkedNamespacesWorks(t *testing.T) {
@@ -293,9 +291,7 @@ func TestTheTokenOfKeptDataLapsesOnceItIsInUse(t *testing.T) {
 	w.byHand(stage.Nova, "DELETE", nil, "servers", next.Workers[0].ID, "os-volume_attachments", volume.ID)
 	w.SimCloud.Settle()
 	w.tokenOfFinding(func(f record.Finding) bool { return f.Ref == volume && f.Lapsed })
-	if _, left := w.State()[volume]; !left {
-		t.Error("the volume has gone")
-	}
+	w.ExpectLeft(volume)
 }
 
 func TestWhatAHeldOrReleasedClustersTemplateNamesStays(t *testing.T) {

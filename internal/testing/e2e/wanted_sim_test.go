@@ -205,7 +205,5 @@ func TestATokenLapsesOnceItsAddressIsInUseAgain(t *testing.T) {
 
 	w.expectLeftAlone("{}", address.Ref)
 	w.expectLeftAlone(approved)
-	if _, left := w.State()[address.Ref]; left {
-		t.Error("a token that was added again deleted nothing")
-	}
+	w.ExpectGone(address.Ref)
 }

@@ -1,0 +1,73 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"unmoor.dev/unmoor/internal/testing/gittest"
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// A keep mark in Git, wherever it stands and whenever it goes.
+
+func TestAKeepMarkCountsWhenItsFolderGoesInTwoCommits(t *testing.T) {
+	w := New(t)
+	w.Kops("prod", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	files := Fleet(`{gracePeriod: 0s, sources: [{match: "k/{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["k/prod/cluster.yaml"], files["k/prod/README.md"] = "metadata:\n  annotations: {unmoor-keep: 'true'}\n", "prod\n"
+	w.Commit("Add", files)
+	w.Run("apply")
+	w.Commit("Remove", gittest.Files{"k/prod/cluster.yaml": gittest.Gone})
+	w.Commit("Remove the rest", gittest.Files{"k/prod/README.md": gittest.Gone})
+	w.Run("apply").expectHold("prod", record.HoldProtected)
+}
+
+func TestAKeepMarkInAnotherDocumentOfAClusterWithItsOwnFile(t *testing.T) {
+	const mark = "metadata:\n  name: prod\n  annotations: {unmoor-keep: 'true'}\n"
+	for name, c := range map[string]struct {
+		path, text string
+		goes       bool
+		want       record.State
+	}{
+		"its manifest goes with it":  {"kops/cluster.yaml", mark, true, record.Held},
+		"its kustomization stays":    {"clusters/east/kustomization.yaml", "commonAnnotations: {unmoor-keep: 'true'}\n", false, record.Held},
+		"its overlay stays":          {"overlays/prod/keep.yaml", mark, false, record.Held},
+		"another's overlay stays":    {"overlays/test/keep.yaml", mark, false, record.Deleted},
+		"a comment speaks of it":     {"kops/cluster.yaml", "name: prod # see unmoor-keep\n", true, record.Deleted},
+		"another's manifest has one": {"kops/cluster.yaml", strings.Replace(mark, "prod", "test", 1), true, record.Deleted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const own = "clusters/east/cluster.yaml"
+			w := New(t)
+			w.Declare(w.Bystander())
+			w.Commit("Add", gittest.Files{own: string(spec.Marshal(Declaration(w.Kops("prod", stage.Layout{Workers: 1})))), c.path: c.text})
+			removal := gittest.Files{own: gittest.Gone}
+			if c.goes {
+				removal[c.path] = gittest.Gone
+			}
+			w.Commit("Remove", removal)
+			if got := w.Run("apply").Cluster("prod").State; got != c.want {
+				t.Errorf("prod is %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestAKeepMarkCountsWhenItGoesBeforeTheManifest(t *testing.T) {
+	w := New(t)
+	w.Kops("prod", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
+	files["fleet/east/cluster.yaml"] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod}\nspec: {cloudProvider: openstack}\n"
+	files["fleet/east/kustomization.yaml"] = "commonAnnotations: {unmoor-keep: 'true'}\n"
+	w.Commit("Add", files)
+	w.Run("apply")
+	w.Commit("Remove", gittest.Files{"fleet/east/kustomization.yaml": gittest.Gone})
+	w.Commit("Remove the rest", gittest.Files{"fleet/east/cluster.yaml": gittest.Gone})
+	w.Run("apply").expectHold("prod", record.HoldProtected)
+}

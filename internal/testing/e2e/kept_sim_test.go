@@ -1,0 +1,186 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"testing"
+
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// What stays because something else does.
+
+func TestWhatIsKeptKeepsWhatItWouldGoWith(t *testing.T) {
+	for name, build := range map[string]func(w *World, prod *stage.Cluster) []inventory.Ref{
+		"a DNS record": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			address := prod.Service(stage.Service{Name: "web"}).Address
+			prod.Declared.Keep = []string{"shop.example.org"}
+			return []inventory.Ref{prod.Builder.RegisteredRecord(w.Zone("example.org"), "shop.example.org", address.Address, prod.Name), address.Ref}
+		},
+		"a load balancer with a DNS name": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			balancer := prod.Service(stage.Service{Name: "web"})
+			prod.Declared.Keep = []string{balancer.ID}
+			return []inventory.Ref{prod.Builder.RegisteredRecord(w.Zone("example.org"), "shop.example.org", balancer.Address.Address, prod.Name)}
+		},
+		"an address with a DNS name": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			address := prod.Service(stage.Service{Name: "web"}).Address
+			prod.Declared.Keep = []string{address.Address}
+			return []inventory.Ref{prod.Builder.RegisteredRecord(w.Zone("example.org"), "shop.example.org", address.Address, prod.Name)}
+		},
+		"a port forwarding": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			operator := w.As("operator")
+			forwarding := operator.PortForwarding(operator.FloatingIP(stage.Label{}, stage.Port{}), prod.Workers[0].Port, 22)
+			prod.Declared.Keep = []string{forwarding.ID}
+			return []inventory.Ref{forwarding, prod.Workers[0].Port.Ref}
+		},
+		"a port with a route": func(_ *World, prod *stage.Cluster) []inventory.Ref {
+			prod.Declared.Keep = []string{prod.Workers[0].Port.ID}
+			return []inventory.Ref{prod.Builder.Route(prod.Router, "192.168.0.0/24", prod.Workers[0].Port.Address)}
+		},
+		"a group's rule": func(w *World, _ *stage.Cluster) []inventory.Ref {
+			group := w.staged("prod", inventory.SecurityGroup)
+			w.byHand(stage.Neutron, "POST", map[string]any{"security_group_rule": map[string]string{
+				"security_group_id": w.As("operator").SecurityGroup(stage.Named("db")).ID, "direction": "ingress", "remote_group_id": group.ID, "description": "unmoor-keep",
+			}}, "security-group-rules")
+			return []inventory.Ref{group}
+		},
+		"a stranger's route to beyond the cluster": func(w *World, prod *stage.Cluster) []inventory.Ref {
+			operator, lan, router := office(w)
+			operator.Route(router, "192.0.2.0/24", operator.Uplink(prod.Router, lan).Address)
+			return []inventory.Ref{prod.Router}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			prod := w.Kops("prod", stage.Layout{Workers: 1})
+			stay := build(w, prod)
+			w.Declare(prod, w.Bystander())
+			w.Remove("prod")
+			w.Run("apply")
+			w.ExpectLeft(stay...)
+			w.ExpectGone(prod.Workers[0].Ref)
+		})
+	}
+}
+
+func TestARemovalThatKeepsEverythingEndsAsReleased(t *testing.T) {
+	w := New(t)
+	_, lan, _ := office(w)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan})
+	prod.Declared.Keep = []string{prod.Workers[0].ID}
+	w.Declare(prod, w.Bystander())
+	before := w.State()
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Released, "prod")
+	w.ExpectState(before)
+}
+
+func TestAKeptStackOrMagnumClusterStaysWhole(t *testing.T) {
+	for name, build := range map[string]func(*World) *stage.Cluster{
+		"Magnum": func(w *World) *stage.Cluster { return w.Magnum("prod", stage.Small) },
+		"Heat":   func(w *World) *stage.Cluster { return w.Stack("prod", stage.StackLayout{Workers: 1, API: true}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			prod := build(w)
+			prod.Service(stage.Service{Name: "web"})
+			prod.Declared.Keep = []string{prod.Root.ID}
+			w.Declare(prod, w.Bystander())
+			before := w.State()
+			w.Remove("prod")
+			w.Run("apply").Expect(0, record.Released, "prod")
+			w.ExpectState(before)
+		})
+	}
+}
+
+func TestANeighboursServiceWithNoMembersKeepsASharedLoadBalancer(t *testing.T) {
+	for _, maker := range []string{"prod", "green"} {
+		t.Run(maker, func(t *testing.T) {
+			w := New(t)
+			_, lan, _ := office(w)
+			prod, green := w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan}), w.Tagged("green", stage.Layout{Workers: 1, Subnet: lan})
+			web, mail := stage.Service{Name: "web", Editable: true}, stage.Service{Name: "mail", Port: 25, NoMembers: true, Editable: true}
+			var balancer stage.LoadBalancer
+			if maker == "prod" {
+				balancer = prod.Service(web)
+				green.Share(balancer, mail)
+			} else {
+				balancer = green.Service(mail)
+				prod.Share(balancer, web)
+			}
+			w.Declare(prod, green)
+			w.Remove("prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod")
+			after, listeners := w.State(), 0
+			for ref := range after {
+				if ref.Kind == inventory.Listener {
+					listeners++
+				}
+			}
+			if _, left := after[balancer.Address.Ref]; !left || listeners != 1 {
+				t.Errorf("the address is left: %v, and %d listeners", left, listeners)
+			}
+		})
+	}
+}
+
+func TestAnAddressThatOneRemovalKeptOutlivesTheNextCluster(t *testing.T) {
+	w := New(t)
+	blue, green := w.Kops("blue", stage.Layout{Workers: 1}), w.Kops("green", stage.Layout{Workers: 1})
+	next := green.Service(stage.Service{Name: "web", Editable: true})
+	w.byHand(stage.Neutron, "DELETE", nil, "floatingips", next.Address.ID)
+	address := blue.Service(stage.Service{Name: "web"}).Address
+	blue.Declared.FloatingIPs = spec.Keep
+	w.Declare(blue, green, w.Bystander())
+	w.Remove("blue")
+	w.Run("apply").Expect(0, record.Deleted, "blue")
+
+	w.Associate(address, next.VIP)
+	w.Remove("green")
+	w.Run("apply").Expect(0, record.Deleted, "green")
+	w.ExpectLeft(address.Ref)
+}
+
+func TestANeighboursKeepListOutlastsItsOwnRemoval(t *testing.T) {
+	w := New(t)
+	blue, green := w.Kops("blue", stage.Layout{Workers: 1}), w.Kops("green", stage.Layout{Workers: 1})
+	volume := blue.Claim("pg", blue.Workers[0])
+	blue.Declared.Volumes, green.Declared.Keep = spec.Delete, []string{volume.ID}
+	w.As("operator").Server(stage.ServerSpec{Label: stage.Named("stranger"), Subnet: blue.Subnet})
+	w.Declare(blue, green, w.Bystander())
+	w.Remove("blue", "green")
+	w.Run("apply").Expect(3, record.Deleted, "green")
+	w.Run("apply").Expect(3, record.Blocked, "blue")
+	w.ExpectLeft(volume)
+}
+
+func TestTheGatewayOfASubnetThatADeclaredClusterBorrowsBlocks(t *testing.T) {
+	w := New(t)
+	prod, operator := w.Kops("prod", stage.Layout{Workers: 1}), w.As("operator")
+	annex := operator.LAN("annex", "10.9.0.0/24")
+	operator.Interface(prod.Router, annex)
+	w.Declare(prod, w.Kops("parked", stage.Layout{Subnet: annex}))
+	w.Remove("prod")
+	w.Run("apply").Expect(3, record.Blocked, "prod")
+	w.ExpectLeft(prod.Router)
+}
+
+func TestTheSnapshotsOfANeighboursVolumeAndOfAnImageStay(t *testing.T) {
+	w := New(t)
+	blue, green := w.Tagged("blue", stage.Layout{Workers: 1, Disk: stage.RootVolume}), w.Tagged("green", stage.Layout{Workers: 1, CIDR: "10.4.0.0/24"})
+	moved := blue.Builder.Volume(stage.TagLabel("postgres", "cluster=blue"))
+	w.Attach(moved, green.Workers[0])
+	copies := []inventory.Ref{
+		green.Builder.VolumeSnapshot(stage.Named("nightly"), moved), green.Builder.Backup(stage.Named("weekly"), moved, false),
+		green.Builder.VolumeSnapshot(stage.Named("snapshot for golden"), blue.Workers[0].Root),
+	}
+	blue.Declared.Volumes = spec.Delete
+	w.Declare(blue, green)
+	w.Remove("blue")
+	w.Run("apply").Expect(0, record.Deleted, "blue")
+	w.ExpectNoWritesTo(copies...)
+}

@@ -1,0 +1,137 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"unmoor.dev/unmoor/internal/testing/gittest"
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// Edits that look like a removal, and were meant as something else.
+
+func TestAClustersFileThatWasSavedOverOrConvertedIsASlip(t *testing.T) {
+	for name, files := range map[string]gittest.Files{
+		"kops's manifest": {Path("prod"): "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata:\n  name: prod\n"},
+		"a kubeconfig":    {Path("prod"): "apiVersion: v1\nkind: Config\ncurrent-context: admin\n"},
+		"encrypted":       {Path("prod"): gittest.Gone, "clusters/prod.enc.yaml": "apiVersion: ENC[AES256_GCM,data:eA==]\nkind: ENC[AES256_GCM,data:eA==]\n"},
+		"a template":      {Path("prod"): gittest.Gone, Path("prod") + ".j2": "metadata:\n  name: {{ name }}\n"},
+		"Jsonnet":         {Path("prod"): gittest.Gone, "clusters/all.jsonnet": "local c = import 'c.libsonnet';\nc.kops('prod')\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Bystander())
+			before := w.State()
+			w.Commit("Edit", files)
+			w.Run("apply").Expect(3, record.Held, "prod").expectHold("prod", record.HoldSlip)
+			w.ExpectState(before)
+		})
+	}
+}
+
+func TestANodeThatIsCommentedOutIsHeldUntilItsLineGoes(t *testing.T) {
+	const first = "apiVersion: unmoor.dev/v1\nkind: Cluster\nmetadata: {name: prod}\nspec:\n" +
+		"  openstack: {cloud: " + CloudName + ", provisioner: tags, tags: [cluster=prod]}\n  nodes:\n  - name: prod-worker-1\n"
+	w := New(t)
+	prod := w.Tagged("prod", stage.Layout{Workers: 2})
+	w.Commit("Declare", gittest.Files{Path("prod"): first + "  - name: prod-worker-2\n"})
+	w.Run("apply")
+	before := w.State()
+
+	w.Commit("Comment", gittest.Files{Path("prod"): first + "  # - name: prod-worker-2\n"})
+	if run := w.Run("apply"); run.Code != 3 {
+		t.Errorf("apply exits with %d, want 3", run.Code)
+	}
+	w.ExpectState(before)
+
+	w.Commit("Remove", gittest.Files{Path("prod"): first + "  # prod-worker-2 is retired\n"})
+	w.Run("apply")
+	w.ExpectGone(prod.Workers[1].Ref)
+}
+
+func TestAnAdoptionWithASlipHoldsAnApprovedCluster(t *testing.T) {
+	for path, id := range map[string]string{"elsewhere/lab.yaml": "lab.example", Path("lab.example"): "lab.exmaple"} {
+		t.Run(id, func(t *testing.T) {
+			w := New(t)
+			adopted := Declaration(w.Kops("lab.example", stage.Layout{Workers: 1}))
+			adopted.Spec.OpenStack.ID = id
+			w.Declare(w.Bystander())
+			token := w.tokenOfFinding(func(f record.Finding) bool { return f.Type == record.Undeclared })
+			before := w.State()
+			files := Fleet("{approve: [" + token + "]}")
+			files[path] = string(spec.Marshal(adopted))
+			w.Commit("Approve, and adopt after all", files)
+			if run := w.Run("apply"); run.Code != 3 {
+				t.Errorf("apply exits with %d, want 3", run.Code)
+			}
+			w.ExpectState(before)
+		})
+	}
+}
+
+func TestASourcesClusterThatIsFoldedIntoAFileOrStillMarkedIsHeld(t *testing.T) {
+	for hold, files := range map[record.HoldKind]gittest.Files{
+		record.HoldSlip:      {"envs/all.yaml": "clusters:\n  shop: {size: 3}\n"},
+		record.HoldProtected: {"envs/shop/kustomization.yaml": "commonLabels: {unmoor-keep: 'true'}\n"},
+	} {
+		t.Run(string(hold), func(t *testing.T) {
+			w := New(t)
+			w.Kops("shop-cluster", stage.Layout{Workers: 1})
+			w.Declare(w.Bystander())
+			first := Fleet(`{gracePeriod: 0s, sources: [{match: "envs/{name}/values.yaml", cluster: {metadata: {name: "{name}-cluster"}, ` +
+				`spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+			first["envs/shop/values.yaml"], first["envs/shop/kustomization.yaml"] = "size: 3\n", files["envs/shop/kustomization.yaml"]+"resources: []\n"
+			w.Commit("Add", first)
+			w.Commit("Refactor", gittest.Files{"envs/shop/values.yaml": gittest.Gone, "envs/all.yaml": files["envs/all.yaml"] + "region: east\n"})
+			w.Run("apply").expectHold("shop-cluster", hold)
+		})
+	}
+}
+
+func TestASourcesFolderThatIsRewrittenElsewhereFirstIsHeld(t *testing.T) {
+	w := New(t)
+	w.Kops("dev-shop", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	files := Fleet(`{gracePeriod: 0s, sources: [{match: "envs/{env}/{name}/", cluster: {metadata: {name: "{env}-{name}"}, spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["envs/dev/shop/values.yaml"] = "size: 3\n"
+	w.Commit("Add", files)
+	w.Commit("Copy", gittest.Files{"envs/sandbox/shop/values.yaml": "workers: 4\n"})
+	w.Commit("Remove", gittest.Files{"envs/dev/shop/values.yaml": gittest.Gone})
+	w.Run("apply").expectHold("dev-shop", record.HoldSibling)
+}
+
+func TestANewFileWithTheClustersNameInItsOwnIsASlip(t *testing.T) {
+	w := New(t)
+	w.declareShop("")
+	w.Commit("Flatten", gittest.Files{"k/shop/values.yaml": gittest.Gone, "k/prod-shop.yaml": "workers: 2\n"})
+	w.Run("apply").expectHold("shop", record.HoldSlip)
+}
+
+func TestANewFolderWithTheClustersNameIsASlip(t *testing.T) {
+	w := New(t)
+	w.Tagged("edge", stage.Layout{Workers: 1})
+	files := Fleet(`{gracePeriod: 0s, allowEmpty: true, sources: [{match: "tofu/k8s-{name}/", ` +
+		`cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: tags, tags: ["cluster={name}"]}}}}]}`)
+	files["tofu/k8s-edge/main.tf"] = "workers = 1\n"
+	w.Commit("Add", files)
+	w.Commit("Refactor", gittest.Files{"tofu/k8s-edge/main.tf": gittest.Gone, "live/Edge/terragrunt.hcl": "inputs = {}\n"})
+	w.Run("apply").expectHold("edge", record.HoldSlip)
+}
+
+func TestAClusterThatIsAdoptedByATagThatItLacksDoesNotExpire(t *testing.T) {
+	w := New(t)
+	demo := Declaration(w.Kops("pr-3", stage.Layout{Workers: 1}))
+	demo.Metadata.Name, demo.Spec.OpenStack = "demo", &spec.OpenStack{Cloud: CloudName, Provisioner: spec.Tags, Tags: []string{"cluster=pr-3"}}
+	w.Write(demo)
+	w.Commit("Expire", Fleet("{gracePeriod: 0s, drift: {expire: [{cloud: "+CloudName+", name: 'pr-*', after: 1s}]}}"))
+	before := w.State()
+	time.Sleep(2 * time.Second) // Clouds tell the time in seconds.
+	for range 2 {
+		w.Run("apply").Expect(0, record.Declared, "demo")
+	}
+	w.ExpectState(before)
+}
