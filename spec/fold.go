@@ -222,7 +222,11 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 		}
 	}
 	slices.Sort(added)
-	unlisted := f.asides[r.Name()].unlisted || overridesNodes(f.tree.settled.sources, r.Name()) && !overridesNodes(f.Fleet.Spec.Sources, r.Name())
+	overrode, overrides := overridesNodes(f.tree.settled.sources, r.Name()), overridesNodes(f.Fleet.Spec.Sources, r.Name())
+	unlisted, doubt := f.asides[r.Name()].unlisted || overrode && !overrides, ""
+	if overrides && !overrode && len(added) > 0 && len(added) == len(since) {
+		doubt = "a new override replaces the source's list of nodes, and may have been meant to add to it"
+	}
 	for _, n := range r.Cluster.Spec.Nodes {
 		if _, stays := since[n.Name]; stays || unlisted {
 			continue
@@ -230,7 +234,7 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 		if r.RemovedNodes == nil {
 			r.RemovedNodes, r.AddedNodes = map[string]*nodeEnding{}, map[string][]string{}
 		}
-		removal := NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip, Under: f.asides[r.Name()].protectionsWithout(n.Name, next.Spec)}
+		removal := NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip, Doubt: doubt, Under: f.asides[r.Name()].protectionsWithout(n.Name, next.Spec)}
 		r.RemovedNodes[n.Name] = &nodeEnding{removal, f.Count, f.authors(r.Name())}
 		r.AddedNodes[f.Tip.Hash] = added
 	}
@@ -333,7 +337,7 @@ func (f *Fold) LastValid() (*History, error) {
 		for _, node := range slices.Sorted(maps.Keys(r.RemovedNodes)) {
 			e := *r.RemovedNodes[node]
 			e.Added, e.Unsigned = r.AddedNodes[e.Commit.Hash], f.unsigned(e.Commits)
-			e.Doubt = f.nodeDoubt(r.Declaration, node, strays)
+			e.Doubt = cmp.Or(e.Doubt, f.nodeDoubt(r.Declaration, node, strays))
 			nodes = append(nodes, e)
 		}
 	}

@@ -124,3 +124,20 @@ func TestASourceThatIsTightenedProtectsWhatItHasJustLost(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOverrideThatListsOnlyANewNodeHoldsTheSourcesOwn(t *testing.T) {
+	w := New(t)
+	w.Tagged("shop", stage.Layout{Workers: 2})
+	fleet := func(overrides string) gittest.Files {
+		return Fleet(`{gracePeriod: 0s, sources: [{match: "k/{name}/", overrides: {` + overrides + `}, cluster: {spec: {nodes: [{name: "{name}-worker-1"}], ` +
+			`openstack: {cloud: ` + CloudName + `, provisioner: tags, tags: ["cluster={name}"]}}}}]}`)
+	}
+	files := fleet("")
+	files["k/shop/values.yaml"] = shopsValues
+	w.Commit("Add", files)
+	w.Run("apply")
+	before := w.State()
+	w.Commit("Add a node", fleet("shop: {nodes: [{name: shop-worker-2}]}"))
+	w.Run("apply").expectHold("shop", record.HoldSlip)
+	w.ExpectState(before)
+}
