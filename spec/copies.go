@@ -136,12 +136,19 @@ func (c *change) possibleCopies(file string, names []string) []string {
 }
 
 // declares reports whether a file is a cluster's, or is in a folder that stands for one.
-func (t *tree) declares(name string) bool {
-	if file := t.files[name]; len(t.finder.byPath[name]) > 0 || file != nil && len(file.Clusters) > 0 {
+func (t *tree) declares(name string) bool { return t.declaresBut(name, "") }
+
+// declaresBut is declares for every cluster but one.
+func (t *tree) declaresBut(name, cluster string) bool {
+	sighted := func(at string) bool {
+		return slices.ContainsFunc(t.finder.byPath[at], func(s *sighting) bool { return s.name != cluster })
+	}
+	other := func(c Located[Cluster]) bool { return cluster == "" || c.Value.Metadata.Name != cluster }
+	if file := t.files[name]; sighted(name) || file != nil && slices.ContainsFunc(file.Clusters, other) {
 		return true
 	}
 	for folder := range foldersOf(name) {
-		if len(t.finder.byPath[folder]) > 0 {
+		if sighted(folder) {
 			return true
 		}
 	}

@@ -126,11 +126,17 @@ func (f *File) add(root *yaml.Node, left *budget) *Error {
 	return nil
 }
 
+// protectingFields are those that protect something, and those that lead to them.
+var protectingFields = []string{
+	"metadata", "labels", "annotations", "spec", "onRemove", "gracePeriod", "nodes", "minimum", "openstack", "keep", "volumes", "floatingIPs",
+	"suspend", "maxRemovals", "windows", "drift", "ignore", "sources", "overrides",
+}
+
 // seemsCutOff reports whether a document has no kind, and is indented or has a field that protects something.
 func seemsCutOff(root *yaml.Node) bool {
 	has := func(key string) bool { return lookup(root, key).Kind != 0 }
 	indented := root.Column > 1 && root.Style&yaml.FlowStyle == 0 && len(root.Content) > 0
-	return !has("kind") && (indented || slices.ContainsFunc([]string{"nodes", "onRemove", "keep"}, has))
+	return !has("kind") && (indented || slices.ContainsFunc(protectingFields, has))
 }
 
 func (f *File) mention(name string, document *yaml.Node) {

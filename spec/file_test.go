@@ -379,4 +379,5 @@ func TestASeparatorInsideAClusterIsAnError(t *testing.T) {
 	same(t, `:9:3: this looks like a part of the document above: remove the "---" between them`, f.Errors.Error())
 	f = spec.Parse([]byte(declares("a") + "\n---\nnodes:\n- name: w-3\n"))
 	same(t, `:9:1: this looks like a part of the document above: remove the "---" between them`, f.Errors.Error())
+	// X
 }

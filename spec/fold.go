@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -163,11 +164,14 @@ func (f *Fold) settle() error {
 			f.succeed(r.Cluster)
 		}
 	}
+	change := sync.OnceValue(f.tree.change)
+	if err := f.holdMarkedNodes(names, change); err != nil {
+		return err
+	}
 	if len(removed) > 0 {
-		change := f.tree.change()
-		f.Arrivals[f.Tip.Hash] = arrivals{added, change.unreadable()}
+		f.Arrivals[f.Tip.Hash] = arrivals{added, change().unreadable()}
 		for _, name := range removed {
-			if err := change.depart(f.Removed[name]); err != nil {
+			if err := change().depart(f.Removed[name]); err != nil {
 				return err
 			}
 		}

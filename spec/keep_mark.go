@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -103,6 +104,30 @@ func (f *Fold) loseMark(name string) {
 	}
 }
 
+// holdMarkedNodes protects the nodes that some clusters have just lost, where a mark would protect the whole.
+func (f *Fold) holdMarkedNodes(names []string, change func() *change) error {
+	for _, name := range names {
+		r := f.Declared[name]
+		if r == nil {
+			continue
+		}
+		lost := lists.Where(slices.Collect(maps.Values(r.RemovedNodes)), func(e *nodeEnding) bool { return e.Order == f.Count })
+		if len(lost) == 0 {
+			continue
+		}
+		marked, err := change().hadKeepMark(f.tree.places[name][0], r.Cluster)
+		if err != nil {
+			return err
+		}
+		for _, e := range lost {
+			if marked {
+				e.Under = held(e.Under)
+			}
+		}
+	}
+	return nil
+}
+
 // hadKeepMark reports whether a mark went with a cluster: from one of its files, from its folder, from a
 // kustomization above it, or from a document that has its name. One that is left behind counts too.
 func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
@@ -129,34 +154,35 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 		}
 	}
 	// A file may have the documents of several clusters.
-	left := slices.DeleteFunc(slices.Clone(was.paths), c.declares)
+	anothers := func(name string) bool { return c.declaresBut(name, cluster.Metadata.Name) }
+	left := slices.DeleteFunc(slices.Clone(was.paths), anothers)
 	for _, word := range lists.SortedSet(names) {
-		left = append(left, c.namedOnlyFor(word)...)
+		left = append(left, c.namedOnlyFor(word, anothers)...)
 	}
 	for _, name := range left {
 		if count, err := c.keepMarks(name, c.entry(name)); err != nil || count > 0 {
 			return err == nil, err
 		}
 	}
-	return c.leftInKustomization(path.Dir(was.path))
+	return c.leftInKustomization(path.Dir(was.path), anothers)
 }
 
 // namedOnlyFor returns the files that have a word in their path, but for those in the folder of a namesake that is still declared.
-func (c *change) namedOnlyFor(word string) []string {
+func (c *change) namedOnlyFor(word string, anothers func(name string) bool) []string {
 	named, taken := c.copies.byWord[word].sorted(), set{}
 	place := func(name string) string { return cmp.Or(folderFor(name, word), name) }
-	for _, name := range lists.Where(named, c.declares) {
+	for _, name := range lists.Where(named, anothers) {
 		taken.put(place(name), true)
 	}
 	return slices.DeleteFunc(named, func(name string) bool { return taken.hasAny([]string{place(name)}) })
 }
 
 // leftInKustomization reports whether a folder has a marked kustomization, and no cluster for which that may be meant.
-func (c *change) leftInKustomization(dir string) (bool, error) {
+func (c *change) leftInKustomization(dir string, anothers func(name string) bool) (bool, error) {
 	for _, base := range []string{"kustomization.yaml", "kustomization.yml"} {
 		name := path.Join(dir, base)
 		if count, err := c.keepMarks(name, c.entry(name)); err != nil || count > 0 {
-			stays := func(other string) bool { return within(other, dir) && c.declares(other) }
+			stays := func(other string) bool { return within(other, dir) && anothers(other) }
 			return err == nil && dir != "." && !slices.ContainsFunc(c.copies.byWord[path.Base(dir)].sorted(), stays), err
 		}
 	}

@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
@@ -102,7 +103,7 @@ func claimRouting(c *Claims, _ spec.ClusterSpec) {
 	for _, end := range c.Owned(inventory.Subnet, inventory.Router) {
 		for _, iface := range c.Subjects(end, inventory.Uses, inventory.RouterInterface) {
 			if !strangersUplink(c, iface) {
-				c.Add(iface, Claim{Why: "attaches the cluster's " + end.Describe(), Doubt: interfaceDoubt(c, iface), StaysWith: strangersRouteThrough(c, iface)})
+				c.Add(iface, Claim{Why: "attaches the cluster's " + end.Describe(), Doubt: interfaceDoubt(c, iface), StaysWith: cmp.Or(strangersRouteThrough(c, iface), strangersSubnetBehind(c, iface))})
 			}
 		}
 	}
@@ -143,6 +144,20 @@ func strangersRouteThrough(c *Claims, iface *inventory.Resource) *inventory.Reso
 		})
 		if !toCluster && !slices.ContainsFunc(c.Objects(route, inventory.PartOf, inventory.Router), c.Owns) {
 			return route
+		}
+	}
+	return nil
+}
+
+// strangersSubnetBehind returns the subnet whose gateway an interface is, if the cluster lives on one of its own and has nothing on this one. Otherwise it is nil.
+func strangersSubnetBehind(c *Claims, iface *inventory.Resource) *inventory.Resource {
+	if c.Prior.underway[iface.Ref] {
+		return nil
+	}
+	for _, subnet := range c.Objects(iface, inventory.Uses, inventory.Subnet) {
+		unused := c.On(subnet) == nil && !slices.ContainsFunc(c.Subjects(subnet, inventory.Uses, inventory.Port), c.Owns)
+		if unused && iface.IsNextHopOf(subnet) && (len(c.Owned(inventory.Subnet)) > 0 || c.Prior.plannedAny(inventory.Subnet)) {
+			return subnet
 		}
 	}
 	return nil

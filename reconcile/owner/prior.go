@@ -59,6 +59,15 @@ func (p Prior) Planned(r *inventory.Resource) bool {
 	return p.Actions[r.Ref] == record.ActionDelete || slices.Contains(p.Roots, r.Ref)
 }
 
+func (p Prior) plannedAny(kind inventory.Kind) bool {
+	for ref, action := range p.Actions {
+		if ref.Kind == kind && action == record.ActionDelete {
+			return true
+		}
+	}
+	return false
+}
+
 // HadRoot reports whether a root of that kind is on record.
 func (p Prior) HadRoot(kind inventory.Kind) bool {
 	return slices.ContainsFunc(p.Roots, func(root inventory.Ref) bool { return root.Kind == kind })

@@ -103,7 +103,7 @@ func holdIfProviderTakesKeepsakes(p *Planner, d *draft, capi *owner.Claims, supp
 			continue
 		}
 		m := owner.CAPIManager(owner.InCloud(s, whole, owner.Prior{Machines: machines}), capi, whole.Hub.CAPI.Name, nil)
-		policy := decide.Policy{Keep: p.groups().KeepLists(s)}
+		policy := decide.Policy{Keep: p.keepLists(s)}
 		keepsakes = append(keepsakes, lists.Where(slices.Concat(m.Takes, m.Besides), func(r *inventory.Resource) bool {
 			return (policy.Keeps(r) || owner.HoldsData(r)) && !decide.Policy{Keep: supplied}.Lists(r)
 		})...)

@@ -135,6 +135,11 @@ func (p *Planner) Removed() *owner.Group { return p.removed }
 
 func (p *Planner) groups() owner.Groups { return owner.Groups{p.declared, p.released, p.removed} }
 
+// keepLists has those of other fleets' removed clusters too, which may be held or released there.
+func (p *Planner) keepLists(s *owner.Snapshot) []string {
+	return append(p.groups(), p.dropped).KeepLists(s)
+}
+
 func (p *Planner) fleet() spec.FleetSpec { return p.in.History.Fleet.Spec }
 
 // Plans returns a plan for each of the selected targets, and the planner that makes any of them again.

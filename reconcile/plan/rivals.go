@@ -66,7 +66,7 @@ func closeAsRename(d *draft, successor string) {
 func (p *Planner) policy(d *draft, s *owner.Snapshot) decide.Policy {
 	t := d.target
 	policy := decide.Policy{
-		Keep:  slices.Concat(p.groups().KeepLists(s), p.drift.IgnoredOnRecord(s), t.Removal.Memory.Listed),
+		Keep:  slices.Concat(p.keepLists(s), p.drift.IgnoredOnRecord(s), t.Removal.Memory.Listed),
 		Rival: func(own *owner.Claim) decide.Decision { return p.rival(d, s, own) },
 	}
 	if cloud := t.spec().OpenStack; cloud != nil {

@@ -57,7 +57,7 @@ func chooseState(d *draft) {
 		d.setState(record.Deleting, "Waiting for another removal to finish first.")
 	case len(d.missedRoots) > 0:
 		d.setState(record.Released, "Nothing more matches its declaration, but it was known by "+words.Some(d.missedRoots)+". That is left alone.")
-	case r.Kind() == record.OfCluster && hasKind(r.Resources, inventory.Server) && lists.Every(r.Resources, func(e record.Entry) bool { return e.Outcome == record.OutcomeKept }):
+	case r.Kind() != record.OfNode && hasKind(r.Resources, inventory.Server) && lists.Every(r.Resources, func(e record.Entry) bool { return e.Outcome == record.OutcomeKept }):
 		d.setState(record.Released, "Nothing was deleted: all that is left of it is kept, servers included."+mayBeLeft(*r))
 	default:
 		d.setState(record.Deleted, deletedSummary(*r))

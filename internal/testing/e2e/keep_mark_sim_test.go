@@ -71,3 +71,19 @@ func TestAKeepMarkCountsWhenItGoesBeforeTheManifest(t *testing.T) {
 	w.Commit("Remove the rest", gittest.Files{"fleet/east/cluster.yaml": gittest.Gone})
 	w.Run("apply").expectHold("prod", record.HoldProtected)
 }
+
+func TestAKeepMarkInAnotherDocumentHoldsANode(t *testing.T) {
+	for folder, want := range map[string]record.State{"prod": record.Held, "test": record.Declared} {
+		t.Run(folder, func(t *testing.T) {
+			w := New(t)
+			prod := w.Kops("prod", stage.Layout{Workers: 2})
+			names := serverNames(prod.Workers...)
+			w.Commit("Mark", gittest.Files{"overlays/" + folder + "/kustomization.yaml": "commonAnnotations: {unmoor-keep: 'true'}\n"})
+			w.Write(withNodes(Declaration(prod), names...))
+			w.Write(withNodes(Declaration(prod), names[0]))
+			if got := w.Run("apply").Cluster("prod").State; got != want {
+				t.Errorf("prod is %s, want %s", got, want)
+			}
+		})
+	}
+}

@@ -3,8 +3,11 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
+	"time"
 
+	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -183,4 +186,67 @@ func TestTheSnapshotsOfANeighboursVolumeAndOfAnImageStay(t *testing.T) {
 	w.Remove("blue")
 	w.Run("apply").Expect(0, record.Deleted, "blue")
 	w.ExpectNoWritesTo(copies...)
+}
+
+func TestTheKeepListOfAClusterThatAnotherFleetReleasedCounts(t *testing.T) {
+	w := New(t)
+	prod, next := w.Kops("prod", stage.Layout{Workers: 1}), Declaration(w.Kops("next", stage.Layout{Workers: 1}))
+	volume := prod.Claim("db", prod.Workers[0])
+	prod.Declared.Volumes, next.Spec.OpenStack.Keep, next.Spec.OnRemove = spec.Delete, []string{volume.ID}, spec.OnRemoveRelease
+	w.Commit("West", gittest.Files{
+		"west/unmoor.yaml": "apiVersion: unmoor.dev/v1\nkind: Fleet\nmetadata: {name: west}\n", "west/" + Path("next"): string(spec.Marshal(next)),
+	})
+	w.Declare(prod, w.Bystander())
+	w.Commit("Release", gittest.Files{"west/" + Path("next"): gittest.Gone})
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectLeft(volume)
+}
+
+func TestAStrangersEmptySubnetKeepsItsGatewayUntilItIsUnplugged(t *testing.T) {
+	w := New(t)
+	prod, team := w.Kops("prod", stage.Layout{Workers: 1}), w.As("team")
+	lan := team.LAN("lan", "10.9.0.0/24")
+	gateway := team.Interface(prod.Router, lan)
+	w.Declare(prod, w.Bystander())
+	w.Remove("prod")
+	for range 2 {
+		w.Run("apply").Expect(3, record.Blocked, "prod")
+	}
+	w.ExpectLeft(gateway, prod.Router)
+
+	w.byHand(stage.Neutron, "PUT", map[string]any{"subnet_id": lan.ID}, "routers", prod.Router.ID, "remove_router_interface")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectGone(prod.Router)
+}
+
+func TestAMarkedNetworkKeepsTheClustersRouterAsItsWayOut(t *testing.T) {
+	w := New(t)
+	prod, team := w.Kops("prod", stage.Layout{Workers: 1}), w.As("team")
+	lan := team.LAN("lan", "10.9.0.0/24")
+	gateway := team.Interface(prod.Router, lan)
+	team.Tag(lan.Network, inventory.KeepMark)
+	w.Declare(prod, w.Bystander())
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectLeft(gateway, prod.Router)
+}
+
+func TestAnExpiryThatKeepsEverythingEndsAsReleased(t *testing.T) {
+	w := New(t)
+	expired, next := w.Kops("pr-7", stage.Layout{Workers: 1}), w.Kops("next", stage.Layout{Workers: 1})
+	next.Declared.Keep = []string{expired.Workers[0].Name}
+	w.Declare(next)
+	w.Commit("Expire", Fleet("{gracePeriod: 0s, drift: {expire: [{cloud: "+CloudName+", name: 'pr-*', after: 1s}]}}"))
+	time.Sleep(2 * time.Second) // Clouds tell the time in seconds.
+	var states []record.State
+	for range 2 {
+		for _, cleanup := range w.Run("apply").Report.Cleanups {
+			states = append(states, cleanup.State)
+		}
+	}
+	if !slices.Contains(states, record.Released) || slices.Contains(states, record.Deleted) {
+		t.Errorf("the cleanup was %v, want released", states)
+	}
+	w.ExpectLeft(expired.Workers[0].Ref)
 }

@@ -56,7 +56,7 @@ func (p Policy) Lists(r *inventory.Resource) bool {
 	names := func(text string) bool {
 		// A DNS name may be written without its last dot.
 		return text != "" && (strings.EqualFold(text, r.ID) || strings.EqualFold(text, r.Name) || strings.EqualFold(text, strings.TrimSuffix(r.Name, ".")) ||
-			strings.EqualFold(text, claim) || strings.EqualFold(text, claimName))
+			r.Object != nil && text == r.Label() || strings.EqualFold(text, claim) || strings.EqualFold(text, claimName))
 	}
 	return slices.ContainsFunc(p.Keep, func(kept string) bool {
 		// A missing comma joins two entries. Keeping too much is the lesser harm.

@@ -18,6 +18,9 @@ func (d *Decisions) forOthers(claim *owner.Claim) Decision {
 		decision := d.For(d.holderOf(user))
 		if isAnothers(d.Claims.On(user)) {
 			decision = Decision{Keep: UsedByOther, By: d.nameStranger(user)}
+			if user.Kind == inventory.Network && d.Policy.Keeps(user) { // There is nobody to wait for.
+				decision.Keep = Keepsake
+			}
 		} else if decision.Keep == Shared && !slices.Contains(madeFor(d.Claims, claim.Resource), user) {
 			decision.Keep = UsedByOther
 		}
@@ -169,7 +172,7 @@ func (d *Decisions) routedThrough(iface, subnet *inventory.Resource) []*inventor
 		users = append(users, subnet)
 	}
 	return append(users, lists.Where(c.Objects(subnet, inventory.PartOf, inventory.Network), func(network *inventory.Resource) bool {
-		return c.Owns(network) && d.Policy.Keeps(network)
+		return (c.Owns(network) || !c.Owns(subnet)) && d.Policy.Keeps(network)
 	})...)
 }
 
