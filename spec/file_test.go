@@ -377,7 +377,8 @@ func BenchmarkRefusal(b *testing.B) {
 func TestASeparatorInsideAClusterIsAnError(t *testing.T) {
 	f := spec.Parse([]byte(declares("a") + "\n---\n  onRemove: hold\n"))
 	same(t, `:9:3: this looks like a part of the document above: remove the "---" between them`, f.Errors.Error())
-	f = spec.Parse([]byte(declares("a") + "\n---\nnodes:\n- name: w-3\n"))
-	same(t, `:9:1: this looks like a part of the document above: remove the "---" between them`, f.Errors.Error())
-	// X
+	for _, part := range []string{"nodes:\n- name: w-3\n", "spec:\n  onRemove: hold\n", "suspend: true\n"} {
+		f = spec.Parse([]byte(declares("a") + "\n---\n" + part))
+		same(t, `:9:1: this looks like a part of the document above: remove the "---" between them`, f.Errors.Error())
+	}
 }
