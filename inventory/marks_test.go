@@ -14,7 +14,7 @@ func TestTheKeepMarkCountsAsPeopleTypeIt(t *testing.T) {
 		"": false, "keep": false, "db,keep": false, "unmoor-keeper": false, "unmoor keeps nothing": false, "unmoor-removal=1": false,
 	} {
 		for _, r := range []inventory.Resource{
-			{Tags: []string{text}}, {Description: text}, {Metadata: map[string]string{text: ""}}, {Metadata: map[string]string{"note": text}},
+			{Tags: []string{text}}, {Name: text}, {Description: text}, {Metadata: map[string]string{text: ""}}, {Metadata: map[string]string{"note": text}},
 			{Object: &inventory.ObjectDetail{Annotations: map[string]string{text: ""}}},
 		} {
 			if got := r.MarkedToKeep(); got != want {

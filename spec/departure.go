@@ -161,6 +161,11 @@ func (c *change) depart(r *ending) (err error) {
 		return err
 	}
 	r.Doubt, err = c.takenUp(files, name, was.word)
+	for _, file := range files {
+		if r.Doubt == "" && err == nil {
+			r.Doubt, err = c.savedOver(file)
+		}
+	}
 	return err
 }
 
@@ -228,14 +233,8 @@ func (c *change) rewritten(name, own string) (string, error) {
 	c.indexCopies()
 	// What is unreadable or still names the cluster is left to the search of the tip.
 	if file := c.files[own]; file != nil && len(file.Clusters) == 0 && !file.Vague && !slices.Contains(file.Mentions, name) {
-		gained, err := c.gainedLines(own)
-		if err != nil {
-			return "", err
-		}
-		for line := range gained.lines {
-			if !strings.HasPrefix(line, "#") && line != "---" {
-				return "another document was saved over " + own, nil
-			}
+		if doubt, err := c.savedOver(own); doubt != "" || err != nil {
+			return doubt, err
 		}
 	}
 	for _, other := range c.arrived {
@@ -255,6 +254,21 @@ func (c *change) rewritten(name, own string) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// savedOver says so if a file that no longer declares anything has new content, such as an error message.
+func (c *change) savedOver(name string) (string, error) {
+	if c.declares(name) {
+		return "", nil
+	}
+	c.indexCopies()
+	gained, err := c.gainedLines(name)
+	for line := range gained.lines {
+		if !strings.HasPrefix(line, "#") && line != "---" {
+			return "another document was saved over " + name, err
+		}
+	}
+	return "", err
 }
 
 // replacement returns the cluster that has come into a removed one's file, if it is alone there or the file is named for either.

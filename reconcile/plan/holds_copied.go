@@ -83,14 +83,16 @@ func onlyManaged(c *owner.Cluster) bool {
 
 // holdIfKeepMisses holds a removal while an entry of its keep list names nothing. The claims on a hub may be nil.
 func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
-	if d.removal.Begun() || len(toChange(d)) == 0 {
+	if d.removal.Begun() || len(d.spec().OpenStack.Keep) == 0 || len(toChange(d)) == 0 {
 		return
 	}
-	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
-		return !slices.ContainsFunc(append(onHubs, cloud), func(side *owner.Claims) bool {
-			return side != nil && slices.ContainsFunc(side.All(), decide.Policy{Keep: []string{entry}}.Lists)
-		})
-	})
+	var all []*inventory.Resource
+	for _, side := range append(onHubs, cloud) {
+		if side != nil {
+			all = append(all, side.All()...)
+		}
+	}
+	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool { return decide.NamesNothing(entry, all) })
 	if len(missing) > 0 {
 		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
 			words.Some(missing)), missing...)

@@ -250,3 +250,15 @@ func TestAnExpiryThatKeepsEverythingEndsAsReleased(t *testing.T) {
 	}
 	w.ExpectLeft(expired.Workers[0].Ref)
 }
+
+func TestAContainerThatStaysKeepsItsSegments(t *testing.T) {
+	w := New(t)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1})
+	prod.Declared.Volumes = spec.Delete
+	prod.Builder.Container(stage.Named("archive"), "big")
+	segments := prod.Builder.Container(stage.TagLabel("archive_segments", "cluster=prod"), "big/1")
+	w.Declare(prod, w.Bystander())
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectLeft(segments)
+}

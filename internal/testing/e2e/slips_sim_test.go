@@ -135,3 +135,23 @@ func TestAClusterThatIsAdoptedByATagThatItLacksDoesNotExpire(t *testing.T) {
 	}
 	w.ExpectState(before)
 }
+
+func TestAFailedExportOverAManifestIsASlip(t *testing.T) {
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: ssh}\n"
+	for text, want := range map[string]record.State{
+		"404: Not Found\n": record.Held, "{}\n": record.Held, "apiVersion: v1\nitems: []\nkind: List\n": record.Held, secret: record.Deleted,
+	} {
+		t.Run(text, func(t *testing.T) {
+			w := New(t)
+			w.Kops("prod", stage.Layout{Workers: 1})
+			w.Declare(w.Bystander())
+			files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
+			files["fleet/east.yaml"] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod}\nspec: {cloudProvider: openstack}\n---\n" + secret
+			w.Commit("Add", files)
+			w.Commit("Export", gittest.Files{"fleet/east.yaml": text})
+			if got := w.Run("apply").Cluster("prod").State; got != want {
+				t.Errorf("prod is %s, want %s", got, want)
+			}
+		})
+	}
+}

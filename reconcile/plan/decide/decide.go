@@ -5,9 +5,7 @@ package decide
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 )
@@ -45,29 +43,6 @@ type Policy struct {
 	// Waived is the keepsakes that a token lets the provisioner's own delete take.
 	Waived map[inventory.Ref]bool
 }
-
-// Lists reports whether a resource is on a keep list.
-func (p Policy) Lists(r *inventory.Resource) bool {
-	if len(p.Keep) == 0 {
-		return false
-	}
-	claim := claimOf(r)
-	_, claimName, _ := strings.Cut(claim, "/")
-	names := func(text string) bool {
-		// A DNS name may be written without its last dot.
-		return text != "" && (strings.EqualFold(text, r.ID) || strings.EqualFold(text, r.Name) || strings.EqualFold(text, strings.TrimSuffix(r.Name, ".")) ||
-			r.Object != nil && text == r.Label() || strings.EqualFold(text, claim) || strings.EqualFold(text, claimName))
-	}
-	return slices.ContainsFunc(p.Keep, func(kept string) bool {
-		// A missing comma joins two entries. Keeping too much is the lesser harm.
-		return names(kept) || strings.Contains(kept, " ") && slices.ContainsFunc(strings.Fields(kept), names) || words.NearlyID(kept, r.ID) ||
-			(r.Kind == inventory.FloatingIP || r.Kind == inventory.Port || r.Kind == inventory.Server) &&
-				slices.ContainsFunc(r.Addresses, func(a inventory.Address) bool { return strings.EqualFold(a.IP.String(), kept) })
-	})
-}
-
-// Keeps reports whether a person has asked for a resource to stay, by a list or by a mark.
-func (p Policy) Keeps(r *inventory.Resource) bool { return p.Lists(r) || r.MarkedToKeep() }
 
 // isAnothers reports whether a resource is not the cluster's at all, given the claim on it, which may be nil.
 func isAnothers(claim *owner.Claim) bool {

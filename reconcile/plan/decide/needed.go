@@ -18,7 +18,7 @@ func (d *Decisions) forOthers(claim *owner.Claim) Decision {
 		decision := d.For(d.holderOf(user))
 		if isAnothers(d.Claims.On(user)) {
 			decision = Decision{Keep: UsedByOther, By: d.nameStranger(user)}
-			if user.Kind == inventory.Network && d.Policy.Keeps(user) { // There is nobody to wait for.
+			if user.Kind == inventory.Network && d.Policy.Keeps(user) || user.Kind == inventory.Container { // There is nobody to wait for.
 				decision.Keep = Keepsake
 			}
 		} else if decision.Keep == Shared && !slices.Contains(madeFor(d.Claims, claim.Resource), user) {
@@ -62,7 +62,7 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 	}
 	users = append(users, lists.Where(madeFor(d.Claims, claim.Resource), func(r *inventory.Resource) bool {
 		// A volume is also kept by keeping its server, or by another's use of it.
-		return d.Policy.Keeps(r) || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Stays() && d.For(r).Keep != Stuck
+		return d.Policy.Keeps(r) || r.Kind == inventory.Container || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Stays() && d.For(r).Keep != Stuck
 	})...)
 	users = append(users, d.Claims.Snapshot.RecordsAt(claim.Resource)...) // Whoever got the address next could answer for that name.
 	if claim.Kind == inventory.RecordSet {
