@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/parallel"
 	"unmoor.dev/unmoor/reconcile/execute"
 	"unmoor.dev/unmoor/reconcile/live"
-	"unmoor.dev/unmoor/reconcile/plan"
 	"unmoor.dev/unmoor/reconcile/plan/drift"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -37,7 +37,9 @@ type Pass struct {
 	Source Source
 	// ReadWhole is needed with a Source that recalls removals, and makes it prove them from then on.
 	ReadWhole func()
-	Connector live.Connector
+	// DefaultBranch, if set, reads the fleet on the default branch, unless that is at the tip given. It may return nil.
+	DefaultBranch func(ctx context.Context, tip string) (*spec.History, error)
+	Connector     live.Connector
 	// Journal opens the reports branch that the fleet names.
 	Journal func(spec.Fleet) (execute.Journal, error)
 	Leases  execute.Leases
@@ -130,7 +132,11 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 	if s.ledger.LastPass.IsZero() {
 		watched.FirstCommit = history.Tip.Hash
 	}
-	if hold, held := plan.OtherBranch(s.ledger, watched, history.Fleet.Spec); held {
+	hold, err := s.branchHold(ctx, history, watched)
+	if err != nil {
+		return nil, false, err
+	}
+	if hold.Token != "" && !slices.Contains(history.Fleet.Spec.Approve, hold.Token) {
 		result, err := s.holdAll(ctx, history, hold)
 		return result, false, err
 	}
@@ -177,28 +183,6 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 		again = false
 	}
 	return result, again, nil
-}
-
-// holdAll reports every open removal as held, and writes nothing, not even to the ledger.
-func (s *session) holdAll(ctx context.Context, history *spec.History, hold record.Hold) (*Result, error) {
-	planned, err := s.plan(ctx, history)
-	if err != nil {
-		return nil, err
-	}
-	var removals []record.Removal
-	for _, one := range planned.plans {
-		if r := one.Target.Removal; !one.Target.Cancelled() {
-			r.State, r.Summary, r.Holds, r.Finished = record.Held, "Held, since the ledger is another branch's.", append([]record.Hold{hold}, r.Holds...), time.Time{}
-			removals = append(removals, r)
-		}
-	}
-	result := s.result(planned, removals)
-	// None of it is this run's to tell or to wait for.
-	result.Removals, result.NextDue, result.Elsewhere = nil, time.Time{}, true
-	if len(removals) == 0 {
-		result.Report.Problems = append(result.Report.Problems, "nothing was recorded. "+hold.Reason+" The token is "+hold.Token+".")
-	}
-	return result, nil
 }
 
 // noteClusters queues what the pass saw of the declared clusters, and the end of the records of the removed ones.

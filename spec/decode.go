@@ -221,7 +221,7 @@ func (d *document) dictionary(path string, n *yaml.Node, t reflect.Type) any {
 		key, at := p.key.Value, path+"."+p.key.Value
 		switch first := keys[key]; {
 		case len(key) > MaxTextLength || !keyPattern.MatchString(key):
-			d.faultAt(p.key, path, "%s is not a key: write one such as team or example.com/team", quote(key))
+			d.faultAt(p.key, path, "%s is not a key: write a plain name with no pattern, such as prod or example.com/team", quote(key))
 		case first != nil && !p.merged:
 			d.faultAt(p.key, at, "the key is already set on line %d", first.Line)
 		case first != nil:

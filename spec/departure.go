@@ -101,9 +101,8 @@ type trace struct {
 }
 
 // depart completes the removal of a cluster that has just lost its last place.
-func (c *change) depart(r *ending) (err error) {
-	name := r.Last.Name()
-	was := c.settled.places[name]
+func (c *change) depart(r *ending) error {
+	was := c.settled.places[r.Last.Name()]
 	marked, err := c.hadKeepMark(was, r.Last.Cluster)
 	if err != nil {
 		return err
@@ -111,6 +110,32 @@ func (c *change) depart(r *ending) (err error) {
 	if marked {
 		r.Last.Cluster.Spec = held(r.Last.Cluster.Spec)
 	}
+	if err := c.findSlip(r, was); r.Doubt != "" || err != nil {
+		return err
+	}
+	r.Doubt, err = c.untracked(was.path)
+	return err
+}
+
+// untracked says so if the commit told Git to ignore a path, which then lives on in the working folders.
+func (c *change) untracked(gone string) (string, error) {
+	c.indexCopies()
+	for _, folder := range append(slices.Collect(foldersOf(gone)), "") {
+		name := folder + ".gitignore"
+		if c.entry(name) == c.former(name) {
+			continue
+		}
+		gained, err := c.gainedLines(name)
+		if err != nil || (selection{dir: path.Clean(folder), exclude: gained.lines.sorted()}).excludes(path.Clean(gone)) {
+			return "the same commit put " + gone + " into " + name, err
+		}
+	}
+	return "", nil
+}
+
+// findSlip looks for signs that a cluster's files were moved, mistyped or overwritten.
+func (c *change) findSlip(r *ending, was place) (err error) {
+	name := r.Last.Name()
 	if was.source == "" {
 		if !sameRules(c.settled.sources, c.fleet.Spec.Sources) {
 			r.Doubt = "the same commit changed sources, and none of them finds it"

@@ -159,12 +159,39 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 	for _, word := range lists.SortedSet(names) {
 		left = append(left, c.namedOnlyFor(word, anothers)...)
 	}
-	for _, name := range left {
+	beside, err := c.namingBeside(was.path, names, anothers)
+	if err != nil {
+		return false, err
+	}
+	for _, name := range append(left, beside...) {
 		if count, err := c.keepMarks(name, c.entry(name)); err != nil || count > 0 {
 			return err == nil, err
 		}
 	}
-	return c.leftInKustomization(path.Dir(was.path), anothers)
+	for folder := range foldersOf(was.path) {
+		if marked, err := c.leftInKustomization(path.Clean(folder), was.path, anothers); marked || err != nil {
+			return marked, err
+		}
+	}
+	return false, nil
+}
+
+// namingBeside returns the documents in a file's folder that have one of some names, and declare no other cluster.
+func (c *change) namingBeside(file string, names []string, anothers func(name string) bool) (found []string, _ error) {
+	dir := path.Dir(file)
+	for name := range c.copies.byWord[path.Base(dir)] {
+		if path.Dir(name) != dir || !isDocument(name) || isKustomization(name) || name == c.fleetPath() || anothers(name) {
+			continue
+		}
+		text, err := c.outline(name, c.entry(name))
+		if err != nil {
+			return nil, err
+		}
+		if text.words.hasAny(names) {
+			found = append(found, name)
+		}
+	}
+	return found, nil
 }
 
 // namedOnlyFor returns the files that have a word in their path, but for those in the folder of a namesake that is still declared.
@@ -177,16 +204,41 @@ func (c *change) namedOnlyFor(word string, anothers func(name string) bool) []st
 	return slices.DeleteFunc(named, func(name string) bool { return taken.hasAny([]string{place(name)}) })
 }
 
-// leftInKustomization reports whether a folder has a marked kustomization, and no cluster for which that may be meant.
-func (c *change) leftInKustomization(dir string, anothers func(name string) bool) (bool, error) {
+// leftInKustomization reports whether a folder above a file has a kustomization that marks all that it builds
+// or, in the file's own folder, one with a mark that no other cluster may be meant by.
+func (c *change) leftInKustomization(dir, file string, anothers func(name string) bool) (bool, error) {
 	for _, base := range []string{"kustomization.yaml", "kustomization.yml"} {
 		name := path.Join(dir, base)
-		if count, err := c.keepMarks(name, c.entry(name)); err != nil || count > 0 {
-			stays := func(other string) bool { return within(other, dir) && anothers(other) }
-			return err == nil && dir != "." && !slices.ContainsFunc(c.copies.byWord[path.Base(dir)].sorted(), stays), err
+		count, err := c.keepMarks(name, c.entry(name))
+		if err != nil {
+			return false, err
 		}
+		if count == 0 {
+			continue
+		}
+		stays := func(other string) bool { return within(other, dir) && anothers(other) }
+		if dir == path.Dir(file) && !slices.ContainsFunc(c.copies.byWord[path.Base(dir)].sorted(), stays) {
+			return true, nil
+		}
+		data, err := c.Library.data(name, c.entry(name))
+		return err == nil && marksAll(data), err
 	}
 	return false, nil
+}
+
+// marksAll reports whether a kustomization puts a keep mark on every object.
+func marksAll(data []byte) bool {
+	var k struct {
+		CommonLabels      map[string]string `yaml:"commonLabels"`
+		CommonAnnotations map[string]string `yaml:"commonAnnotations"`
+		Labels            []struct{ Pairs map[string]string }
+	}
+	// In one that cannot be read, the mark may be anywhere.
+	marked := yaml.Unmarshal(toUTF8(data), &k) != nil || HasKeepEntry(k.CommonLabels) || HasKeepEntry(k.CommonAnnotations)
+	for _, labels := range k.Labels {
+		marked = marked || HasKeepEntry(labels.Pairs)
+	}
+	return marked
 }
 
 // markedToKeep is for a maker's document.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 )
 
 // contents is the part of a tree that is worth saving between runs.
@@ -24,7 +25,9 @@ type tree struct {
 	fleet       Fleet
 	fleetFile   *File
 	fleetErrors Errors
-	finder      *finder
+	// twoFleets is set while the lookalike of the fleet file has a Fleet too.
+	twoFleets bool
+	finder    *finder
 	// stale paths have changed since they were indexed.
 	stale set
 	// files are those under the fleet's paths; broken are those with errors.
@@ -99,6 +102,9 @@ func newTree(dir string, files *library) *tree {
 
 func (t *tree) fleetPath() string { return path.Join(t.selection.dir, FleetFile) }
 
+// lookalikePath is where people save the fleet file by mistake.
+func (t *tree) lookalikePath() string { return strings.TrimSuffix(t.fleetPath(), "yaml") + "yml" }
+
 // entry is what stands at a path, which may be a folder's. Its Content is empty if nothing does.
 func (t *tree) entry(name string) Entry {
 	if t.Folders[name] > 0 {
@@ -109,7 +115,7 @@ func (t *tree) entry(name string) Entry {
 
 // reads reports whether a change to that file could change the fleet.
 func (t *tree) reads(name string) bool {
-	return name == t.fleetPath() || t.selection.reads(name, Entry{}) || t.finder.reads(name)
+	return name == t.fleetPath() || name == t.lookalikePath() || t.selection.reads(name, Entry{}) || t.finder.reads(name)
 }
 
 // update applies changes, and brings the index up to date. While the fleet file
@@ -122,6 +128,11 @@ func (t *tree) update(changes map[string]Entry) error {
 	if err != nil || !found && t.fleet.Kind == "" {
 		return err
 	}
+	lookalike, err := t.anyFile(t.lookalikePath())
+	if err != nil {
+		return err
+	}
+	t.twoFleets = len(lookalike.Fleets) > 0
 	for name := range t.stale {
 		if err := t.index(name); err != nil {
 			return err
@@ -344,7 +355,7 @@ func (t *tree) setPlaces(cluster string, places []place) {
 }
 
 func (t *tree) valid() bool {
-	return len(t.fleetErrors)+len(t.broken)+len(t.obscured)+len(t.doubled)+len(t.faulty) == 0 && len(t.places) <= MaxClusters
+	return len(t.fleetErrors)+len(t.broken)+len(t.obscured)+len(t.doubled)+len(t.faulty) == 0 && !t.twoFleets && len(t.places) <= MaxClusters
 }
 
 // errors lists every mistake.
@@ -352,6 +363,9 @@ func (t *tree) errors() Errors {
 	all := slices.Clone(t.fleetErrors)
 	if _, found := t.Entries[t.fleetPath()]; !found {
 		return all
+	}
+	if t.twoFleets {
+		all = append(all, aboutFile(t.lookalikePath(), "only %s is read: move these settings there, and delete this file", FleetFile))
 	}
 	for name := range t.broken {
 		all = append(all, t.files[name].Errors.in(name)...)
@@ -382,7 +396,7 @@ func (t *tree) anyFile(name string) (*File, error) {
 	if file := t.files[name]; file != nil {
 		return file, nil
 	}
-	if e := t.Entries[name]; t.selection.mayHoldStray(name, e) {
+	if e, found := t.Entries[name]; found && t.selection.mayHoldStray(name, e) {
 		return t.Library.file(name, e, false)
 	}
 	return &File{}, nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -74,6 +75,10 @@ func (a *app) start(cmd *cobra.Command) (err error) {
 	})
 	if err != nil {
 		return err
+	}
+	// An unset variable in a script must not widen the pass.
+	if cmd.Flags().Changed("cluster") && a.cluster == "" {
+		return errors.New("--cluster is empty: name a cluster, or leave the flag out for the whole fleet")
 	}
 	if a.format, err = reports.ParseFormat(a.output); err != nil {
 		return err

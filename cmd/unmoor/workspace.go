@@ -99,7 +99,7 @@ func (w *workspace) pass() *reconcile.Pass {
 		repository = w.watched.Path()
 	}
 	return &reconcile.Pass{
-		Source: warningSource{w.source, w.app}, ReadWhole: w.source.ReadWhole,
+		Source: warningSource{w.source, w.app}, ReadWhole: w.source.ReadWhole, DefaultBranch: w.source.DefaultBranch,
 		Connector: connect.New(w.clients), Journal: w.openJournal, Leases: lease.New(w.reports), Log: w.log,
 		Repository: repository, Dir: w.dir, Cluster: w.cluster, Shard: w.shard.Shard, Progress: w.progress,
 	}

@@ -13,7 +13,7 @@ import (
 	"unmoor.dev/unmoor/internal/words"
 )
 
-const branchPrefix = "refs/heads/"
+const branchPrefix, originPrefix = "refs/heads/", "refs/remotes/origin/"
 
 // Watched is a branch that is read with its history. It is safe for concurrent use.
 type Watched struct {
@@ -23,6 +23,8 @@ type Watched struct {
 
 	repo   *Repo
 	branch string
+	// ofOrigin prefers what a clone knows of its origin's default branch.
+	ofOrigin bool
 	// resolved is the default branch, as last seen.
 	resolved atomic.Pointer[string]
 }
@@ -30,6 +32,12 @@ type Watched struct {
 // Watch names a branch, or with none the repository's default.
 func (r *Repo) Watch(branch string) *Watched {
 	return &Watched{repo: r, branch: strings.TrimPrefix(branch, branchPrefix)}
+}
+
+// WatchDefault names the repository's default branch or, in a clone on this disk, its origin's.
+func (r *Repo) WatchDefault() *Watched {
+	_, isLocal := r.backend.(*local)
+	return &Watched{repo: r, ofOrigin: isLocal}
 }
 
 // Name is the branch's short name. That of a default branch is empty until the
@@ -48,6 +56,9 @@ func (w *Watched) pick() picker {
 		// A bare repository's HEAD often names a branch that was never pushed.
 		prefixes = []string{"HEAD", branchPrefix + "main", branchPrefix + "master"}
 	}
+	if w.ofOrigin {
+		prefixes = append([]string{originPrefix + "HEAD", originPrefix + "main", originPrefix + "master"}, prefixes...)
+	}
 	return picker{prefixes, func(r *refs) plumbing.Hash {
 		for _, ref := range prefixes {
 			if ref == "HEAD" {
@@ -62,6 +73,9 @@ func (w *Watched) pick() picker {
 		return plumbing.ZeroHash
 	}}
 }
+
+// ErrNoDefault means that a repository's branches include no default one.
+var ErrNoDefault = errors.New("the repository has no default branch")
 
 // missing says which branches there are instead.
 func (w *Watched) missing(ctx context.Context) error {
@@ -81,7 +95,7 @@ func (w *Watched) missing(ctx context.Context) error {
 	case len(branches) == 0:
 		return errors.New("the repository has no branches: push the fleet's files first, or check the address")
 	case w.branch == "":
-		return fmt.Errorf("the repository has no default branch: pass --branch with one of %s", have)
+		return fmt.Errorf("%w: pass --branch with one of %s", ErrNoDefault, have)
 	}
 	return fmt.Errorf("there is no branch %q: pass --branch with one of %s", w.branch, have)
 }

@@ -53,14 +53,15 @@ func disputeNames(c *Claims, _ spec.ClusterSpec) {
 	if c.Prior.mark == "" {
 		return
 	}
+	seen := len(c.List)+len(c.Prior.Roots) > 0
 	for _, balancer := range madeAtRunTime(c, inventory.LoadBalancer) {
 		m := countMembers(c, balancer, c.MembersOf(balancer))
 		if m.ours > 0 || c.On(balancer) != nil || c.Prior.underway[balancer.Ref] {
 			continue
 		}
-		// With no server left, the cluster lives nowhere, and only the record tells.
-		livesApart := !slices.ContainsFunc(c.Objects(balancer, inventory.Uses, inventory.Subnet), c.livesOn) &&
-			(len(c.Owned(inventory.Server)) > 0 || c.Prior.Actions[balancer.Ref] == record.ActionKeep)
+		// A cluster that has lost its servers may have had them there, unless the members or the record say otherwise.
+		mayHaveLivedThere := seen && len(c.Owned(inventory.Server)) == 0 && m.strangers == 0 && c.Prior.Actions[balancer.Ref] != record.ActionKeep
+		livesApart := !mayHaveLivedThere && !slices.ContainsFunc(c.Objects(balancer, inventory.Uses, inventory.Subnet), c.livesOn)
 		if svc, _ := ServiceOf(balancer); livesApart && (m.strangers > 0 || strangerBeside(c, balancer) != nil) {
 			c.sharedNames = append(c.sharedNames, svc.Cluster)
 			c.Add(balancer, Claim{Why: "was made for a Service of cluster " + svc.Cluster, Doubt: Remote}.unless("it is among another's servers, where the cluster has none"))

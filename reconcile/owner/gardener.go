@@ -33,7 +33,10 @@ func claimGardener(c *Claims, cluster spec.ClusterSpec) {
 		c.ownNamed(kind, shoot, "Gardener")
 	}
 	for _, suffix := range []string{"-ipv6", "-ipv6-pod", "-ipv6-svc"} {
-		c.ownNamed(inventory.Subnet, shoot+suffix, "Gardener")
+		// Another shoot may have that very name.
+		if name := shoot + suffix; len(c.Named(inventory.Network, name))+len(c.Named(inventory.SecurityGroup, name)) == 0 {
+			c.ownNamed(inventory.Subnet, name, "Gardener")
+		}
 	}
 	c.rootAll(inventory.Network)
 	claimSubnets(c)

@@ -12,6 +12,9 @@ import (
 // ownerKeys are those by which people say whose a thing is.
 var ownerKeys = []string{"cluster", "team", "owner"}
 
+// stageKeys tell clusters of one name apart, where the servers have another value for them.
+var stageKeys = []string{"env", "environment", "stage"}
+
 // taggedForAnother returns the evidence if r has no marker, and says that it is someone else's.
 func (c *Claims) taggedForAnother(r *inventory.Resource) string {
 	if c.On(r) != nil {
@@ -45,7 +48,7 @@ func (c *Claims) anothersTag(r *inventory.Resource) string {
 	}
 	for _, tag := range tags {
 		key, value := SplitTag(tag)
-		telling := slices.Contains(ownerKeys, strings.ToLower(key)) ||
+		telling := slices.Contains(ownerKeys, strings.ToLower(key)) || slices.Contains(stageKeys, strings.ToLower(key)) && c.serversDiffer(key, value) ||
 			slices.ContainsFunc(c.declared.Tags, func(declared string) bool {
 				return strings.HasPrefix(declared, key+"=") || strings.HasPrefix(declared, key+":")
 			})
@@ -67,6 +70,13 @@ func SplitTag(tag string) (key, value string) {
 		key, value, _ = strings.Cut(tag, ":")
 	}
 	return strings.TrimSpace(key), strings.TrimSpace(value)
+}
+
+// serversDiffer reports whether one of the servers has another value for a key.
+func (c *Claims) serversDiffer(key, value string) bool {
+	return slices.ContainsFunc(c.Owned(inventory.Server), func(server *inventory.Resource) bool {
+		return server.Metadata[key] != "" && server.Metadata[key] != value
+	})
 }
 
 func (c *Claims) mostServersCarry(tag string) bool {

@@ -42,18 +42,34 @@ func planCluster(p *Planner, d *draft) {
 		d.setState(record.Deleted, "It was removed before unmoor kept a record, and nothing of it is left.")
 		return
 	}
+	d.neverFound = neverFound(d.removal, claims)
 	checkRoots(d, roots, own)
 	checkHandedOver(p, d, roots)
 	holdIfShared(d)
 	if d.removal.Kind() == record.OfCluster {
 		holdForGit(p, d)
 		holdIfTakenOver(p, d, roots)
+		holdIfWantedOnHub(p, d)
+		holdIfMachinesMissed(d, claims)
 		holdIfIDDiffers(d, claims[owner.CloudSide])
 		holdIfManagedForAnother(p, d, claims)
 	}
 	holdIfStillManaged(p, d, claims[owner.CloudSide])
 	planTeardown(p, d, claims)
 	holdIfRecreated(d)
+}
+
+// neverFound reports whether a cluster has machines declared, and neither this pass nor an earlier one has found anything of them.
+func neverFound(r record.Removal, claims owner.BySide) bool {
+	cloud, capi := claims[owner.CloudSide], claims[owner.CAPISide]
+	ofMachines := func(ref inventory.Ref) bool {
+		return record.SystemOf(ref.Kind) == record.CloudSystem || ref.Kind == inventory.CAPICluster || ref.Kind == inventory.CAPIObject
+	}
+	hasSome := func(c *owner.Claims) bool {
+		return c != nil && slices.ContainsFunc(c.List, func(claim *owner.Claim) bool { return claim.Relation != owner.Disputed })
+	}
+	return r.Kind() == record.OfCluster && (cloud != nil || capi != nil) && !hasSome(cloud) && !hasSome(capi) && !slices.ContainsFunc(r.Placement.Roots, ofMachines) &&
+		!slices.ContainsFunc(r.Resources, func(e record.Entry) bool { return ofMachines(e.Ref) && e.Action != record.ActionKeep })
 }
 
 // predatesRecords reports whether Git removed it long before any pass saw it.

@@ -36,6 +36,8 @@ type draft struct {
 	moved map[record.SystemType]bool
 	// missedRoots names the roots on record that may live on, and that the declaration does not match.
 	missedRoots []string
+	// neverFound is set if the cluster has machines declared, and no pass has found anything of them.
+	neverFound bool
 	// unreachable names the released clusters that share a root with it, and whose system cannot be reached.
 	unreachable []string
 	// waitingHalf is the removal of the same cluster under another name, if that does not go ahead now.

@@ -25,6 +25,21 @@ func holdIfIDDiffers(d *draft, cloud *owner.Claims) {
 	}
 }
 
+// holdIfWantedOnHub holds the machines of a marked Cluster that the declaration does not name. One that it names blocks them.
+func holdIfWantedOnHub(p *Planner, d *draft) {
+	if !owner.CAPISide.In(d.spec()) && p.drift.WantedOnHub(d.spec().OpenStack) {
+		d.hold(record.HoldProtected, "Its Cluster API Cluster is marked unmoor-keep. Take the mark off, or declare it again to keep it.", "hub")
+	}
+}
+
+// holdIfMachinesMissed holds a cluster whose agent runs although none of its declared machines was ever found.
+func holdIfMachinesMissed(d *draft, claims owner.BySide) {
+	runs := func(r *inventory.Resource) bool { return r.Object.Cluster.Available && r.Phase != inventory.Deleting }
+	if ocm := claims[owner.OCMSide]; d.neverFound && ocm != nil && !d.removal.Begun() && slices.ContainsFunc(ocm.Owned(inventory.ManagedCluster), runs) {
+		d.hold(record.HoldRoot, "Its agent runs, but no machine has ever matched its declaration. Declare it again with that mended. Approving only detaches it.", "missed")
+	}
+}
+
 // holdIfManagedForAnother holds a ManagedCluster that has the name or the API address of another cluster, and not those of the removed one's machines.
 func holdIfManagedForAnother(p *Planner, d *draft, claims owner.BySide) {
 	ocm := claims[owner.OCMSide]

@@ -138,7 +138,11 @@ func TestWhetherAnAgentLives(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			fl := newHubFleet(t, c.cloud)
-			p := fl.expect(fl.plan(c.hub(fl)...), record.Deleting)
+			state, holds := record.Deleting, []record.HoldKind(nil)
+			if c.cloud == nil {
+				state, holds = record.Held, []record.HoldKind{record.HoldRoot}
+			}
+			p := fl.expect(fl.plan(c.hub(fl)...), state, holds...)
 			if got := p.Target.Removal.Memory.Agent; got != c.want {
 				t.Errorf("the agent is %q, want %q", got, c.want)
 			}

@@ -32,6 +32,8 @@ func conclude(d *draft, capped map[string]capHold) *Plan {
 	return d.plan()
 }
 
+const neverFoundNote = "No machine has ever matched its declaration, so any that it has are left alone."
+
 func chooseState(d *draft) {
 	r := &d.removal
 	blockers, stuck := lists.SortedSet(d.blockers), lists.SortedSet(d.stuck)
@@ -59,6 +61,10 @@ func chooseState(d *draft) {
 		d.setState(record.Released, "Nothing more matches its declaration, but it was known by "+words.Some(d.missedRoots)+". That is left alone.")
 	case r.Kind() != record.OfNode && hasKind(r.Resources, inventory.Server) && lists.Every(r.Resources, func(e record.Entry) bool { return e.Outcome == record.OutcomeKept }):
 		d.setState(record.Released, "Nothing was deleted: all that is left of it is kept, servers included."+mayBeLeft(*r))
+	case d.neverFound && !r.Begun():
+		d.setState(record.Released, neverFoundNote+mayBeLeft(*r))
+	case d.neverFound:
+		d.setState(record.Deleted, deletedSummary(*r)+" "+neverFoundNote)
 	default:
 		d.setState(record.Deleted, deletedSummary(*r))
 	}

@@ -156,16 +156,3 @@ func (m *matcher) witness(t *Target, seen ...spec.ClusterSpec) {
 		}
 	}
 }
-
-// OtherBranch returns the hold for an apply on another branch or repository than the ledger's, unless its token is approved.
-func OtherBranch(ledger *record.Ledger, here record.Watched, fleet spec.FleetSpec) (hold record.Hold, held bool) {
-	if !ledger.Watched.Excludes(here) {
-		return record.Hold{}, false
-	}
-	hold = record.Hold{
-		Kind:   record.HoldBranch,
-		Reason: fmt.Sprintf("The ledger belongs to %s, and this is %s. Run apply there. Approving moves the ledger here for good.", ledger.Watched, here),
-		Token:  string(record.HoldBranch) + "-" + record.Digest(ledger.Watched.String(), here.String()),
-	}
-	return hold, !slices.Contains(fleet.Approve, hold.Token)
-}

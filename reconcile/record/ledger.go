@@ -80,7 +80,7 @@ type ProjectRecord struct {
 	Ignored []Ignored `json:"ignored,omitempty"`
 	// Lapsed is the approved tokens whose resources have been in use since.
 	Lapsed []string `json:"lapsed,omitempty"`
-	// Undeclared is a hub's Clusters of Cluster API that Git does not account for, whether or not they are findings.
+	// Undeclared is a hub's Clusters of Cluster API that Git does not account for or that are marked to keep, whether or not they are findings.
 	Undeclared []HubCluster `json:"undeclared,omitempty"`
 	// Problems is what kept the last pass from seeing all of it.
 	Problems []string `json:"problems,omitempty"`

@@ -241,6 +241,7 @@ func TestEachMistakeInTheSetupSaysWhatToDo(t *testing.T) {
 		{[]string{"--branch", "mian"}, 1, []string{"mian", "--branch"}},
 		{[]string{"--dir", "west"}, 2, []string{"west/unmoor.yaml"}},
 		{[]string{"--cluster", "pord"}, 2, []string{"pord"}},
+		{[]string{"--cluster", ""}, 2, []string{"--cluster is empty"}},
 		{[]string{"--force"}, 2, []string{"--force", "--help"}},
 	} {
 		d.expectSays(d.Run(append([]string{"apply"}, c.args...)...), c.code, c.says...)

@@ -36,6 +36,9 @@ func TestAKeepMarkInAnotherDocumentOfAClusterWithItsOwnFile(t *testing.T) {
 	}{
 		"its manifest goes with it":  {"kops/cluster.yaml", mark, true, record.Held},
 		"its kustomization stays":    {"clusters/east/kustomization.yaml", "commonAnnotations: {unmoor-keep: 'true'}\n", false, record.Held},
+		"a document beside it stays": {"clusters/east/group.yaml", mark, false, record.Held},
+		"all above it is marked":     {"clusters/kustomization.yaml", "labels: [{pairs: {unmoor-keep: 'true'}}]\n", false, record.Held},
+		"another's patch is marked":  {"clusters/kustomization.yaml", "patches: [{target: {name: test}, patch: unmoor-keep}]\n", false, record.Deleted},
 		"its overlay stays":          {"overlays/prod/keep.yaml", mark, false, record.Held},
 		"another's overlay stays":    {"overlays/test/keep.yaml", mark, false, record.Deleted},
 		"a comment speaks of it":     {"kops/cluster.yaml", "name: prod # see unmoor-keep\n", true, record.Deleted},

@@ -18,6 +18,11 @@ func TestAMarkedThingThatMayBeAnothersHoldsTheRemoval(t *testing.T) {
 			return w.Tagged("prod", stage.Layout{Workers: 2, Subnet: lan}),
 				team.Server(stage.ServerSpec{Label: stage.TagLabel("galera", "cluster=prod", "team=dba"), Subnet: lan}).Ref
 		},
+		"another environment's server": func(w *World, team stage.Builder, lan stage.Subnet) (*stage.Cluster, inventory.Ref) {
+			prod := w.Tagged("prod", stage.Layout{Workers: 2, Subnet: lan}, "cluster=prod", "env=dev")
+			prod.Declared.Tags = []string{"cluster=prod"}
+			return prod, team.Server(stage.ServerSpec{Label: stage.TagLabel("live", "cluster=prod", "env=live"), Subnet: lan}).Ref
+		},
 		"a group of two clusters": func(w *World, team stage.Builder, _ stage.Subnet) (*stage.Cluster, inventory.Ref) {
 			return w.Tagged("prod", stage.Layout{Workers: 1}), team.SecurityGroup(stage.Label{Name: "ssh", Tags: []string{"cluster=prod", "cluster=shop"}})
 		},

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -154,4 +155,31 @@ func TestAFailedExportOverAManifestIsASlip(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFileThatGitIsToldToIgnoreIsASlip(t *testing.T) {
+	for glob, want := range map[string]record.State{"clusters/prod.yaml": record.Held, "prod.*": record.Held, "/clusters/": record.Held, "*.bak": record.Deleted} {
+		t.Run(glob, func(t *testing.T) {
+			w := New(t)
+			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Bystander())
+			w.Commit("Stop tracking it", gittest.Files{Path("prod"): gittest.Gone, ".gitignore": glob + "\n"})
+			if got := w.Run("apply").Cluster("prod").State; got != want {
+				t.Errorf("prod is %s, want %s", got, want)
+			}
+		})
+	}
+}
+
+func TestASecondFleetFileStopsTheRun(t *testing.T) {
+	w := New(t)
+	w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Bystander())
+	before := w.State()
+	w.Commit("Try it dry", gittest.Files{Path("prod"): gittest.Gone, "unmoor.yml": Fleet("{suspend: true}")["unmoor.yaml"]})
+	if run := w.Run("apply"); run.Code != 2 || !strings.Contains(run.Stderr, "only unmoor.yaml is read") {
+		t.Errorf("apply exits with %d:\n%s", run.Code, run.Stderr)
+	}
+	w.ExpectState(before)
+
+	w.Commit("Make it a pipeline", gittest.Files{"unmoor.yml": "stages: [apply]\n"})
+	w.Run("apply").Expect(0, record.Deleted, "prod")
 }

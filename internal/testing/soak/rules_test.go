@@ -108,7 +108,7 @@ func TestRule2ItIsProvablyTheClusters(t *testing.T) {
 		},
 		"another project's network": func(w *world) {
 			namesake := w.add(&stage.Cluster{Name: "public", Declared: spec.OpenStack{Provisioner: spec.Gardener}})
-			w.retire(record.Deleted, namesake)
+			w.retire(record.Released, namesake)
 			if claimed := w.recordOf("public").Resources; len(claimed) > 0 {
 				w.fail("the external network is not the cluster's", claimed[0].Why)
 			}

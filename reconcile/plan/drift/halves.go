@@ -12,7 +12,7 @@ import (
 
 // What Cluster API made in a cloud is one cluster with its Cluster on a hub. This file brings what the hubs say to the clouds.
 
-// OnHub returns a hub's Clusters that Git does not account for, or those on record if it was not listed.
+// OnHub returns a hub's Clusters that Git does not account for or that are marked to keep, or those on record if it was not listed.
 func (f *Finder) OnHub(s *owner.Snapshot, earlier []record.HubCluster) []record.HubCluster {
 	if s.Address.Type != record.HubSystem || !s.Listed() || s.Unknown(inventory.CAPICluster) != nil {
 		return earlier
@@ -20,7 +20,7 @@ func (f *Finder) OnHub(s *owner.Snapshot, earlier []record.HubCluster) []record.
 	var all []record.HubCluster
 	for _, r := range s.OfKind(inventory.CAPICluster) {
 		cluster := spec.ClusterSpec{Hub: &spec.Hub{CAPI: &spec.CAPI{Namespace: r.Object.Namespace, Name: r.Name}}}
-		if !f.known[owner.CAPOIDOf(cluster).Full] {
+		if !f.known[owner.CAPOIDOf(cluster).Full] || r.MarkedToKeep() {
 			wanted := r.MarkedToKeep() || slices.Contains(f.ignore, UndeclaredToken(s.Identity, r.Ref, cluster))
 			all = append(all, record.HubCluster{Namespace: r.Object.Namespace, Name: r.Name, Wanted: wanted})
 		}

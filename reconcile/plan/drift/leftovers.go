@@ -32,14 +32,17 @@ func (s *search) findServiceLeftovers() {
 		}
 	}
 	for _, balancer := range suspects {
-		switch svc, _ := owner.ServiceOf(balancer); {
+		var f *record.Finding
+		svc, _ := owner.ServiceOf(balancer)
+		switch {
 		case len(s.MembersOf(balancer)) > 0:
-			// A cluster whose controller is down, or whose workers were replaced, leaves its pools so too.
-			if f := s.addLeftover(balancer, "It was made for "+svc.String()+", and all its members have gone."); f != nil && s.mayBeLive(svc, balancer) {
-				f.Proposable = false
-			}
+			f = s.addLeftover(balancer, "It was made for "+svc.String()+", and all its members have gone.")
 		case s.dead(svc.Cluster) || svc.Anonymous() && !s.nearServers(balancer):
-			s.addLeftover(balancer, "It was made for "+svc.String()+", has no members, and no cluster answers to it.")
+			f = s.addLeftover(balancer, "It was made for "+svc.String()+", has no members, and no cluster answers to it.")
+		}
+		// A cluster whose controller is down, or whose workers were replaced, leaves its pools so too.
+		if f != nil && s.mayBeLive(svc, balancer) {
+			f.Proposable = false
 		}
 	}
 	for _, kind := range []inventory.Kind{inventory.FloatingIP, inventory.SecurityGroup, inventory.Secret} {
@@ -73,7 +76,7 @@ func (s *search) nearServers(balancer *inventory.Resource) bool {
 func (s *search) findServicePart(r *inventory.Resource, svc owner.Service) {
 	if ports := s.Objects(r, inventory.PointsAt, inventory.Port); len(ports) > 0 {
 		if balancer := s.BalancerBehind(ports[0]); balancer != nil && s.found[balancer.Ref] && !owner.ReservedBefore(r, balancer) {
-			if f := s.addLeftover(r, "It was allocated for the leftover "+balancer.Describe()+"."); f != nil && len(s.MembersOf(balancer)) > 0 && s.mayBeLive(svc, balancer) {
+			if f := s.addLeftover(r, "It was allocated for the leftover "+balancer.Describe()+"."); f != nil && s.mayBeLive(svc, balancer) {
 				f.Proposable = false
 			}
 		}

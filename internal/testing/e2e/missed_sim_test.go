@@ -1,0 +1,84 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"testing"
+
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// Declarations that miss all or part of what runs.
+
+func TestADeclarationThatNeverMatchedLeavesANamesakesThingsAndIsNotCalledDeleted(t *testing.T) {
+	w := New(t)
+	running := w.Tagged("rke", stage.Layout{Workers: 1})
+	running.VolumeOwner = "prod"
+	running.Service(stage.Service{Name: "web", Cluster: "prod"})
+	running.Service(stage.Service{Name: "idle", Cluster: "prod", NoMembers: true})
+	running.Claim("postgres", stage.Server{})
+	w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.Kops, Volumes: spec.Delete}})
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Released, "prod")
+	w.ExpectState(before)
+}
+
+func TestALiveAgentHoldsADeclarationThatMissesItsMachines(t *testing.T) {
+	w := New(t)
+	mistyped := Declaration(w.Kops("prod", stage.Layout{Workers: 1}))
+	w.ManagedCluster(hubstage.Cluster{Name: "prod"})
+	mistyped.Spec.OpenStack.ID, mistyped.Spec.Hub = "pord", &spec.Hub{Context: HubContext, ManagedCluster: "prod"}
+	w.Write(mistyped, Declaration(w.Bystander()))
+	w.Run("apply")
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldRoot)
+}
+
+func TestAMarkedClusterThatTheDeclarationDoesNotNameHoldsItsMachines(t *testing.T) {
+	w := New(t)
+	declared := Declaration(w.CAPO("team", "prod", stage.Layout{Workers: 1}))
+	w.check(w.Hub.AddCAPI(t.Context(), hubstage.CAPI{Namespace: "team", Name: "prod"}))
+	_, err := w.Hub.Patch(t.Context(), hubstage.Key{Kind: hubstage.CAPICluster, Namespace: "team", Name: "prod"},
+		hubstage.Fields{"metadata": hubstage.Fields{"labels": map[string]string{"unmoor-keep": "true"}}})
+	w.check(err)
+	w.ManagedCluster(hubstage.Cluster{Name: "prod"})
+	declared.Spec.OpenStack.ID, declared.Spec.Hub = "team-prod", &spec.Hub{Context: HubContext, ManagedCluster: "prod"}
+	w.Write(declared, Declaration(w.Bystander()))
+	w.Run("apply")
+	before := w.State()
+
+	w.Remove(declared.Metadata.Name)
+	w.Run("apply").expectHold(declared.Metadata.Name, record.HoldProtected)
+	w.ExpectState(before)
+}
+
+func TestThePolicyLeavesAnUndeclaredClustersIdleService(t *testing.T) {
+	w := New(t)
+	w.Tagged("rke", stage.Layout{Workers: 1}).Service(stage.Service{Name: "idle", Cluster: "payments", NoMembers: true})
+	w.Declare(w.Bystander())
+	w.Commit("Clean up", Fleet("{drift: {minAge: 0s, delete: [load-balancer, floating-ip]}}"))
+	before := w.State()
+
+	w.Run("apply")
+	if findings := w.Run("apply").Report.Findings; len(findings) == 0 {
+		t.Error("the load balancer is not reported")
+	}
+	w.ExpectState(before)
+}
+
+func TestAShootThatIsNamedAsAnothersIPv6SubnetKeepsItsOwn(t *testing.T) {
+	w := New(t)
+	shoot, sleeping := w.Gardener("g", "b", stage.Layout{Workers: 1}), w.Gardener("g", "b-ipv6", stage.Layout{})
+	w.Declare(shoot, w.Bystander())
+
+	w.Remove("b")
+	w.Run("apply").Expect(0, record.Deleted, "b")
+	w.ExpectLeft(sleeping.WayOut()...)
+}
