@@ -15,7 +15,7 @@ func TestEntriesOfAKeepListThatRanTogether(t *testing.T) {
 	for entry, want := range map[string]struct{ keepsPostgres, misses bool }{
 		"postgres": {true, false}, "postgres, uploads": {true, false}, "postgres,uploads": {true, false}, "uploads; postgres": {true, false},
 		"postgres - uploads": {true, false}, "['postgres']": {true, false}, "old logs": {false, false},
-		"postgres uplaods": {true, true}, "postgers, uploads": {false, true}, "postgers": {false, true}, "-": {false, true},
+		"postgres upolads": {true, true}, "postgers, uploads": {false, true}, "postgers": {false, true}, "-": {false, true},
 	} {
 		keeps, misses := decide.Policy{Keep: []string{entry}}.Lists(all[0]), decide.NamesNothing(entry, all)
 		if keeps != want.keepsPostgres || misses != want.misses {
