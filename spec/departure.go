@@ -113,13 +113,26 @@ func (c *change) depart(r *ending) error {
 	if err := c.findSlip(r, was); r.Doubt != "" || err != nil {
 		return err
 	}
-	r.Doubt, err = c.untracked(was.path)
+	if r.Doubt, err = c.untracked(was.path); r.Doubt != "" || err != nil {
+		return err
+	}
+	r.Doubt, err = c.renamedByKustomize(was, r.Last.Cluster.Spec.Hub)
 	return err
 }
 
-// untracked says so if the commit told Git to ignore a path, which then lives on in the working folders.
+// untracked says so if the commit told Git that a path is ignored or in a submodule, where it lives on.
 func (c *change) untracked(gone string) (string, error) {
+	const modules = ".gitmodules"
 	c.indexCopies()
+	added, err := c.gainedLines(modules)
+	if err != nil {
+		return "", err
+	}
+	for line := range added.lines {
+		if folder, found := strings.CutPrefix(line, "path = "); found && within(gone, folder) {
+			return "the same commit put " + folder + " into " + modules, nil
+		}
+	}
 	for _, folder := range append(slices.Collect(foldersOf(gone)), "") {
 		name := folder + ".gitignore"
 		if c.entry(name) == c.former(name) {

@@ -32,7 +32,20 @@ func HasKeepEntry(entries map[string]string) bool {
 }
 
 func (m Metadata) markedToKeep() bool {
-	return HasKeepEntry(m.Labels) || HasKeepEntry(m.Annotations)
+	for _, entries := range []map[string]string{m.Labels, m.Annotations} {
+		for key, value := range entries {
+			if protectsInGit(key, value) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// protectsInGit is for a document's label or annotation. An onRemove that has strayed there counts as a mark.
+func protectsInGit(key, value string) bool {
+	policy := OnRemove(strings.ToLower(value))
+	return HasKeepMark(key+"="+value) || strings.EqualFold(path.Base(key), "onRemove") && (policy == OnRemoveHold || policy == OnRemoveRelease)
 }
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
@@ -207,7 +220,7 @@ func (c *change) namedOnlyFor(word string, anothers func(name string) bool) []st
 // leftInKustomization reports whether a folder above a file has a kustomization that marks all that it builds
 // or, in the file's own folder, one with a mark that no other cluster may be meant by.
 func (c *change) leftInKustomization(dir, file string, anothers func(name string) bool) (bool, error) {
-	for _, base := range []string{"kustomization.yaml", "kustomization.yml"} {
+	for _, base := range kustomizationNames {
 		name := path.Join(dir, base)
 		count, err := c.keepMarks(name, c.entry(name))
 		if err != nil {
@@ -220,29 +233,14 @@ func (c *change) leftInKustomization(dir, file string, anothers func(name string
 		if dir == path.Dir(file) && !slices.ContainsFunc(c.copies.byWord[path.Base(dir)].sorted(), stays) {
 			return true, nil
 		}
-		data, err := c.Library.data(name, c.entry(name))
-		return err == nil && marksAll(data), err
+		k, err := c.kustomization(name, c.entry(name))
+		return err == nil && k.marksAll(), err
 	}
 	return false, nil
-}
-
-// marksAll reports whether a kustomization puts a keep mark on every object.
-func marksAll(data []byte) bool {
-	var k struct {
-		CommonLabels      map[string]string `yaml:"commonLabels"`
-		CommonAnnotations map[string]string `yaml:"commonAnnotations"`
-		Labels            []struct{ Pairs map[string]string }
-	}
-	// In one that cannot be read, the mark may be anywhere.
-	marked := yaml.Unmarshal(toUTF8(data), &k) != nil || HasKeepEntry(k.CommonLabels) || HasKeepEntry(k.CommonAnnotations)
-	for _, labels := range k.Labels {
-		marked = marked || HasKeepEntry(labels.Pairs)
-	}
-	return marked
 }
 
 // markedToKeep is for a maker's document.
 func markedToKeep(metadata *yaml.Node) bool {
 	entries := slices.Concat(pairs(child(metadata, "labels")), pairs(child(metadata, "annotations")))
-	return slices.ContainsFunc(entries, func(p pair) bool { return HasKeepMark(p.key.Value + "=" + p.value.Value) })
+	return slices.ContainsFunc(entries, func(p pair) bool { return protectsInGit(p.key.Value, p.value.Value) })
 }

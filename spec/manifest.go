@@ -67,10 +67,6 @@ func mentionsCluster(text []byte) bool {
 	return (has("cluster.x-k8s.io/") || has("open-cluster-management.io/") || has("kops")) && clusterKind.Match(text)
 }
 
-func isKustomization(name string) bool {
-	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(name))
-}
-
 func parseManifests(data []byte) *manifestFile {
 	f := &manifestFile{}
 	if stop := eachForeignDocument(data, f.add); stop != nil {

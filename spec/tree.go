@@ -25,9 +25,9 @@ type tree struct {
 	fleet       Fleet
 	fleetFile   *File
 	fleetErrors Errors
-	// twoFleets is set while the lookalike of the fleet file has a Fleet too.
-	twoFleets bool
-	finder    *finder
+	// otherFleets are the other files with a Fleet, under the fleet's paths or beside its file.
+	otherFleets set
+	finder      *finder
 	// stale paths have changed since they were indexed.
 	stale set
 	// files are those under the fleet's paths; broken are those with errors.
@@ -90,9 +90,9 @@ func (s set) sorted() []string { return slices.Sorted(maps.Keys(s)) }
 
 func newTree(dir string, files *library) *tree {
 	t := &tree{
-		contents:  contents{Entries: map[string]Entry{}, Folders: map[string]int{}, Library: files},
-		selection: selection{dir: path.Clean(dir)},
-		stale:     set{}, files: map[string]*File{}, broken: set{}, unreadable: set{}, obscured: map[string]Error{},
+		contents:    contents{Entries: map[string]Entry{}, Folders: map[string]int{}, Library: files},
+		selection:   selection{dir: path.Clean(dir)},
+		otherFleets: set{}, stale: set{}, files: map[string]*File{}, broken: set{}, unreadable: set{}, obscured: map[string]Error{},
 		places: map[string][]place{}, doubled: set{}, faults: map[string]Errors{}, faulty: set{}, touched: set{},
 		settled: settled{entries: map[string]Entry{}, places: map[string]place{}, declaring: map[string]int{}},
 	}
@@ -132,7 +132,7 @@ func (t *tree) update(changes map[string]Entry) error {
 	if err != nil {
 		return err
 	}
-	t.twoFleets = len(lookalike.Fleets) > 0
+	t.otherFleets.put(t.lookalikePath(), len(lookalike.Fleets) > 0)
 	for name := range t.stale {
 		if err := t.index(name); err != nil {
 			return err
@@ -315,6 +315,7 @@ func (t *tree) indexOwn(name string, e Entry, thorough bool) (unreadable *Error,
 		}
 		delete(t.files, name)
 		delete(t.broken, name)
+		delete(t.otherFleets, name)
 	}
 	if e.Content == "" || isFolder(name) || !t.selection.reads(name, e) {
 		return nil, nil
@@ -325,6 +326,7 @@ func (t *tree) indexOwn(name string, e Entry, thorough bool) (unreadable *Error,
 	}
 	t.files[name] = file
 	t.broken.put(name, len(file.Errors) > 0)
+	t.otherFleets.put(name, len(file.Fleets) > 0 && name != t.fleetPath())
 	for i, c := range file.Clusters {
 		if cluster := c.Value.Metadata.Name; cluster != "" {
 			t.setPlaces(cluster, append(t.places[cluster], place{path: name, cluster: &file.Clusters[i], paths: []string{name}}))
@@ -355,7 +357,14 @@ func (t *tree) setPlaces(cluster string, places []place) {
 }
 
 func (t *tree) valid() bool {
-	return len(t.fleetErrors)+len(t.broken)+len(t.obscured)+len(t.doubled)+len(t.faulty) == 0 && !t.twoFleets && len(t.places) <= MaxClusters
+	return len(t.fleetErrors)+len(t.broken)+len(t.obscured)+len(t.doubled)+len(t.faulty) == 0 && len(t.fleetCopies()) == 0 && len(t.places) <= MaxClusters
+}
+
+// fleetCopies returns the other files whose Fleet was probably meant as this one. A suspension there would be missed.
+func (t *tree) fleetCopies() []string {
+	return slices.DeleteFunc(t.otherFleets.sorted(), func(name string) bool {
+		return name != t.lookalikePath() && t.files[name].Fleets[0].Value.Metadata.Name != t.fleet.Metadata.Name
+	})
 }
 
 // errors lists every mistake.
@@ -364,8 +373,8 @@ func (t *tree) errors() Errors {
 	if _, found := t.Entries[t.fleetPath()]; !found {
 		return all
 	}
-	if t.twoFleets {
-		all = append(all, aboutFile(t.lookalikePath(), "only %s is read: move these settings there, and delete this file", FleetFile))
+	for _, name := range t.fleetCopies() {
+		all = append(all, aboutFile(name, "only %s is read: move the settings of this Fleet there, and delete it", printable(t.fleetPath())))
 	}
 	for name := range t.broken {
 		all = append(all, t.files[name].Errors.in(name)...)

@@ -30,7 +30,7 @@ func (c *Claims) taggedForAnother(r *inventory.Resource) string {
 // IDs or a stack is exact, and a claim's volume bears the tags of the tenant that asked for it.
 func (c *Claims) AnothersTag(r *inventory.Resource) string {
 	tag := c.anothersTag(r)
-	if tag == "" || slices.Contains(c.declared.IDs, r.ID) || IsClaimVolume(r) ||
+	if tag == "" || slices.Contains(c.declared.IDs, r.ID) || namesItsClaim(r) ||
 		slices.ContainsFunc(c.Managers, func(m Manager) bool { return m.Resource == r || slices.Contains(m.Takes, r) }) {
 		return ""
 	}

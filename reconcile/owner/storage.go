@@ -14,7 +14,13 @@ const CSIClusterKey = "cinder.csi.openstack.org/cluster"
 
 // IsClaimVolume reports whether a volume driver made r for a PersistentVolumeClaim.
 func IsClaimVolume(r *inventory.Resource) bool {
-	return r.Description == "Created by OpenStack Cinder CSI driver" || r.Metadata[CSIClusterKey] != "" || r.Metadata["csi.storage.k8s.io/pv/name"] != "" || r.Metadata["kubernetes.io/created-for/pv/name"] != ""
+	return r.Metadata[CSIClusterKey] != "" || namesItsClaim(r)
+}
+
+// namesItsClaim is IsClaimVolume without the cluster's name, which a copy of the volume may have too.
+func namesItsClaim(r *inventory.Resource) bool {
+	return r.Description == "Created by OpenStack Cinder CSI driver" || r.Metadata["csi.storage.k8s.io/pv/name"] != "" || r.Metadata["kubernetes.io/created-for/pv/name"] != "" ||
+		r.Metadata[CSIClusterKey] != "" && strings.HasPrefix(r.Name, "pvc-")
 }
 
 // HoldsData reports whether r is users' data, whatever marker it carries. Of the kinds that

@@ -33,7 +33,7 @@ func planCluster(p *Planner, d *draft) {
 		}
 	}
 	checkOtherHalf(p, d, claims[owner.CAPISide])
-	d.missedRoots = missedRoots(d.removal, claims)
+	d.missedRoots = append(missedRoots(d.removal, claims), missedServers(p, d, claims[owner.CloudSide])...)
 	switch {
 	case d.removal.State.Closed() || len(d.problems) > 0:
 		d.complete = false

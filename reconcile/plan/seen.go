@@ -23,10 +23,14 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		var roots []inventory.Ref
 		if claims != nil {
 			*side.Identity(&seen.Placement), roots = claims.Snapshot.Identity, inventory.Refs(claims.Roots())
+			for _, server := range inventory.Only(claims.Roots(), inventory.Server) {
+				seen.Placement.Server = server.Name
+			}
 		}
 		remembered := lists.Where(earlier.Placement.Roots, func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == side })
 		if samePlace && side.In(cluster.Spec) && (claims == nil || len(roots) == 0 && len(remembered) > 0) {
 			*side.Identity(&seen.Placement), roots = *side.Identity(&earlier.Placement), remembered
+			seen.Placement.Server = cmp.Or(seen.Placement.Server, earlier.Placement.Server)
 			seen.FoundBy = formerSpec(earlier, declaration)
 		}
 		seen.Placement.Roots = append(seen.Placement.Roots, roots...)

@@ -119,6 +119,28 @@ func missedRoots(removal record.Removal, claims owner.BySide) []string {
 	return missed
 }
 
+// missedServers names the servers that nobody claims, and that have taken the name of a cluster's node or root, as after a replacement.
+func missedServers(p *Planner, d *draft, cloud *owner.Claims) (missed []string) {
+	if cloud == nil || d.removal.Kind() != record.OfCluster {
+		return nil
+	}
+	names := lists.Map(d.spec().Nodes, func(node spec.Node) string { return node.Name })
+	if root := d.removal.Placement.Server; root != "" {
+		names = append(names, root)
+	}
+	claimed := func(server *inventory.Resource) bool {
+		return cloud.On(server) != nil || slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return len(g.On(cloud.Snapshot).Of(server)) > 0 })
+	}
+	for _, name := range lists.SortedSet(names) {
+		servers := cloud.Named(inventory.Server, name)
+		hadOwn := slices.ContainsFunc(d.removal.Resources, func(e record.Entry) bool { return e.Kind == inventory.Server && e.Name == name })
+		if len(servers) > 0 && !hadOwn && !slices.ContainsFunc(servers, claimed) && !slices.Contains(d.removal.Placement.Roots, servers[0].Ref) {
+			missed = append(missed, fmt.Sprintf("the name of %s (%s), which is alive", servers[0].Describe(), servers[0].ID))
+		}
+	}
+	return missed
+}
+
 // holdIfUnseen holds a removal that no pass saw declared, if it would take something that was there before the last pass.
 func holdIfUnseen(d *draft) {
 	lastPass := d.removal.Memory.UnseenSince

@@ -37,6 +37,8 @@ type Placement struct {
 	Hub     string          `json:"hub,omitempty"`
 	CAPI    string          `json:"capi,omitempty"`
 	Roots   []inventory.Ref `json:"roots,omitempty"`
+	// Server is the name of the root, if that is a server. One that replaces it keeps the name.
+	Server string `json:"server,omitempty"`
 	// Cloud is Project for people. Only a removal has it, and nothing is decided by it.
 	Cloud inventory.Project `json:"cloud,omitzero"`
 }

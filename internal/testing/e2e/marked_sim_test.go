@@ -8,6 +8,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // What has the cluster's exact marker, and shows in some other way that it is not to go.
@@ -29,6 +30,11 @@ func TestAMarkedThingThatMayBeAnothersHoldsTheRemoval(t *testing.T) {
 		"a restored disk": func(w *World, team stage.Builder, _ stage.Subnet) (*stage.Cluster, inventory.Ref) {
 			return w.Kops("prod", stage.Layout{Workers: 1}),
 				team.Volume(stage.Label{Name: "a.etcd-main.prod", Metadata: map[string]string{"KubernetesCluster": "prod", "owner": "audit"}})
+		},
+		"a copy of a claim's volume": func(w *World, team stage.Builder, _ stage.Subnet) (*stage.Cluster, inventory.Ref) {
+			prod := w.Kops("prod", stage.Layout{Workers: 1})
+			prod.Declared.Volumes = spec.Delete
+			return prod, team.Volume(stage.Label{Name: "copy", Metadata: map[string]string{"cinder.csi.openstack.org/cluster": "prod", "team": "analytics"}})
 		},
 		"a node's clone on another network": func(w *World, team stage.Builder, lan stage.Subnet) (*stage.Cluster, inventory.Ref) {
 			return w.Kops("prod", stage.Layout{Workers: 1}),

@@ -82,3 +82,20 @@ func TestAShootThatIsNamedAsAnothersIPv6SubnetKeepsItsOwn(t *testing.T) {
 	w.Run("apply").Expect(0, record.Deleted, "b")
 	w.ExpectLeft(sleeping.WayOut()...)
 }
+
+func TestAServerThatWasReplacedSinceItsIDWasListedHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	_, lan, _ := office(w)
+	node := stage.ServerSpec{Label: stage.Named("prod-1"), Subnet: lan}
+	first := w.As("prod").Server(node)
+	w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.IDs, IDs: []string{first.ID}}})
+	w.Run("apply")
+	w.DeleteServer(first)
+	second := w.As("prod").Server(node)
+	w.Run("apply")
+
+	w.Remove("prod")
+	w.Approve(w.Run("apply").expectHold("prod", record.HoldChanged))
+	w.Run("apply").Expect(0, record.Released, "prod")
+	w.ExpectLeft(second.Ref)
+}

@@ -9,6 +9,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -170,16 +171,50 @@ func TestAFileThatGitIsToldToIgnoreIsASlip(t *testing.T) {
 	}
 }
 
-func TestASecondFleetFileStopsTheRun(t *testing.T) {
+func TestAFolderThatIsSaidToBeASubmoduleIsASlip(t *testing.T) {
 	w := New(t)
-	w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Bystander())
-	before := w.State()
-	w.Commit("Try it dry", gittest.Files{Path("prod"): gittest.Gone, "unmoor.yml": Fleet("{suspend: true}")["unmoor.yaml"]})
-	if run := w.Run("apply"); run.Code != 2 || !strings.Contains(run.Stderr, "only unmoor.yaml is read") {
-		t.Errorf("apply exits with %d:\n%s", run.Code, run.Stderr)
-	}
-	w.ExpectState(before)
+	w.Declare(w.Bystander())
+	w.Commit("Add", gittest.Files{"clusters/east/a.yaml": string(spec.Marshal(Declaration(w.Kops("prod", stage.Layout{Workers: 1}))))})
+	w.Commit("Split off", gittest.Files{"clusters/east": gittest.Gone, ".gitmodules": "[submodule \"east\"]\n\tpath = clusters/east\n"})
+	w.Run("apply").expectHold("prod", record.HoldSlip)
+}
 
-	w.Commit("Make it a pipeline", gittest.Files{"unmoor.yml": "stages: [apply]\n"})
-	w.Run("apply").Expect(0, record.Deleted, "prod")
+func TestASecondFileForTheFleetStopsTheRun(t *testing.T) {
+	for _, second := range []string{"unmoor.yml", "clusters/fleet.yaml"} {
+		t.Run(second, func(t *testing.T) {
+			w := New(t)
+			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Bystander())
+			before := w.State()
+			w.Commit("Try it dry", gittest.Files{Path("prod"): gittest.Gone, second: Fleet("{suspend: true}")["unmoor.yaml"]})
+			if run := w.Run("apply"); run.Code != 2 || !strings.Contains(run.Stderr, "only unmoor.yaml is read") {
+				t.Errorf("apply exits with %d:\n%s", run.Code, run.Stderr)
+			}
+			w.ExpectState(before)
+
+			w.Commit("Make it a pipeline", gittest.Files{second: "stages: [apply]\n"})
+			w.Run("apply").Expect(0, record.Deleted, "prod")
+		})
+	}
+}
+
+func TestAManifestThatKustomizeRenamesIsHeld(t *testing.T) {
+	for text, want := range map[string]record.State{
+		"namespace: team\n": record.Held, "namePrefix: east-\n": record.Held, "namespace: default\n": record.Deleted, "resources: [cluster.yaml]\n": record.Deleted,
+	} {
+		t.Run(text, func(t *testing.T) {
+			w := New(t)
+			namesake := hubstage.CAPI{Namespace: "default", Name: "prod"}
+			w.check(w.Hub.AddCAPI(t.Context(), namesake))
+			w.check(w.Hub.PlayCAPI(namesake, hubstage.Provider{}))
+			w.Declare(w.Bystander())
+			files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {hub: {context: " + HubContext + "}}}}]}")
+			files["fleet/b/cluster.yaml"] = "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nmetadata: {name: prod, namespace: default}\nspec: {infrastructureRef: {kind: OpenStackCluster}}\n"
+			files["fleet/b/kustomization.yaml"] = text
+			w.Commit("Add", files)
+			w.Commit("Remove", gittest.Files{"fleet/b": gittest.Gone})
+			if got := w.Run("apply").Cluster("prod").State; got != want {
+				t.Errorf("prod is %s, want %s", got, want)
+			}
+		})
+	}
 }

@@ -35,10 +35,14 @@ func TestATrialWithNoLedgerLeavesWhatTheDefaultBranchDeclares(t *testing.T) {
 			w.Checkout.Commit("Try", gittest.Files{Path("prod"): gittest.Gone})
 			apply := append([]string{"apply"}, try(w)...)
 			w.Run(apply...)
-			token := w.Run(apply...).expectHold("prod", record.HoldBranch)
+			// A new reports branch may bring the hold unseen too.
+			hold := w.Run(apply...).Expect(3, record.Held, "prod").Cluster("prod").Holds[0]
+			if hold.Kind != record.HoldBranch {
+				t.Fatalf("the first hold is %v", hold)
+			}
 			w.ExpectState(before)
 
-			w.Checkout.Commit("Approve", Fleet("{gracePeriod: 0s, reports: {branch: unmoor/try}, approve: ["+token+"]}"))
+			w.Checkout.Commit("Approve", Fleet("{gracePeriod: 0s, reports: {branch: unmoor/try}, approve: ["+hold.Token+"]}"))
 			push(w)
 			if holds := w.Run(apply...).Cluster("prod").Holds; len(holds) > 0 && holds[0].Kind == record.HoldBranch {
 				t.Errorf("the token did not lift %v", holds[0])
