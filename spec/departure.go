@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -116,7 +117,7 @@ func (c *change) depart(r *ending) error {
 	if r.Doubt, err = c.untracked(was.path); r.Doubt != "" || err != nil {
 		return err
 	}
-	r.Doubt, err = c.renamedByKustomize(was, r.Last.Cluster.Spec.Hub)
+	r.Doubt, err = c.renamed(was, r.Last.Cluster.Spec.Hub)
 	return err
 }
 
@@ -199,6 +200,9 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 		return err
 	}
 	r.Doubt, err = c.takenUp(files, name, was.word)
+	if r.Doubt == "" && err == nil && was.manifests && tr.Folder != "" {
+		r.Doubt, err = c.rebased(tr.Folder)
+	}
 	for _, file := range files {
 		if r.Doubt == "" && err == nil {
 			r.Doubt, err = c.savedOver(file)
@@ -458,11 +462,14 @@ func (t *tree) search(removed map[string]*ending) (traces, error) {
 		if !manifests {
 			continue
 		}
-		all, err := t.anyManifests(name)
+		file, err := t.anyManifests(name, e)
 		if err != nil {
 			return found, err
 		}
-		for _, m := range all {
+		for _, embedded := range file.Embedded {
+			found.manifests[embedded] = cmp.Or(found.manifests[embedded], name)
+		}
+		for _, m := range file.Manifests {
 			if !declaring && found.manifests[m.Name] == "" {
 				found.manifests[m.Name] = name
 			}

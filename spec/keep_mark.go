@@ -42,10 +42,12 @@ func (m Metadata) markedToKeep() bool {
 	return false
 }
 
+var onRemoveKey = regexp.MustCompile(`(?i)(^|[/._-])on[._-]?remove$`)
+
 // protectsInGit is for a document's label or annotation. An onRemove that has strayed there counts as a mark.
 func protectsInGit(key, value string) bool {
 	policy := OnRemove(strings.ToLower(value))
-	return HasKeepMark(key+"="+value) || strings.EqualFold(path.Base(key), "onRemove") && (policy == OnRemoveHold || policy == OnRemoveRelease)
+	return HasKeepMark(key+"="+value) || onRemoveKey.MatchString(key) && (policy == OnRemoveHold || policy == OnRemoveRelease)
 }
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)

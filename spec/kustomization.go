@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -12,8 +14,9 @@ var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Ku
 
 func isKustomization(name string) bool { return slices.Contains(kustomizationNames, path.Base(name)) }
 
-// kustomization is what kustomize changes in every object of a folder.
+// kustomization is what kustomize builds from a folder, and changes in every object.
 type kustomization struct {
+	Resources         []string          `yaml:"resources"`
 	Namespace         string            `yaml:"namespace"`
 	NamePrefix        string            `yaml:"namePrefix"`
 	NameSuffix        string            `yaml:"nameSuffix"`
@@ -45,30 +48,100 @@ func (k kustomization) marksAll() bool {
 	return marked
 }
 
-// renamedByKustomize says so if a kustomization above a manifest gave its objects another name or namespace than the
-// declaration has. The declaration may then be a namesake's.
-func (c *change) renamedByKustomize(was place, hub *Hub) (doubt string, _ error) {
-	if !was.manifests || hub == nil {
-		return "", nil
-	}
-	asWritten := hub.ManagedCluster == was.word || hub.CAPI != nil && hub.CAPI.Name == was.word
-	inNamespace := hub.CAPI == nil
-	for _, folder := range slices.Insert(slices.Collect(foldersOf(was.path)), 0, "") {
-		for _, base := range kustomizationNames {
-			name := folder + base
-			k, err := c.kustomization(name, c.former(name))
-			switch {
-			case err != nil:
-				return "", err
-			case asWritten && k.NamePrefix+k.NameSuffix != "":
-				return fmt.Sprintf("%s calls it %s, and its source does not", name, quote(k.NamePrefix+was.word+k.NameSuffix)), nil
-			case k.Namespace == "" || inNamespace:
-			case k.Namespace == hub.CAPI.Namespace:
-				inNamespace, doubt = true, ""
-			default:
-				doubt = fmt.Sprintf("%s puts it in the namespace %s, and its source in %s", name, quote(k.Namespace), quote(hub.CAPI.Namespace))
+// rebased says so if a folder's kustomization has gained a resource, which may be a base that has the cluster now.
+func (c *change) rebased(folder string) (string, error) {
+	for _, base := range kustomizationNames {
+		name := folder + base
+		before, errBefore := c.kustomization(name, c.former(name))
+		now, errNow := c.kustomization(name, c.entry(name))
+		if err := errors.Join(errBefore, errNow); err != nil {
+			return "", err
+		}
+		for _, resource := range now.Resources {
+			if !slices.Contains(before.Resources, resource) {
+				return "the same commit made " + name + " build from " + quote(resource), nil
 			}
 		}
 	}
-	return doubt, nil
+	return "", nil
+}
+
+const fluxGroup = "kustomize.toolkit.fluxcd.io"
+
+// renaming is what a kustomization, or Flux's, does to the names of the objects in a folder.
+type renaming struct {
+	Folder                    string
+	Namespace, Prefix, Suffix string `json:",omitempty"`
+}
+
+func (r renaming) changesSomething() bool { return r.Namespace+r.Prefix+r.Suffix != "" }
+
+func fluxRenaming(body *yaml.Node) renaming {
+	return renaming{
+		Folder: path.Join(".", child(body, "path").Value), Namespace: child(body, "targetNamespace").Value,
+		Prefix: child(body, "namePrefix").Value, Suffix: child(body, "nameSuffix").Value,
+	}
+}
+
+// renamingsOf returns those that a file was under before the change, by the files that make them.
+func (c *change) renamingsOf(file string) (map[string]renaming, error) {
+	found := map[string]renaming{}
+	for _, folder := range append(slices.Collect(foldersOf(file)), "") {
+		for _, base := range kustomizationNames {
+			k, err := c.kustomization(folder+base, c.former(folder+base))
+			if err != nil {
+				return nil, err
+			}
+			if r := (renaming{folder, k.Namespace, k.NamePrefix, k.NameSuffix}); r.changesSomething() {
+				found[folder+base] = r
+			}
+		}
+	}
+	if c.maySync == nil {
+		c.maySync = set{}
+		for _, entries := range []map[string]Entry{c.Entries, c.settled.entries} {
+			for name := range entries {
+				c.maySync.put(name, true)
+			}
+		}
+	}
+	for name := range c.maySync {
+		before, err := c.anyManifests(name, c.former(name))
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range before.Syncs {
+			// Flux's path may be another repository's, which the top of one tells nothing about.
+			if r.Folder != "." && within(file, r.Folder) {
+				found[name] = r
+			}
+		}
+		if len(before.Syncs) == 0 && c.former(name) == c.entry(name) {
+			delete(c.maySync, name)
+		}
+	}
+	return found, nil
+}
+
+// renamed says so if kustomize or Flux gave a manifest's objects another name or namespace than the
+// declaration has. The declaration may then be a namesake's.
+func (c *change) renamed(was place, hub *Hub) (doubt string, _ error) {
+	if !was.manifests || hub == nil {
+		return "", nil
+	}
+	all, err := c.renamingsOf(was.path)
+	asWritten := hub.ManagedCluster == was.word || hub.CAPI != nil && hub.CAPI.Name == was.word
+	inNamespace := hub.CAPI == nil
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		switch r := all[name]; {
+		case asWritten && r.Prefix+r.Suffix != "":
+			return fmt.Sprintf("%s calls it %s, and its source does not", name, quote(r.Prefix+was.word+r.Suffix)), nil
+		case r.Namespace == "" || inNamespace:
+		case r.Namespace == hub.CAPI.Namespace:
+			inNamespace, doubt = true, ""
+		default:
+			doubt = fmt.Sprintf("%s puts it in the namespace %s, and its source in %s", name, quote(r.Namespace), quote(hub.CAPI.Namespace))
+		}
+	}
+	return doubt, err
 }

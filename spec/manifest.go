@@ -42,6 +42,10 @@ type manifest struct {
 // manifestFile is what a file holds for a source of manifests. It depends on the content alone.
 type manifestFile struct {
 	Manifests []manifest `json:",omitempty"`
+	// Embedded names the manifests inside other documents, which declare nothing.
+	Embedded []string `json:",omitempty"`
+	// Syncs are Flux's Kustomizations that change namespaces or names.
+	Syncs []renaming `json:",omitempty"`
 	// Skipped says why each document that looks like a cluster declares none.
 	Skipped Errors `json:",omitempty"`
 	// MarkedToKeep has the names in those documents that carry the keep mark, patches included.
@@ -59,6 +63,7 @@ var clusterKind = regexp.MustCompile(`kind["']?\s*:\s*["']?(Managed)?Cluster\b`)
 func mayHoldManifests(text []byte) bool {
 	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
 	return has("patches") && has("path") || has("patchesStrategicMerge") ||
+		has(fluxGroup) && (has("targetNamespace") || has("namePrefix") || has("nameSuffix")) ||
 		has("cluster.x-k8s.io/") || has("cluster.open-cluster-management.io/") || has("apiVersion: kops") || mentionsCluster(text)
 }
 
@@ -84,6 +89,11 @@ func (f *manifestFile) add(root *yaml.Node) {
 		for _, item := range child(root, "items").Content {
 			f.add(dealias(item))
 		}
+	} else {
+		f.addEmbedded(root)
+	}
+	if r := fluxRenaming(child(root, "spec")); group == fluxGroup && r.changesSomething() {
+		f.Syncs = append(f.Syncs, r)
 	}
 	for _, patch := range slices.Concat(child(root, "patches").Content, child(root, "patchesStrategicMerge").Content) {
 		if name := cmp.Or(child(dealias(patch), "path").Value, patch.Value); name != "" && !strings.Contains(name, "\n") {
@@ -112,6 +122,19 @@ func (f *manifestFile) add(root *yaml.Node) {
 		f.skip(at, name, "this %s declares nothing: it does not say what it runs on, and is taken for a patch", kind)
 	default:
 		f.Manifests = append(f.Manifests, m)
+	}
+}
+
+// addEmbedded looks at any depth, as in a chart's extra objects or a ManifestWork.
+func (f *manifestFile) addEmbedded(n *yaml.Node) {
+	for _, inner := range n.Content {
+		if inner.Kind == yaml.MappingNode {
+			kind, known := manifestKinds[path.Dir(child(inner, "apiVersion").Value)+"/"+child(inner, "kind").Value]
+			if name, literal := literalText(follow(inner, ".metadata.name")); known && literal && (&manifest{Kind: kind}).place(child(inner, "spec")) {
+				f.Embedded = append(f.Embedded, name)
+			}
+		}
+		f.addEmbedded(inner)
 	}
 }
 

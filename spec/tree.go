@@ -48,6 +48,8 @@ type tree struct {
 	touched set
 	settled settled
 	copies  *copyIndex
+	// maySync has the files that have a Flux renaming, or have changed since they were looked at. It is nil until first needed.
+	maySync set
 }
 
 // settled is what the tree held when the fold last took note of it.
@@ -150,6 +152,9 @@ func (t *tree) put(name string, e Entry) {
 	t.beforeChange(name)
 	_, existed := t.Entries[name]
 	t.Entries[name] = e
+	if t.maySync != nil {
+		t.maySync.put(name, true)
+	}
 	by := 1
 	if e.Content == "" {
 		delete(t.Entries, name)
@@ -412,16 +417,11 @@ func (t *tree) anyFile(name string) (*File, error) {
 }
 
 // anyManifests is anyFile for the makers' documents.
-func (t *tree) anyManifests(name string) ([]manifest, error) {
-	e := t.Entries[name]
-	if !t.selection.mayHoldStray(name, e) {
-		return nil, nil
+func (t *tree) anyManifests(name string, e Entry) (*manifestFile, error) {
+	if e.Content == "" || isFolder(name) || !t.selection.mayHoldStray(name, e) {
+		return &manifestFile{}, nil
 	}
-	file, err := t.Library.manifests(name, e, false)
-	if err != nil {
-		return nil, err
-	}
-	return file.Manifests, nil
+	return t.Library.manifests(name, e, false)
 }
 
 // mentioned has the first file that names each cluster, and the cloud's IDs of those clusters.
@@ -457,11 +457,11 @@ func (t *tree) namesForSources() ([]string, error) {
 		if !manifests {
 			continue
 		}
-		all, err := t.anyManifests(name)
+		file, err := t.anyManifests(name, t.Entries[name])
 		if err != nil {
 			return nil, err
 		}
-		for _, m := range all {
+		for _, m := range file.Manifests {
 			names.put(m.Name, true)
 			names.put(m.Namespace+"-"+m.Name, true)
 		}

@@ -20,7 +20,7 @@ func claimHeat(c *Claims, cluster spec.ClusterSpec) {
 		c.Add(stack, Claim{Why: "is the declared stack", Root: true})
 		c.Managers = append(c.Managers, claimStack(c, stack))
 	}
-	c.doubtVolumes(func(string) bool { return false })
+	c.doubtVolumes(func(*inventory.Resource) bool { return false })
 	claimSubnets(c)
 }
 

@@ -28,7 +28,7 @@ func claimKops(c *Claims, cluster spec.ClusterSpec) {
 	c.Names, c.mainGroup = []string{id}, "nodes."+id
 	c.ownMarked(kopsClusterKey+"="+id, inventory.Server, inventory.Port, inventory.Volume)
 	c.ownMarked(kopsPortTag(id), inventory.Port)
-	c.doubtVolumes(func(name string) bool { return strings.Contains(name, ".etcd-") && strings.HasSuffix(name, "."+id) })
+	c.doubtVolumes(func(volume *inventory.Resource) bool { return isEtcdVolume(volume, id) })
 	claimKopsServers(c, id)
 	claimKopsNetworks(c, id)
 	c.rootAll(inventory.Network)

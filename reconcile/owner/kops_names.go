@@ -125,3 +125,15 @@ func discoverKops(s *Snapshot) []string {
 	}
 	return ids
 }
+
+var etcdVolumeName = regexp.MustCompile(`^([a-z0-9-]+)\.etcd-([a-z0-9-]+)\.(.+)$`)
+
+// isEtcdVolume reports whether a volume is named as kops names that of the member in its metadata. A copy has the metadata too.
+func isEtcdVolume(volume *inventory.Resource, id string) bool {
+	m := etcdVolumeName.FindStringSubmatch(volume.Name)
+	if m == nil || m[3] != id {
+		return false
+	}
+	member, _, known := strings.Cut(volume.Metadata["k8s.io/etcd/"+m[2]], "/")
+	return !known || member == m[1]
+}

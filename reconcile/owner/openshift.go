@@ -27,8 +27,8 @@ func claimOpenShift(c *Claims, cluster spec.ClusterSpec) {
 	infraID := cluster.OpenStack.ID
 	c.Names = []string{infraID}
 	c.ownMarked(openShiftKey+"="+infraID, slices.Concat(markableKinds, []inventory.Kind{inventory.Image})...)
-	c.doubtVolumes(func(name string) bool {
-		return slices.ContainsFunc([]string{"-master-", "-worker-", "-bootstrap"}, func(role string) bool { return strings.HasPrefix(name, infraID+role) })
+	c.doubtVolumes(func(volume *inventory.Resource) bool {
+		return slices.ContainsFunc([]string{"-master-", "-worker-", "-bootstrap"}, func(role string) bool { return strings.HasPrefix(volume.Name, infraID+role) })
 	})
 	for _, image := range c.Owned(inventory.Image) {
 		// Any other, such as the snapshot of a server, is data.

@@ -6,6 +6,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -33,10 +34,19 @@ func HoldsData(r *inventory.Resource) bool {
 }
 
 // doubtVolumes is for a maker whose marker people give their own volumes too. It spares those that are surely the maker's.
-func (c *Claims) doubtVolumes(byMaker func(name string) bool) {
+func (c *Claims) doubtVolumes(byMaker func(*inventory.Resource) bool) {
 	for _, volume := range c.Owned(inventory.Volume) {
-		c.On(volume).userDisk = !byMaker(volume.Name)
+		c.On(volume).userDisk = !byMaker(volume) || c.mayBeCopy(volume)
 	}
+}
+
+// mayBeCopy reports whether a detached volume has the name of an older or attached one. A teardown takes
+// that one, so what an earlier plan kept counts too.
+func (c *Claims) mayBeCopy(volume *inventory.Resource) bool {
+	return !volume.OnServer() && (c.Prior.Actions[volume.Ref] == record.ActionKeep ||
+		slices.ContainsFunc(c.Named(inventory.Volume, volume.Name), func(other *inventory.Resource) bool {
+			return other != volume && (other.OnServer() || !other.Created.After(volume.Created))
+		}))
 }
 
 // tellDataFromDisks sorts what is claimed already.

@@ -43,6 +43,7 @@ func planCluster(p *Planner, d *draft) {
 		return
 	}
 	d.neverFound = neverFound(d.removal, claims)
+	d.lookalike = lookalikeServer(p, d, claims[owner.CloudSide])
 	checkRoots(d, roots, own)
 	checkHandedOver(p, d, roots)
 	holdIfShared(d)
@@ -52,6 +53,7 @@ func planCluster(p *Planner, d *draft) {
 		holdIfWantedOnHub(p, d)
 		holdIfMachinesMissed(d, claims)
 		holdIfIDDiffers(d, claims[owner.CloudSide])
+		holdIfNameDiffers(p, d, claims[owner.CloudSide])
 		holdIfManagedForAnother(p, d, claims)
 	}
 	holdIfStillManaged(p, d, claims[owner.CloudSide])

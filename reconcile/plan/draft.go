@@ -38,6 +38,8 @@ type draft struct {
 	missedRoots []string
 	// neverFound is set if the cluster has machines declared, and no pass has found anything of them.
 	neverFound bool
+	// lookalike describes a server that may be the cluster's, where none was found that is.
+	lookalike string
 	// unreachable names the released clusters that share a root with it, and whose system cannot be reached.
 	unreachable []string
 	// waitingHalf is the removal of the same cluster under another name, if that does not go ahead now.

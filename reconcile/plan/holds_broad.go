@@ -18,6 +18,7 @@ func holdIfBroad(d *draft, claims *owner.Claims, declared *owner.Group) {
 	case spec.Tags, spec.Kubespray:
 		if !holdIfMatchesDeclared(d, claims, declared) {
 			holdIfIslands(d, claims)
+			holdIfOlderThanGroups(d, claims)
 		}
 	case spec.Kops, spec.OpenShift, spec.Gardener:
 		holdIfIslands(d, claims) // A clone of a node has its marker.
@@ -58,6 +59,14 @@ func holdIfIslands(d *draft, claims *owner.Claims) {
 	d.hold(record.HoldBroad, fmt.Sprintf(
 		"It may be more than one cluster: the servers form %d groups with no network in common, those of %s. Take the markers off those that are to stay. Approving deletes all that the plan shows.",
 		len(islands), words.Some(examples)), lists.SortedSet(networks)...)
+}
+
+// holdIfOlderThanGroups holds servers and load balancers that were there long before the security groups with the same markers.
+func holdIfOlderThanGroups(d *draft, claims *owner.Claims) {
+	if older := claims.OlderThanItsGroups(); len(older) > 0 && !d.removal.Begun() && !d.heldFor(record.HoldBroad) {
+		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s was there before its security groups. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
+			words.Some(lists.Map(older, (*inventory.Resource).Describe))), lists.Map(older, func(r *inventory.Resource) string { return r.ID })...)
+	}
 }
 
 // holdIfTaggedForOthers holds a removal that would delete what says that it is someone else's.

@@ -48,14 +48,14 @@ func holdExpired(holds map[string]capHold, cleanups []record.Removal, fleet spec
 func countedRemovals(in Input, plans []*Plan) map[record.RemovalKind][]record.Removal {
 	counted := map[record.RemovalKind][]record.Removal{}
 	for _, r := range in.Ledger.Removals {
-		if r.State == record.Deleted && !r.Memory.Noticed.IsZero() {
+		if (r.State == record.Deleted || r.State == record.Released && r.Begun()) && !r.Memory.Noticed.IsZero() {
 			counted[r.Kind()] = append(counted[r.Kind()], r)
 		}
 	}
 	harmless := map[string]bool{}
 	for _, plan := range plans {
 		r := plan.Target.Removal
-		harmless[r.ID] = r.State == record.Released || r.Memory.Noticed.IsZero()
+		harmless[r.ID] = r.State == record.Released && !r.Begun() || r.Memory.Noticed.IsZero()
 	}
 	for _, t := range in.Targets {
 		r := t.Removal

@@ -25,6 +25,21 @@ func holdIfIDDiffers(d *draft, cloud *owner.Claims) {
 	}
 }
 
+// holdIfNameDiffers holds a declaration whose name is that of one undeclared cluster, and whose id that of another.
+func holdIfNameDiffers(p *Planner, d *draft, cloud *owner.Claims) {
+	declared := d.spec().OpenStack
+	if cloud == nil || d.removal.Begun() || !hasServers(cloud) || declared.ID == d.removal.Cluster || declared.Provisioner == spec.Tags {
+		return
+	}
+	named := spec.ClusterSpec{OpenStack: &spec.OpenStack{Provisioner: declared.Provisioner, ID: d.removal.Cluster}}
+	for _, root := range owner.InCloud(cloud.Snapshot, named, owner.Prior{}).Roots() {
+		if cloud.On(root) == nil && !p.accountsFor(cloud.Snapshot, root) {
+			d.hold(record.HoldRoot, fmt.Sprintf("Its id is %s, and another cluster in that project has its name. Declare it again with the right id. Approving deletes %[1]s.", declared.ID), "name")
+			return
+		}
+	}
+}
+
 // holdIfWantedOnHub holds the machines of a marked Cluster that the declaration does not name. One that it names blocks them.
 func holdIfWantedOnHub(p *Planner, d *draft) {
 	if !owner.CAPISide.In(d.spec()) && p.drift.WantedOnHub(d.spec().OpenStack) {
@@ -68,8 +83,8 @@ func holdIfManagedForAnother(p *Planner, d *draft, claims owner.BySide) {
 	}
 	if cloud := claims[owner.CloudSide]; cloud != nil {
 		for _, other := range owner.Discover(cloud.Snapshot, map[string]bool{d.spec().OpenStack.ID: true}) {
-			if !lists.Every(other.Claims.Owned(inventory.Server), cloud.Owns) && owner.KnownAt(ocm, owner.APIHosts(other.Claims, other.Cluster.Spec)) {
-				d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the API address of the running cluster %s. Declare that one with it. Approving detaches it.", other.Cluster.Metadata.Name), "hub")
+			if !lists.Every(other.Claims.Owned(inventory.Server), cloud.Owns) && fits(other.Cluster.Metadata.Name, other.Cluster.Spec, other.Claims) {
+				d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster has the name or the API address of the running cluster %s. Declare that one with it. Approving detaches it.", other.Cluster.Metadata.Name), "hub")
 				return
 			}
 		}

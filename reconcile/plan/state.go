@@ -63,6 +63,8 @@ func chooseState(d *draft) {
 		d.setState(record.Released, "Nothing was deleted: all that is left of it is kept, servers included."+mayBeLeft(*r))
 	case d.neverFound && !r.Begun():
 		d.setState(record.Released, neverFoundNote+mayBeLeft(*r))
+	case d.lookalike != "":
+		d.setState(record.Released, deletedSummary(*r)+" No server matched its declaration, but "+d.lookalike+" bears its name, and is left alone.")
 	case d.neverFound:
 		d.setState(record.Deleted, deletedSummary(*r)+" "+neverFoundNote)
 	default:

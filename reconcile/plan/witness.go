@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -129,7 +130,7 @@ func missedServers(p *Planner, d *draft, cloud *owner.Claims) (missed []string) 
 		names = append(names, root)
 	}
 	claimed := func(server *inventory.Resource) bool {
-		return cloud.On(server) != nil || slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return len(g.On(cloud.Snapshot).Of(server)) > 0 })
+		return cloud.On(server) != nil || p.accountsFor(cloud.Snapshot, server)
 	}
 	for _, name := range lists.SortedSet(names) {
 		servers := cloud.Named(inventory.Server, name)
@@ -139,6 +140,29 @@ func missedServers(p *Planner, d *draft, cloud *owner.Claims) (missed []string) 
 		}
 	}
 	return missed
+}
+
+// accountsFor reports whether a cluster that Git has, or had, claims r.
+func (p *Planner) accountsFor(s *owner.Snapshot, r *inventory.Resource) bool {
+	return slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return len(g.On(s).Of(r)) > 0 })
+}
+
+// lookalikeServer describes a server that nobody claims and that bears the name of a cluster of which no server was found, or returns "".
+func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
+	if cloud == nil || d.removal.Kind() != record.OfCluster || hasServers(cloud) || hasKind(d.removal.Resources, inventory.Server) {
+		return ""
+	}
+	// What its maker marked was the cluster itself, and only a list or tags can go stale.
+	if maker := d.spec().OpenStack.Provisioner; maker != spec.IDs && maker != spec.Tags && len(d.removal.Placement.Roots) > 0 && !d.neverFound {
+		return ""
+	}
+	bears := func(text string) bool { return words.Has(strings.ToLower(text), strings.ToLower(d.removal.Cluster)) }
+	for _, server := range cloud.OfKind(inventory.Server) {
+		if (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears)) && !p.accountsFor(cloud.Snapshot, server) {
+			return server.Describe()
+		}
+	}
+	return ""
 }
 
 // holdIfUnseen holds a removal that no pass saw declared, if it would take something that was there before the last pass.

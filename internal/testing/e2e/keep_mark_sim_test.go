@@ -94,7 +94,7 @@ func TestAKeepMarkInAnotherDocumentHoldsANode(t *testing.T) {
 func TestAnOnRemoveAmongTheAnnotationsCountsAsAMark(t *testing.T) {
 	w := New(t)
 	prod := Declaration(w.Kops("prod", stage.Layout{Workers: 1}))
-	prod.Metadata.Annotations = spec.Annotations{"unmoor.dev/onRemove": "hold"}
+	prod.Metadata.Annotations = spec.Annotations{"unmoor.dev/on-remove": "hold"}
 	w.Write(prod, Declaration(w.Bystander()))
 	w.Remove("prod")
 	w.Run("apply").expectHold("prod", record.HoldProtected)

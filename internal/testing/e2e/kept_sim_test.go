@@ -262,3 +262,19 @@ func TestAContainerThatStaysKeepsItsSegments(t *testing.T) {
 	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectLeft(segments)
 }
+
+func TestCopiesOfAnEtcdVolumeAreData(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{ControlPlane: 1})
+	var copies []inventory.Ref
+	for _, name := range []string{"copy-of-a.etcd-main.prod", "Copy of a.etcd-main.prod", "backup.a.etcd-main.prod", "a.etcd-main.prod"} {
+		copies = append(copies, w.As("operator").Volume(stage.TagLabel(name, "KubernetesCluster=prod", "k8s.io/etcd/main=a/a")))
+	}
+	w.Declare(prod, w.Bystander())
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectRemoved(before, "prod")
+	w.ExpectLeft(copies...)
+}

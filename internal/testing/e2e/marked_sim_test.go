@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
@@ -23,6 +24,13 @@ func TestAMarkedThingThatMayBeAnothersHoldsTheRemoval(t *testing.T) {
 			prod := w.Tagged("prod", stage.Layout{Workers: 2, Subnet: lan}, "cluster=prod", "env=dev")
 			prod.Declared.Tags = []string{"cluster=prod"}
 			return prod, team.Server(stage.ServerSpec{Label: stage.TagLabel("live", "cluster=prod", "env=live"), Subnet: lan}).Ref
+		},
+		"a server from before its groups": func(w *World, team stage.Builder, _ stage.Subnet) (*stage.Cluster, inventory.Ref) {
+			w.SimCloud.SetClockOffset(-48 * time.Hour)
+			lan := team.LAN("old", "10.8.0.0/24")
+			older := team.Server(stage.ServerSpec{Label: stage.TagLabel("galera", "cluster=prod"), Subnet: lan})
+			w.SimCloud.SetClockOffset(0)
+			return w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan}), older.Ref
 		},
 		"a group of two clusters": func(w *World, team stage.Builder, _ stage.Subnet) (*stage.Cluster, inventory.Ref) {
 			return w.Tagged("prod", stage.Layout{Workers: 1}), team.SecurityGroup(stage.Label{Name: "ssh", Tags: []string{"cluster=prod", "cluster=shop"}})

@@ -99,3 +99,40 @@ func TestAServerThatWasReplacedSinceItsIDWasListedHoldsTheRemoval(t *testing.T) 
 	w.Run("apply").Expect(0, record.Released, "prod")
 	w.ExpectLeft(second.Ref)
 }
+
+func TestTagsThatMissTheServersDoNotEndAsDeleted(t *testing.T) {
+	w := New(t)
+	_, lan, _ := office(w)
+	group := w.As("prod").SecurityGroup(stage.TagLabel("unused", "cluster=prod"))
+	server := w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("node", "Cluster=prod"), Subnet: lan})
+	w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.Tags, Tags: []string{"cluster=prod"}}})
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Released, "prod")
+	w.ExpectGone(group)
+	w.ExpectLeft(server.Ref)
+}
+
+func TestACopiedFileThatKeptItsIDIsHeld(t *testing.T) {
+	w := New(t)
+	copied := Declaration(w.Kops("prod", stage.Layout{Workers: 1}))
+	w.Kops("staging", stage.Layout{Workers: 1})
+	copied.Metadata.Name, copied.Spec.OpenStack.ID = "staging", "prod"
+	w.Write(copied, Declaration(w.Bystander()))
+	w.Run("apply")
+
+	w.Remove("staging")
+	w.Run("apply").expectHold("staging", record.HoldRoot)
+}
+
+func TestACopiedFileThatKeptARunningClustersManagedClusterIsHeld(t *testing.T) {
+	w := New(t)
+	copied := Declaration(w.Kops("staging", stage.Layout{Workers: 1}))
+	w.Kops("prod", stage.Layout{Workers: 1})
+	w.ManagedCluster(hubstage.Cluster{Name: "prod"})
+	copied.Spec.Hub = &spec.Hub{Context: HubContext, ManagedCluster: "prod"}
+	w.Write(copied, Declaration(w.Bystander()))
+
+	w.Remove("staging")
+	w.Run("apply").expectHold("staging", record.HoldRoot)
+}

@@ -197,24 +197,65 @@ func TestASecondFileForTheFleetStopsTheRun(t *testing.T) {
 	}
 }
 
-func TestAManifestThatKustomizeRenamesIsHeld(t *testing.T) {
-	for text, want := range map[string]record.State{
-		"namespace: team\n": record.Held, "namePrefix: east-\n": record.Held, "namespace: default\n": record.Deleted, "resources: [cluster.yaml]\n": record.Deleted,
+func TestAManifestThatIsRenamedOrEmbeddedIsHeld(t *testing.T) {
+	const (
+		beside   = "fleet/b/kustomization.yaml"
+		flux     = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nspec: "
+		manifest = "{apiVersion: cluster.x-k8s.io/v1beta1, kind: Cluster, metadata: {name: prod, namespace: default}, spec: {infrastructureRef: {kind: OpenStackCluster}}}"
+	)
+	for name, c := range map[string]struct {
+		path, text string
+		want       record.State
+	}{
+		"another namespace":       {beside, "namespace: team\n", record.Held},
+		"a prefix":                {beside, "namePrefix: east-\n", record.Held},
+		"the same namespace":      {beside, "namespace: default\n", record.Deleted},
+		"Flux's namespace":        {"flux/apps.yaml", flux + "{path: ./fleet, targetNamespace: team}\n", record.Held},
+		"Flux's for other files":  {"flux/apps.yaml", flux + "{path: ./apps, targetNamespace: team}\n", record.Deleted},
+		"a copy among the values": {"apps/values.yaml", "extraObjects: [" + manifest + "]\n", record.Held},
+		"a reference to it":       {"apps/values.yaml", "owner: {apiVersion: cluster.x-k8s.io/v1beta1, kind: Cluster, name: prod}\n", record.Deleted},
 	} {
-		t.Run(text, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			w := New(t)
 			namesake := hubstage.CAPI{Namespace: "default", Name: "prod"}
 			w.check(w.Hub.AddCAPI(t.Context(), namesake))
 			w.check(w.Hub.PlayCAPI(namesake, hubstage.Provider{}))
 			w.Declare(w.Bystander())
 			files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {hub: {context: " + HubContext + "}}}}]}")
-			files["fleet/b/cluster.yaml"] = "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nmetadata: {name: prod, namespace: default}\nspec: {infrastructureRef: {kind: OpenStackCluster}}\n"
-			files["fleet/b/kustomization.yaml"] = text
+			files["fleet/b/cluster.yaml"] = manifest
+			files[c.path] = c.text
 			w.Commit("Add", files)
 			w.Commit("Remove", gittest.Files{"fleet/b": gittest.Gone})
-			if got := w.Run("apply").Cluster("prod").State; got != want {
-				t.Errorf("prod is %s, want %s", got, want)
+			if got := w.Run("apply").Cluster("prod").State; got != c.want {
+				t.Errorf("prod is %s, want %s", got, c.want)
 			}
 		})
 	}
+}
+
+func TestABlankProtectionStopsTheRun(t *testing.T) {
+	for name, files := range map[string]gittest.Files{
+		"suspend":  Fleet("{suspend: }"),
+		"onRemove": {Path("new"): "apiVersion: unmoor.dev/v1\nkind: Cluster\nmetadata: {name: new}\nspec:\n  onRemove: #hold\n  hub: {managedCluster: new}\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.Commit("Edit", files)
+			if run := w.Run("apply"); run.Code != 2 || !strings.Contains(run.Stderr, name+": the field has no value") {
+				t.Errorf("apply exits with %d:\n%s", run.Code, run.Stderr)
+			}
+		})
+	}
+}
+
+func TestAFolderThatIsBuiltFromABaseNowIsASlip(t *testing.T) {
+	w := New(t)
+	w.Kops("prod", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
+	files["fleet/prod/cluster.yaml"] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod}\nspec: {cloudProvider: openstack}\n"
+	files["fleet/prod/kustomization.yaml"] = "resources: [cluster.yaml]\n"
+	w.Commit("Add", files)
+	w.Commit("Use the base", gittest.Files{"fleet/prod/cluster.yaml": gittest.Gone, "fleet/prod/kustomization.yaml": "resources: [../../base]\n"})
+	w.Run("apply").expectHold("prod", record.HoldSlip)
 }
