@@ -64,7 +64,7 @@ func (r *run) recall(said *run) bool {
 	if said == nil || slices.Contains(slices.Collect(maps.Values(said.RemovedNodes)), nil) {
 		return false
 	}
-	r.Since, r.Began, r.Protected = said.Since, said.Began, r.Protected || said.Protected
+	r.Since, r.Began, r.Order, r.Protected = said.Since, said.Began, said.Order, r.Protected || said.Protected
 	for node := range r.NodeSince {
 		r.NodeSince[node] = said.NodeSince[node]
 	}

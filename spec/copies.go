@@ -156,7 +156,7 @@ func (t *tree) declaresBut(name, cluster string) bool {
 }
 
 // generatorEndings are those of the languages from which manifests and values are usually made.
-var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvars", ".hcl", ".tpl", ".j2", ".nix"}
+var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvars", ".hcl", ".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".nix", ".ini", ".toml", ".env"}
 
 // takenUp says so if the commit gave the cluster's name, or the lines of one of its files, to a file that declares nothing.
 func (c *change) takenUp(files []string, name, word string) (string, error) {

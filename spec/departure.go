@@ -25,8 +25,9 @@ type change struct {
 	edited []string
 	// departed has the files that went, by each folder above them.
 	departed map[string][]string
-	// unmarked is lostKeepMarks, worked out once.
-	unmarked func() ([]string, error)
+	// unmarked is lostKeepMarks, and unprotected lostProtections, worked out once.
+	unmarked    func() ([]string, error)
+	unprotected func() (map[string][]string, error)
 }
 
 func (t *tree) change() *change {
@@ -51,7 +52,7 @@ func (t *tree) change() *change {
 			}
 		}
 	}
-	c.unmarked = sync.OnceValues(c.lostKeepMarks)
+	c.unmarked, c.unprotected = sync.OnceValues(c.lostKeepMarks), sync.OnceValues(c.lostProtections)
 	return c
 }
 

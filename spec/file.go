@@ -20,6 +20,9 @@ type File struct {
 	InComments []string `json:",omitempty"`
 	// CloudIDs has the openstack.id of each of those documents.
 	CloudIDs []string `json:",omitempty"`
+	// Aims has what each of those documents points at, and Protected the names of those that hold or release it.
+	Aims      []aim    `json:",omitempty"`
+	Protected []string `json:",omitempty"`
 	// Unreadable says why a file that shows no sign of being ours cannot be read, as a
 	// template cannot. That is an error only where the file declared a cluster before.
 	Unreadable *Error `json:",omitempty"`
@@ -143,6 +146,12 @@ func (f *File) mention(name string, document *yaml.Node) {
 	f.Mentions = append(f.Mentions, name)
 	if id := lookup(document, "spec", "openstack", "id").Value; id != "" {
 		f.CloudIDs = append(f.CloudIDs, id)
+	}
+	for _, target := range looseTargets(name, document) {
+		f.Aims = append(f.Aims, aim{name, target})
+	}
+	if documentProtects(document) {
+		f.Protected = append(f.Protected, name)
 	}
 }
 

@@ -53,8 +53,9 @@ type past struct {
 // run is an unbroken run of declarations of one name.
 type run struct {
 	Declaration
-	// Began is the date of the commit Since.
+	// Began and Order are the date and the Count of the commit Since.
 	Began     time.Time
+	Order     int
 	Protected bool `json:",omitempty"`
 	// LostMark is set once another of its documents has gone with a keep mark.
 	LostMark bool `json:",omitempty"`
@@ -190,7 +191,7 @@ func (f *Fold) authors(name string) []string {
 }
 
 func (f *Fold) begin(c Cluster) {
-	name, r := c.Metadata.Name, &run{Declaration: Declaration{Since: f.Tip.Hash}, Began: f.Tip.Date}
+	name, r := c.Metadata.Name, &run{Declaration: Declaration{Since: f.Tip.Hash}, Began: f.Tip.Date, Order: f.Count}
 	if earlier := f.Removed[name]; earlier != nil {
 		if last := earlier.Last.Cluster; last.Spec.OnRemove == OnRemoveRelease && last.Overlaps(c) {
 			r.Released = earlier.Commit.Date
@@ -376,7 +377,11 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 	if err != nil {
 		return nil, err
 	}
-	returned, strays := f.newcomers(), f.strayOverrides()
+	aims, err := f.strayAims()
+	if err != nil {
+		return nil, err
+	}
+	returned, strays, byOrder := f.newcomers(), f.strayOverrides(), f.ownFilesByOrder()
 	var all []Removal
 	for _, e := range slices.SortedFunc(maps.Values(f.Removed), func(a, b *ending) int {
 		return cmp.Or(a.Order-b.Order, cmp.Compare(a.Last.Name(), b.Last.Name()))
@@ -388,6 +393,7 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 			if _, exists := f.tree.Entries[e.Stray]; exists {
 				r.StillIn = e.Stray
 			}
+			r.Twins = twins(r.Last, slices.Concat(byOrder[e.Order-1], byOrder[e.Order+1]))
 		} else {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e))
 			r.FromManifests, r.LeftOver, r.Word = e.Trace.Manifests, found.left[e.Trace.Folder], e.Trace.Word
@@ -400,13 +406,47 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 			if cloud := r.Last.Cluster.Spec.OpenStack; cloud != nil && slices.Contains(strays, cloud.ID) {
 				typo = cloud.ID
 			}
+			if i := slices.IndexFunc(strays, func(name string) bool { return slices.Contains(wordsIn(r.Last.Path), name) }); i >= 0 {
+				typo = strays[i]
+			}
 			if typo != "" && r.Doubt == "" {
 				r.Doubt = "there is an override for " + typo + ", which is no cluster's name"
 			}
 		}
+		for _, target := range r.Last.Cluster.Spec.looseTargets() {
+			r.StillIn = cmp.Or(r.StillIn, aims[target])
+		}
 		all = append(all, r)
 	}
 	return all, nil
+}
+
+// ownFilesByOrder has the clusters that have a file of their own, by the commit that declared them.
+func (f *Fold) ownFilesByOrder() map[int][]Declaration {
+	all := map[int][]Declaration{}
+	for _, r := range f.Declared {
+		// One that came with a removal may be that cluster's new name, and is judged there.
+		if _, withRemoval := f.Arrivals[r.Since]; r.Source == "" && !withRemoval {
+			all[r.Order] = append(all[r.Order], r.Declaration)
+		}
+	}
+	return all
+}
+
+// twins names those of some declarations that came after a removed one and differ from it only in their name, and the id that follows from it.
+func twins(removed Declaration, others []Declaration) (names []string) {
+	for _, other := range others {
+		if cloud := other.Cluster.Spec.OpenStack; cloud != nil && removed.Cluster.Spec.OpenStack != nil && cloud.ID == other.Name() && other.Since != removed.Since {
+			renamed := other.Cluster.Spec
+			renamed.OpenStack = new(*cloud)
+			renamed.OpenStack.ID = removed.Cluster.Spec.OpenStack.ID
+			if renamed.Fingerprint() == removed.Cluster.Spec.Fingerprint() {
+				names = append(names, other.Name())
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // nodeDoubt says why the removal of a node may not have been meant as it stands.

@@ -114,6 +114,8 @@ type Removal struct {
 	LeftOver []string
 	// Copies has, for each file of a source's cluster, the files at the tip that are the same and declare another.
 	Copies [][]string
+	// Twins names the copies of its own file that the commit before or after it declared.
+	Twins []string `json:",omitempty"`
 	// Word is what its source's paths called it.
 	Word string `json:",omitempty"`
 	// Successor names a cluster, declared at that commit or any later one, that
@@ -124,7 +126,7 @@ type Removal struct {
 
 // CopiedInto reports whether a copy of one of its files, or a path with its name, declares that cluster.
 func (r Removal) CopiedInto(other Declaration) bool {
-	return r.Word != "" && slices.Contains(wordsIn(other.Path), r.Word) || slices.ContainsFunc(r.Copies, func(paths []string) bool {
+	return slices.Contains(r.Twins, other.Name()) || r.Word != "" && slices.Contains(wordsIn(other.Path), r.Word) || slices.ContainsFunc(r.Copies, func(paths []string) bool {
 		// They are in order, so the first at or after a folder is in it if any is.
 		at, found := slices.BinarySearch(paths, other.Path)
 		return found || isFolder(other.Path) && at < len(paths) && strings.HasPrefix(paths[at], other.Path)

@@ -82,6 +82,24 @@ func (c *change) lostKeepMarks() (names []string, _ error) {
 	return names, nil
 }
 
+// lostProtections returns, for each cluster, the files that went and had a document which protected it.
+func (c *change) lostProtections() (map[string][]string, error) {
+	found := map[string][]string{}
+	for name, before := range c.settled.entries {
+		if before.Content == "" || c.entry(name).Content != "" || isFolder(name) || !c.selection.mayHoldStray(name, before) {
+			continue
+		}
+		file, err := c.Library.file(name, before, false)
+		if err != nil {
+			return nil, err
+		}
+		for _, cluster := range file.Protected {
+			found[cluster] = append(found[cluster], name)
+		}
+	}
+	return found, nil
+}
+
 // noteLostMarks remembers the clusters that have lost a marked document, since the rest may go in a later commit.
 func (f *Fold) noteLostMarks() error {
 	t := f.tree
@@ -149,6 +167,11 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 	marked, err := c.unmarked()
 	if err != nil {
 		return false, err
+	}
+	// Its own documents have said what they mean already.
+	protections, err := c.unprotected()
+	if err != nil || slices.ContainsFunc(protections[cluster.Metadata.Name], func(name string) bool { return !slices.Contains(was.paths, name) }) {
+		return err == nil, err
 	}
 	c.indexCopies()
 	word := cmp.Or(was.word, cluster.Metadata.Name)
@@ -241,8 +264,9 @@ func (c *change) leftInKustomization(dir, file string, anothers func(name string
 	return false, nil
 }
 
-// markedToKeep is for a maker's document.
-func markedToKeep(metadata *yaml.Node) bool {
-	entries := slices.Concat(pairs(child(metadata, "labels")), pairs(child(metadata, "annotations")))
+// documentProtects reports whether a document has a mark, or an onRemove that protects.
+func documentProtects(root *yaml.Node) bool {
+	metadata := child(root, "metadata")
+	entries := slices.Concat(pairs(child(metadata, "labels")), pairs(child(metadata, "annotations")), pairs(child(root, "spec")))
 	return slices.ContainsFunc(entries, func(p pair) bool { return protectsInGit(p.key.Value, p.value.Value) })
 }

@@ -108,7 +108,7 @@ func (f *manifestFile) add(root *yaml.Node) {
 	at := orElse(follow(root, ".metadata.name"), root)
 	name, literal := literalText(at)
 	m := manifest{Kind: kind, Name: name, Line: at.Line, Column: at.Column}
-	if markedToKeep(child(root, "metadata")) {
+	if documentProtects(root) {
 		f.MarkedToKeep = append(f.MarkedToKeep, name)
 	}
 	m.Namespace, _ = literalText(follow(root, ".metadata.namespace"))

@@ -57,6 +57,9 @@ func decodeFleet(root *yaml.Node) (Fleet, *document) {
 	d := newDocument(root)
 	d.decode(&f)
 	d.checkName("metadata.name", f.Metadata.Name)
+	if f.Metadata.Labels["suspend"]+f.Metadata.Annotations["suspend"] != "" {
+		d.fault("metadata", "suspend has no effect here: move it under spec")
+	}
 	s := &f.Spec
 	s.Paths, s.Exclude = d.checkFolders("spec.paths", s.Paths), d.checkGlobs("spec.exclude", s.Exclude)
 	d.checkSources(s)

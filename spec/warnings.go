@@ -38,7 +38,7 @@ func (t *tree) strayWarnings() (all Errors) {
 			continue // A stray that cannot be read is not worth a warning.
 		}
 		for _, cluster := range file.Mentions {
-			if cluster != "" && t.places[cluster] == nil {
+			if cluster != "" && (t.places[cluster] == nil || slices.Contains(file.Protected, cluster)) {
 				all = append(all, aboutFile(name, "the cluster %s is passed over: the file is outside paths, or does not end in .yaml, .yml or .json", quote(cluster)))
 				break
 			}

@@ -7,6 +7,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/spec"
 )
 
 // ownerKeys are those by which people say whose a thing is.
@@ -83,7 +84,9 @@ func (c *Claims) mostServersCarry(tag string) bool {
 	most, known := c.commonTags[tag]
 	if !known {
 		servers := c.Owned(inventory.Server)
-		most = 2*len(lists.Where(servers, func(server *inventory.Resource) bool { return server.Carries(tag) })) > len(servers)
+		carriers := len(lists.Where(servers, func(server *inventory.Resource) bool { return server.Carries(tag) }))
+		// Where tags are the only marker, another team's servers may well outnumber the cluster's.
+		most = 2*carriers > len(servers) && (c.declared.Provisioner != spec.Tags || carriers == len(servers))
 		c.commonTags[tag] = most
 	}
 	return most

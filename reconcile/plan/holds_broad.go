@@ -79,7 +79,7 @@ func holdIfTaggedForOthers(d *draft, cluster *owner.Claims, going []*inventory.R
 		}
 	}
 	if len(tags) > 0 && !d.heldFor(record.HoldBroad) {
-		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s, unlike most of its servers. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
+		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s, unlike others of its servers. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
 			words.Some(examples)), lists.SortedSet(tags)...)
 	}
 }

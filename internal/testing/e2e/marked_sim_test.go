@@ -32,6 +32,11 @@ func TestAMarkedThingThatMayBeAnothersHoldsTheRemoval(t *testing.T) {
 			w.SimCloud.SetClockOffset(0)
 			return w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan}), older.Ref
 		},
+		"another team's servers, which are more": func(w *World, team stage.Builder, lan stage.Subnet) (*stage.Cluster, inventory.Ref) {
+			rabbit := stage.ServerSpec{Label: stage.TagLabel("rabbit", "cluster=prod", "team=messaging"), Subnet: lan}
+			team.Server(rabbit)
+			return w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan}), team.Server(rabbit).Ref
+		},
 		"a group of two clusters": func(w *World, team stage.Builder, _ stage.Subnet) (*stage.Cluster, inventory.Ref) {
 			return w.Tagged("prod", stage.Layout{Workers: 1}), team.SecurityGroup(stage.Label{Name: "ssh", Tags: []string{"cluster=prod", "cluster=shop"}})
 		},
@@ -73,9 +78,10 @@ func TestAMarkedThingThatMayBeAnothersHoldsTheRemoval(t *testing.T) {
 	}
 }
 
-func TestATagThatMostServersHaveIsTheClusters(t *testing.T) {
+func TestATagThatAllItsServersHaveIsTheClusters(t *testing.T) {
 	w := New(t)
-	prod := w.Tagged("prod", stage.Layout{Workers: 1})
+	prod := w.Tagged("prod", stage.Layout{Workers: 1}, "cluster=prod", "team=platform")
+	prod.Declared.Tags = []string{"cluster=prod"}
 	for _, name := range []string{"a", "b"} {
 		prod.Builder.Server(stage.ServerSpec{Label: stage.TagLabel(name, "cluster=prod", "team=platform"), Subnet: prod.Subnet})
 	}

@@ -293,3 +293,16 @@ func TestAnAddressStaysIfTwoClustersWouldDescribeItSo(t *testing.T) {
 	w.Run("apply").Expect(0, record.Deleted, "a.b")
 	w.ExpectNoWritesTo(address.Ref)
 }
+
+func TestAnothersSubnetOnTheClustersNetworkStaysWithTheirRouter(t *testing.T) {
+	w := New(t)
+	prod, team := w.Kops("prod", stage.Layout{Workers: 1}), w.As("operator")
+	transit := team.Subnet(stage.Named("vpn-transit"), prod.Subnet.Network, "10.7.0.0/24")
+	uplink := team.Interface(team.Router(stage.Named("vpn")), transit)
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply")
+	w.ExpectLeft(transit.Ref, uplink)
+	w.ExpectGone(prod.Workers[0].Ref)
+}
