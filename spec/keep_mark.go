@@ -52,13 +52,22 @@ func protectsInGit(key, value string) bool {
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 
-// keepMarks counts the marks in a document, outside its comments.
+// strayPolicy is a protection at the top of another tool's file, such as Helm's values.
+var strayPolicy = regexp.MustCompile(`(?mi)^on[_-]?remove\s*[:=]\s*["']?(hold|release)\b`)
+
+// keepMarks counts the marks in a document or a generator's file, outside its comments. A file's name may be one too.
 func (t *tree) keepMarks(name string, e Entry) (int, error) {
-	if e.Content == "" || e.Special != "" || !isDocument(name) {
+	switch {
+	case e.Content == "" || e.Special != "" || isFolder(name):
+		return 0, nil
+	case HasKeepMark(path.Base(name)):
+		return 1, nil
+	case !isDocument(name) && !slices.Contains(generatorEndings, path.Ext(name)):
 		return 0, nil
 	}
 	data, err := t.Library.data(name, e)
-	return len(keepWord.FindAllIndex(comments.ReplaceAll(toUTF8(data), nil), -1)), err
+	code := comments.ReplaceAll(toUTF8(data), nil)
+	return len(keepWord.FindAllIndex(code, -1)) + len(strayPolicy.FindAllIndex(code, -1)), err
 }
 
 // lostKeepMarks returns the documents from which the change took a keep mark, among those that a source reads and those that went.

@@ -66,12 +66,14 @@ func (c *change) rebased(folder string) (string, error) {
 	return "", nil
 }
 
-const fluxGroup = "kustomize.toolkit.fluxcd.io"
+const fluxGroup, argoGroup = "kustomize.toolkit.fluxcd.io", "argoproj.io"
 
-// renaming is what a kustomization, or Flux's, does to the names of the objects in a folder.
+// renaming is what a kustomization, Flux or Argo CD does to the names of the objects in a folder.
 type renaming struct {
 	Folder                    string
 	Namespace, Prefix, Suffix string `json:",omitempty"`
+	// Default is set if the namespace is only for objects that have none.
+	Default bool `json:",omitempty"`
 }
 
 func (r renaming) changesSomething() bool { return r.Namespace+r.Prefix+r.Suffix != "" }
@@ -83,6 +85,16 @@ func fluxRenaming(body *yaml.Node) renaming {
 	}
 }
 
+func argoRenamings(body *yaml.Node) (all []renaming) {
+	namespace, _ := literalText(follow(body, ".destination.namespace"))
+	for _, source := range append([]*yaml.Node{child(body, "source")}, child(body, "sources").Content...) {
+		if folder := child(source, "path").Value; folder != "" && namespace != "" {
+			all = append(all, renaming{Folder: path.Join(".", folder), Namespace: namespace, Default: true})
+		}
+	}
+	return all
+}
+
 // renamingsOf returns those that a file was under before the change, by the files that make them.
 func (c *change) renamingsOf(file string) (map[string]renaming, error) {
 	found := map[string]renaming{}
@@ -92,7 +104,7 @@ func (c *change) renamingsOf(file string) (map[string]renaming, error) {
 			if err != nil {
 				return nil, err
 			}
-			if r := (renaming{folder, k.Namespace, k.NamePrefix, k.NameSuffix}); r.changesSomething() {
+			if r := (renaming{Folder: folder, Namespace: k.Namespace, Prefix: k.NamePrefix, Suffix: k.NameSuffix}); r.changesSomething() {
 				found[folder+base] = r
 			}
 		}
@@ -111,7 +123,7 @@ func (c *change) renamingsOf(file string) (map[string]renaming, error) {
 			return nil, err
 		}
 		for _, r := range before.Syncs {
-			// Flux's path may be another repository's, which the top of one tells nothing about.
+			// The path may be another repository's, which the top of one tells nothing about.
 			if r.Folder != "." && within(file, r.Folder) {
 				found[name] = r
 			}
@@ -123,25 +135,33 @@ func (c *change) renamingsOf(file string) (map[string]renaming, error) {
 	return found, nil
 }
 
-// renamed says so if kustomize or Flux gave a manifest's objects another name or namespace than the
+// renamed says so if kustomize, Flux or Argo CD gave a manifest's objects another name or namespace than the
 // declaration has. The declaration may then be a namesake's.
 func (c *change) renamed(was place, hub *Hub) (doubt string, _ error) {
 	if !was.manifests || hub == nil {
 		return "", nil
 	}
 	all, err := c.renamingsOf(was.path)
+	if err != nil {
+		return "", err
+	}
+	file, err := c.anyManifests(was.path, c.former(was.path))
+	if err != nil {
+		return "", err
+	}
+	hasNone := slices.ContainsFunc(file.Manifests, func(m manifest) bool { return m.Kind == capiCluster && m.Name == was.word && m.Namespace == "" })
 	asWritten := hub.ManagedCluster == was.word || hub.CAPI != nil && hub.CAPI.Name == was.word
 	inNamespace := hub.CAPI == nil
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		switch r := all[name]; {
 		case asWritten && r.Prefix+r.Suffix != "":
 			return fmt.Sprintf("%s calls it %s, and its source does not", name, quote(r.Prefix+was.word+r.Suffix)), nil
-		case r.Namespace == "" || inNamespace:
+		case r.Namespace == "" || inNamespace || r.Default && !hasNone:
 		case r.Namespace == hub.CAPI.Namespace:
 			inNamespace, doubt = true, ""
 		default:
 			doubt = fmt.Sprintf("%s puts it in the namespace %s, and its source in %s", name, quote(r.Namespace), quote(hub.CAPI.Namespace))
 		}
 	}
-	return doubt, err
+	return doubt, nil
 }

@@ -44,7 +44,7 @@ type manifestFile struct {
 	Manifests []manifest `json:",omitempty"`
 	// Embedded names the manifests inside other documents, which declare nothing.
 	Embedded []string `json:",omitempty"`
-	// Syncs are Flux's Kustomizations that change namespaces or names.
+	// Syncs are Flux's Kustomizations and Argo CD's Applications that change namespaces or names.
 	Syncs []renaming `json:",omitempty"`
 	// Skipped says why each document that looks like a cluster declares none.
 	Skipped Errors `json:",omitempty"`
@@ -63,7 +63,7 @@ var clusterKind = regexp.MustCompile(`kind["']?\s*:\s*["']?(Managed)?Cluster\b`)
 func mayHoldManifests(text []byte) bool {
 	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
 	return has("patches") && has("path") || has("patchesStrategicMerge") ||
-		has(fluxGroup) && (has("targetNamespace") || has("namePrefix") || has("nameSuffix")) ||
+		has(fluxGroup) && (has("targetNamespace") || has("namePrefix") || has("nameSuffix")) || has(argoGroup) && has("destination") ||
 		has("cluster.x-k8s.io/") || has("cluster.open-cluster-management.io/") || has("apiVersion: kops") || mentionsCluster(text)
 }
 
@@ -94,6 +94,9 @@ func (f *manifestFile) add(root *yaml.Node) {
 	}
 	if r := fluxRenaming(child(root, "spec")); group == fluxGroup && r.changesSomething() {
 		f.Syncs = append(f.Syncs, r)
+	}
+	if group == argoGroup {
+		f.Syncs = append(f.Syncs, argoRenamings(child(root, "spec"))...)
 	}
 	for _, patch := range slices.Concat(child(root, "patches").Content, child(root, "patchesStrategicMerge").Content) {
 		if name := cmp.Or(child(dealias(patch), "path").Value, patch.Value); name != "" && !strings.Contains(name, "\n") {

@@ -46,7 +46,7 @@ func (f *Fold) newcomers() newcomers {
 
 // after returns a file that came after a removal, is named for the cluster, and is called like one of its files.
 func (all newcomers) after(e *ending) string {
-	for _, file := range all[e.Trace.Word] {
+	for _, file := range slices.Concat(all[e.Trace.Word], all[e.Last.Name()]) {
 		if file.count > e.Order && slices.Contains(e.Trace.Stems, stem(path.Base(file.path))) {
 			return file.path
 		}

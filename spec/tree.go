@@ -48,7 +48,7 @@ type tree struct {
 	touched set
 	settled settled
 	copies  *copyIndex
-	// maySync has the files that have a Flux renaming, or have changed since they were looked at. It is nil until first needed.
+	// maySync has the files that have Syncs, or have changed since they were looked at. It is nil until first needed.
 	maySync set
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -39,6 +40,11 @@ func disputeOlder(c *Claims, cluster spec.ClusterSpec) {
 
 // OutlastsNode reports whether a floating IP is the cluster's, or another node's, rather than that of the node which it is on.
 func (c *Claims) OutlastsNode(address *inventory.Resource, node string) bool {
+	// Tags say only that it is the cluster's, and it may have failed over to this node.
+	if c.declared.Provisioner == spec.Tags && lists.Every(c.declared.Tags, address.Carries) &&
+		!slices.ContainsFunc(append([]string{address.Description}, address.Tags...), func(text string) bool { return words.Has(text, node) }) {
+		return true
+	}
 	return strings.HasPrefix(address.Description, "fip-") && address.Description != "fip-"+node || strings.HasPrefix(address.Description, capoDescription) ||
 		slices.ContainsFunc(c.Objects(address, inventory.PointsAt, inventory.Port), func(port *inventory.Resource) bool {
 			return longBefore(address.Created, port.Created)

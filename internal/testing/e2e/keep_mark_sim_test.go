@@ -99,3 +99,18 @@ func TestAnOnRemoveAmongTheAnnotationsCountsAsAMark(t *testing.T) {
 	w.Remove("prod")
 	w.Run("apply").expectHold("prod", record.HoldProtected)
 }
+
+func TestAKeepMarkInAFolderNeedNotBeInAManifest(t *testing.T) {
+	for name, text := range map[string]string{"values.yaml": "onRemove: hold\n", "main.tf": "tags = [\"unmoor-keep\"]\n", ".unmoor-keep": "\n"} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.Kops("prod", stage.Layout{Workers: 1})
+			w.Declare(w.Bystander())
+			files := Fleet(`{gracePeriod: 0s, sources: [{match: "k/{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+			files["k/prod/size.yaml"], files["k/prod/"+name] = "workers: 1\n", text
+			w.Commit("Add", files)
+			w.Commit("Remove", gittest.Files{"k": gittest.Gone})
+			w.Run("apply").expectHold("prod", record.HoldProtected)
+		})
+	}
+}

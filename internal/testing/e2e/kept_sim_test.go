@@ -278,3 +278,23 @@ func TestCopiesOfAnEtcdVolumeAreData(t *testing.T) {
 	w.ExpectRemoved(before, "prod")
 	w.ExpectLeft(copies...)
 }
+
+func TestATaggedAddressGoesWithANodeOnlyIfItNamesIt(t *testing.T) {
+	w := New(t)
+	prod := w.Tagged("prod", stage.Layout{Workers: 3})
+	shared, own := stage.TagLabel("", "cluster=prod"), stage.TagLabel("", "cluster=prod")
+	own.Description = prod.Workers[2].Name
+	failedOver, itsOwn := prod.Builder.FloatingIP(shared, prod.Workers[1].Port), prod.Builder.FloatingIP(own, prod.Workers[2].Port)
+	declared := Declaration(prod)
+	for _, worker := range prod.Workers {
+		declared.Spec.Nodes = append(declared.Spec.Nodes, spec.Node{Name: worker.Name})
+	}
+	w.Write(declared)
+	w.Run("apply")
+
+	declared.Spec.Nodes = declared.Spec.Nodes[:1]
+	w.Write(declared)
+	w.Run("apply")
+	w.ExpectGone(prod.Workers[1].Ref, itsOwn.Ref)
+	w.ExpectLeft(failedOver.Ref)
+}

@@ -28,7 +28,9 @@ func TestANodeGoesWithWhatIsItsOwnAndItsDataFollowsVolumes(t *testing.T) {
 			b := c.Builder
 			b.Route(c.Router, "100.64.1.0/24", c.servers["gw-1"].Port.Address)
 			route := b.Route(c.Router, "100.64.2.0/24", gateway.Port.Address)
-			c.parts["gw-2"] = append(c.parts["gw-2"], route, b.FloatingIP(c.label("gw-2"), gateway.Port).Ref)
+			public := c.label("")
+			public.Description = "gw-2"
+			c.parts["gw-2"] = append(c.parts["gw-2"], route, b.FloatingIP(public, gateway.Port).Ref)
 			tagged, unmarked := b.Volume(c.label("logs")), b.Volume(stage.Named("scratch"))
 			b.Attach(tagged, gateway)
 			b.Attach(unmarked, gateway)

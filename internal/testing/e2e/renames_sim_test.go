@@ -8,6 +8,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -64,4 +65,28 @@ func TestAProtectionInACopyThatGoesWithTheClusterCounts(t *testing.T) {
 	w.Commit("Release it in the wrong place", gittest.Files{"cluster/a.yaml": string(spec.Marshal(released))})
 	w.Commit("Remove", gittest.Files{Path("prod"): gittest.Gone, "cluster": gittest.Gone})
 	w.Run("apply").expectHold("prod", record.HoldProtected)
+}
+
+func TestAFolderThatComesBackUnderTheClustersNameIsASlip(t *testing.T) {
+	w := New(t)
+	w.Kops("prod", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	files := Fleet(`{gracePeriod: 0s, sources: [{match: "tofu/k8s-{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["tofu/k8s-prod/main.tf"] = "workers = 1\n"
+	w.Commit("Add", files)
+	w.Commit("Move", gittest.Files{"tofu": gittest.Gone})
+	w.Commit("Add what was forgotten", gittest.Files{"infra/prod/main.tf": files["tofu/k8s-prod/main.tf"]})
+	w.Run("apply").expectHold("prod", record.HoldSlip)
+}
+
+func TestArgoCDsNamespaceHoldsAManifestThatHasNone(t *testing.T) {
+	w := New(t)
+	w.check(w.Hub.AddCAPI(t.Context(), hubstage.CAPI{Namespace: "b", Name: "prod"}))
+	w.Declare(w.Bystander())
+	files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {hub: {context: " + HubContext + ", capi: {namespace: b}}}}}]}")
+	files["fleet/a/cluster.yaml"] = "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nmetadata: {name: prod}\nspec: {infrastructureRef: {kind: OpenStackCluster}}\n"
+	files["argo/a.yaml"] = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec: {source: {path: fleet/a}, destination: {namespace: a}}\n"
+	w.Commit("Add", files)
+	w.Commit("Remove", gittest.Files{"fleet/a": gittest.Gone, "argo": gittest.Gone})
+	w.Run("apply").expectHold("prod", record.HoldSlip)
 }
