@@ -32,7 +32,7 @@ func claimOpenShift(c *Claims, cluster spec.ClusterSpec) {
 	})
 	for _, image := range c.Owned(inventory.Image) {
 		// Any other, such as the snapshot of a server, is data.
-		c.On(image).userDisk = !strings.HasPrefix(image.Name, infraID+"-rhcos") && image.Name != infraID+"-ignition"
+		c.On(image).userDisk = image.Name != infraID+"-rhcos" && image.Name != infraID+"-ignition"
 	}
 	// Reading a container costs a request, and the installer and the registry both name theirs so.
 	named := lists.Where(c.OfKind(inventory.Container), func(r *inventory.Resource) bool { return strings.HasPrefix(r.Name, infraID) })

@@ -55,6 +55,7 @@ func planCluster(p *Planner, d *draft) {
 		holdIfIDDiffers(d, claims[owner.CloudSide])
 		holdIfNameDiffers(p, d, claims[owner.CloudSide])
 		holdIfManagedForAnother(p, d, claims)
+		holdIfHubNameDiffers(p, d, claims[owner.OCMSide], claims[owner.CAPISide])
 	}
 	holdIfStillManaged(p, d, claims[owner.CloudSide])
 	planTeardown(p, d, claims)

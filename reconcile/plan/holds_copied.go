@@ -40,6 +40,22 @@ func holdIfNameDiffers(p *Planner, d *draft, cloud *owner.Claims) {
 	}
 }
 
+// holdIfHubNameDiffers is holdIfNameDiffers for the object that stands for a cluster on a hub.
+func holdIfHubNameDiffers(p *Planner, d *draft, onHubs ...*owner.Claims) {
+	for _, hub := range onHubs {
+		if hub == nil || d.removal.Begun() || d.heldFor(record.HoldRoot) {
+			continue
+		}
+		for _, root := range hub.Roots() {
+			if slices.ContainsFunc(hub.Named(root.Kind, d.removal.Cluster), func(other *inventory.Resource) bool {
+				return other != root && other.Object.Namespace == root.Object.Namespace && !p.accountsFor(hub.Snapshot, other)
+			}) {
+				d.hold(record.HoldRoot, fmt.Sprintf("It names %s, and another of that kind has its own name. Declare it again with the right one. Approving deletes the one that it names.", root.Describe()), "name", root.ID)
+			}
+		}
+	}
+}
+
 // holdIfWantedOnHub holds the machines of a marked Cluster that the declaration does not name. One that it names blocks them.
 func holdIfWantedOnHub(p *Planner, d *draft) {
 	if !owner.CAPISide.In(d.spec()) && p.drift.WantedOnHub(d.spec().OpenStack) {

@@ -64,7 +64,7 @@ func chooseState(d *draft) {
 	case d.neverFound && !r.Begun():
 		d.setState(record.Released, neverFoundNote+mayBeLeft(*r))
 	case d.lookalike != "":
-		d.setState(record.Released, deletedSummary(*r)+" No server matched its declaration, but "+d.lookalike+" bears its name, and is left alone.")
+		d.setState(record.Released, deletedSummary(*r)+" Its declaration does not match "+d.lookalike+", which may be its own and is left alone.")
 	case d.neverFound:
 		d.setState(record.Deleted, deletedSummary(*r)+" "+neverFoundNote)
 	default:

@@ -147,22 +147,35 @@ func (p *Planner) accountsFor(s *owner.Snapshot, r *inventory.Resource) bool {
 	return slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return len(g.On(s).Of(r)) > 0 })
 }
 
-// lookalikeServer describes a server that nobody claims and that bears the name of a cluster of which no server was found, or returns "".
+// lookalikeServer describes a server that nobody claims, and that has the cluster's tags in another case or, where
+// none of its servers was found, bears its name. It returns "" if there is none.
 func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
-	if cloud == nil || d.removal.Kind() != record.OfCluster || hasServers(cloud) || hasKind(d.removal.Resources, inventory.Server) {
+	if cloud == nil || d.removal.Kind() != record.OfCluster {
 		return ""
 	}
-	// What its maker marked was the cluster itself, and only a list or tags can go stale.
-	if maker := d.spec().OpenStack.Provisioner; maker != spec.IDs && maker != spec.Tags && len(d.removal.Placement.Roots) > 0 && !d.neverFound {
-		return ""
-	}
+	declared := d.spec().OpenStack
+	// A root that its maker marked was the cluster itself. Only a list or tags can go stale.
+	mayBeMissed := declared.Provisioner == spec.IDs || declared.Provisioner == spec.Tags || len(d.removal.Placement.Roots) == 0 || d.neverFound
+	byName := mayBeMissed && !hasServers(cloud) && !hasKind(d.removal.Resources, inventory.Server)
 	bears := func(text string) bool { return words.Has(strings.ToLower(text), strings.ToLower(d.removal.Cluster)) }
 	for _, server := range cloud.OfKind(inventory.Server) {
-		if (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears)) && !p.accountsFor(cloud.Snapshot, server) {
+		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
+		if (named || hasTagsInAnyCase(server, declared.Tags)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
 			return server.Describe()
 		}
 	}
 	return ""
+}
+
+func hasTagsInAnyCase(server *inventory.Resource, tags []string) bool {
+	return len(tags) > 0 && lists.Every(tags, func(tag string) bool {
+		for key, value := range server.Metadata {
+			if strings.EqualFold(key+"="+value, tag) {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // holdIfUnseen holds a removal that no pass saw declared, if it would take something that was there before the last pass.

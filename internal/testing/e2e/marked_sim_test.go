@@ -94,7 +94,7 @@ func TestATagThatAllItsServersHaveIsTheClusters(t *testing.T) {
 func TestASnapshotOfAnOpenShiftNodeAndAServerKeptByAddressStay(t *testing.T) {
 	w := New(t)
 	prod := w.OpenShift("prod", stage.Layout{Workers: 2})
-	image := w.As("operator").Image(stage.Label{Name: "master-0-backup", Tags: []string{"openshiftClusterID=" + prod.Declared.ID}})
+	image := w.As("operator").Image(stage.Label{Name: prod.Declared.ID + "-rhcos-golden", Tags: []string{"openshiftClusterID=" + prod.Declared.ID}})
 	prod.Declared.Keep = []string{prod.Workers[0].Port.Address}
 	w.Declare(prod, w.Bystander())
 	w.Remove("prod")

@@ -61,7 +61,9 @@ func TestAMarkedClusterThatTheDeclarationDoesNotNameHoldsItsMachines(t *testing.
 
 func TestThePolicyLeavesAnUndeclaredClustersIdleService(t *testing.T) {
 	w := New(t)
-	w.Tagged("rke", stage.Layout{Workers: 1}).Service(stage.Service{Name: "idle", Cluster: "payments", NoMembers: true})
+	running := w.Tagged("rke", stage.Layout{Workers: 1})
+	running.Service(stage.Service{Name: "idle", Cluster: "payments", NoMembers: true})
+	running.Builder.FloatingIP(stage.Label{Description: "Floating IP for Kubernetes external service default/old from cluster payments"}, stage.Port{})
 	w.Declare(w.Bystander())
 	w.Commit("Clean up", Fleet("{drift: {minAge: 0s, delete: [load-balancer, floating-ip]}}"))
 	before := w.State()
@@ -104,6 +106,7 @@ func TestTagsThatMissTheServersDoNotEndAsDeleted(t *testing.T) {
 	w := New(t)
 	_, lan, _ := office(w)
 	group := w.As("prod").SecurityGroup(stage.TagLabel("unused", "cluster=prod"))
+	w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("bastion", "cluster=prod"), Subnet: lan})
 	server := w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("node", "Cluster=prod"), Subnet: lan})
 	w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.Tags, Tags: []string{"cluster=prod"}}})
 
@@ -132,6 +135,21 @@ func TestACopiedFileThatKeptARunningClustersManagedClusterIsHeld(t *testing.T) {
 	w.ManagedCluster(hubstage.Cluster{Name: "prod"})
 	copied.Spec.Hub = &spec.Hub{Context: HubContext, ManagedCluster: "prod"}
 	w.Write(copied, Declaration(w.Bystander()))
+
+	w.Remove("staging")
+	w.Run("apply").expectHold("staging", record.HoldRoot)
+}
+
+func TestACopiedFileThatKeptItsClusterAPINameIsHeld(t *testing.T) {
+	w := New(t)
+	for _, name := range []string{"prod", "staging"} {
+		w.check(w.Hub.AddCAPI(t.Context(), hubstage.CAPI{Namespace: "fleet", Name: name}))
+	}
+	copied := Declaration(w.Bystander())
+	w.Write(copied)
+	copied.Metadata.Name, copied.Spec = "staging", spec.ClusterSpec{Hub: &spec.Hub{Context: HubContext, CAPI: &spec.CAPI{Namespace: "fleet", Name: "prod"}}}
+	w.Write(copied)
+	w.Run("apply")
 
 	w.Remove("staging")
 	w.Run("apply").expectHold("staging", record.HoldRoot)

@@ -133,8 +133,6 @@ type search struct {
 	undeclared map[inventory.Ref]bool
 	// names is those that a cluster in this system, live or declared, answers to.
 	names map[string]bool
-	// anyName is set if one of them may answer to any other too.
-	anyName bool
 	// unfound is the clusters that are declared here, and that no pass has found.
 	unfound []owner.Location
 	// named has the servers of the clusters whose Services go by a name that is known.
@@ -179,7 +177,6 @@ func (s *search) addNames(claims *owner.Claims) {
 		s.names[name] = true
 	}
 	anyName := claims.MayHaveAnyName()
-	s.anyName = s.anyName || anyName
 	for _, server := range claims.Owned(inventory.Server) {
 		s.named[server] = !anyName
 	}

@@ -67,6 +67,11 @@ func (s *search) mayBeLive(svc owner.Service, balancer *inventory.Resource) bool
 	return svc.Anonymous() && len(s.unfound) > 0 || slices.ContainsFunc(subnets, hasMachines)
 }
 
+// anyName reports whether a server runs whose cluster, if it has one, may answer to any name.
+func (s *search) anyName() bool {
+	return slices.ContainsFunc(s.OfKind(inventory.Server), func(server *inventory.Resource) bool { return !s.named[server] })
+}
+
 func (s *search) nearServers(balancer *inventory.Resource) bool {
 	return slices.ContainsFunc(s.Objects(balancer, inventory.Uses, inventory.Subnet), func(subnet *inventory.Resource) bool {
 		return !lists.Every(s.Subjects(subnet, inventory.Uses, inventory.Port), s.Unbound)
@@ -94,7 +99,7 @@ func (s *search) findServicePart(r *inventory.Resource, svc owner.Service) {
 		f := s.addLeftover(r, "It was made for "+svc.String()+", is not in use, and no cluster answers to it.")
 		// It may be one that a cluster has kept. What was known when it was first found counts.
 		earlier, known := s.finder.earlier[r.Ref]
-		if f != nil && r.Kind == inventory.FloatingIP && len(balancers) == 0 && !earlier.Proposable && (known || s.anyName) {
+		if f != nil && r.Kind == inventory.FloatingIP && len(balancers) == 0 && !earlier.Proposable && (known || s.anyName()) {
 			f.Proposable = false
 		}
 	case len(balancers) > 0 && (r.Kind != inventory.FloatingIP || !owner.ReservedBefore(r, balancers[0])):

@@ -16,6 +16,7 @@ type listener struct {
 	Port          int                   `json:"protocol_port"`
 	DefaultPoolID nullable              `json:"default_pool_id"`
 	TLSRef        nullable              `json:"default_tls_container_ref"`
+	ClientCARef   nullable              `json:"client_ca_tls_container_ref"`
 	SNIRefs       []string              `json:"sni_container_refs"`
 	Balancers     references[*balancer] `json:"loadbalancers"`
 }
