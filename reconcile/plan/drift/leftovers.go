@@ -57,6 +57,10 @@ func (s *search) findServiceLeftovers() {
 // mayBeLive reports whether a Service could be that of a cluster that still has machines where its load balancer or its members
 // are, and that may go by that name; or of a declared one that has never been found, as with a mistyped id.
 func (s *search) mayBeLive(svc owner.Service, balancer *inventory.Resource) bool {
+	// With no members to tell whose it was, what was known when it was first found counts.
+	if earlier, known := s.finder.earlier[balancer.Ref]; known && !earlier.Proposable && len(s.MembersOf(balancer)) == 0 {
+		return true
+	}
 	subnets := slices.Concat(s.Objects(balancer, inventory.Uses, inventory.Subnet), lists.Map(s.MembersOf(balancer), s.SubnetOf))
 	mayUseIt := func(server *inventory.Resource) bool { return svc.Anonymous() || !s.named[server] }
 	hasMachines := func(subnet *inventory.Resource) bool {
