@@ -11,6 +11,8 @@ import (
 type copyIndex struct {
 	// byWord has every file, by the names of its folders and by its stem.
 	byWord map[string]set
+	// mayMark has, for each folder that was searched, the files that had a keep mark or have changed since.
+	mayMark map[string]set
 	// texts are by content.
 	texts map[string]outline
 }
@@ -31,7 +33,7 @@ func (t *tree) indexCopies() {
 	if t.copies != nil {
 		return
 	}
-	t.copies = &copyIndex{map[string]set{}, map[string]outline{}}
+	t.copies = &copyIndex{map[string]set{}, map[string]set{}, map[string]outline{}}
 	for name := range t.Entries {
 		t.copies.put(name, true)
 	}

@@ -207,10 +207,10 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 		left = append(left, c.namedOnlyFor(word, anothers)...)
 	}
 	beside, err := c.namingBeside(was.path, names, anothers)
-	if err != nil {
-		return false, err
+	if err != nil || len(beside) > 0 {
+		return err == nil, err
 	}
-	for _, name := range append(left, beside...) {
+	for _, name := range left {
 		if count, err := c.keepMarks(name, c.entry(name)); err != nil || count > 0 {
 			return err == nil, err
 		}
@@ -223,13 +223,28 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 	return false, nil
 }
 
-// namingBeside returns the documents in a file's folder that have one of some names, and declare no other cluster.
+// namingBeside returns the marked documents in a file's folder that have one of some names, and declare no other cluster.
 func (c *change) namingBeside(file string, names []string, anothers func(name string) bool) (found []string, _ error) {
 	dir := path.Dir(file)
-	for name := range c.copies.byWord[path.Base(dir)] {
-		if path.Dir(name) != dir || !isDocument(name) || isKustomization(name) || name == c.fleetPath() || anothers(name) {
+	if c.copies.mayMark[dir] == nil {
+		c.copies.mayMark[dir] = set{}
+		for name := range c.copies.byWord[path.Base(dir)] {
+			c.copies.mayMark[dir].put(name, path.Dir(name) == dir)
+		}
+	}
+	marked := set{}
+	for name := range c.copies.mayMark[dir] {
+		if !isDocument(name) || isKustomization(name) || name == c.fleetPath() || anothers(name) {
 			continue
 		}
+		count, err := c.keepMarks(name, c.entry(name))
+		if err != nil {
+			return nil, err
+		}
+		marked.put(name, count > 0)
+	}
+	c.copies.mayMark[dir] = marked
+	for name := range marked {
 		text, err := c.outline(name, c.entry(name))
 		if err != nil {
 			return nil, err

@@ -152,6 +152,9 @@ func (t *tree) put(name string, e Entry) {
 	t.beforeChange(name)
 	_, existed := t.Entries[name]
 	t.Entries[name] = e
+	if t.copies != nil && t.copies.mayMark[path.Dir(name)] != nil {
+		t.copies.mayMark[path.Dir(name)].put(name, true)
+	}
 	if t.maySync != nil {
 		t.maySync.put(name, true)
 	}
