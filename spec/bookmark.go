@@ -65,6 +65,7 @@ func (r *run) recall(said *run) bool {
 		return false
 	}
 	r.Since, r.Began, r.Order, r.Protected = said.Since, said.Began, said.Order, r.Protected || said.Protected
+	r.Lifted, r.Lifts = said.Lifted, len(said.Lifted)
 	for node := range r.NodeSince {
 		r.NodeSince[node] = said.NodeSince[node]
 	}

@@ -165,7 +165,16 @@ func (c *change) takenUp(files []string, name, word string) (string, error) {
 	c.indexCopies()
 	for _, other := range slices.Concat(c.edited, c.arrived) {
 		sameType := isDocument(other) || slices.Contains(generatorEndings, path.Ext(other)) || slices.ContainsFunc(files, func(file string) bool { return path.Ext(file) == path.Ext(other) })
-		if !sameType || other == c.fleetPath() || c.declares(other) {
+		_, onlyMoved := c.goneContents[c.entry(other).Content]
+		if !sameType || onlyMoved || other == c.fleetPath() || c.declares(other) {
+			continue
+		}
+		own, err := c.anyFile(other)
+		if err != nil {
+			return "", err
+		}
+		// A Cluster document of that name is left to the search of the tip, whose hold ends when it goes.
+		if slices.Contains(own.Mentions, name) {
 			continue
 		}
 		gained, err := c.gainedLines(other)

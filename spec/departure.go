@@ -25,18 +25,21 @@ type change struct {
 	edited []string
 	// departed has the files that went, by each folder above them.
 	departed map[string][]string
+	// goneContents has the contents of those files.
+	goneContents set
 	// unmarked is lostKeepMarks, and unprotected lostProtections, worked out once.
 	unmarked    func() ([]string, error)
 	unprotected func() (map[string][]string, error)
 }
 
 func (t *tree) change() *change {
-	c := &change{tree: t, byContent: map[string]string{}, byWord: map[string][]string{}, departed: map[string][]string{}}
+	c := &change{tree: t, byContent: map[string]string{}, byWord: map[string][]string{}, departed: map[string][]string{}, goneContents: set{}}
 	for _, name := range slices.Sorted(maps.Keys(t.settled.entries)) {
 		before, now := t.former(name).Content, t.entry(name).Content
 		switch {
 		case isFolder(name) || isIncidental(name):
 		case before != "" && now == "":
+			c.goneContents.put(before, true)
 			for folder := range foldersOf(name) {
 				c.departed[folder] = append(c.departed[folder], name)
 			}
@@ -163,6 +166,9 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 		if r.Doubt == "" && r.Stray == "" && err == nil {
 			r.Doubt, err = c.rewritten(name, was.path)
 		}
+		if r.Doubt == "" && r.Stray == "" && err == nil {
+			r.Doubt, err = c.takenUp([]string{was.path}, name, cmp.Or(r.Last.Cluster.Spec.cloudID(), name))
+		}
 		return err
 	}
 	tr := &trace{Word: was.word, Folder: folderFor(was.path, was.word), Manifests: was.manifests}
@@ -286,14 +292,6 @@ func (c *change) rewritten(name, own string) (string, error) {
 		}
 		if file, err := c.anyFile(other); err != nil || !slices.Contains(file.Mentions, name) && file.Unreadable == nil {
 			return "the same commit added " + other + ", which is named for it", err
-		}
-	}
-	for _, other := range slices.Concat(c.edited, c.arrived) {
-		if !slices.Contains(generatorEndings, path.Ext(other)) {
-			continue
-		}
-		if gained, err := c.gainedLines(other); err != nil || gained.hasInCode(name) {
-			return "the same commit put its name into " + other, err
 		}
 	}
 	return "", nil

@@ -57,6 +57,8 @@ type run struct {
 	Began     time.Time
 	Order     int
 	Protected bool `json:",omitempty"`
+	// Lifted is as in Removal.
+	Lifted []ClusterSpec `json:",omitempty"`
 	// LostMark is set once another of its documents has gone with a keep mark.
 	LostMark bool `json:",omitempty"`
 	// Released is as in Removal.
@@ -204,10 +206,23 @@ func (f *Fold) begin(c Cluster) {
 }
 
 func (f *Fold) declare(r *run, p place) {
+	f.noteLift(r, p.cluster.Value)
 	f.foldNodes(r, p.cluster.Value)
 	r.Declaration = p.declaration(r.Since)
+	r.Lifts = len(r.Lifted)
 	r.Protected = r.Protected || f.asides[r.Name()].held
 	point(f.declaredAt, r.Cluster, true)
+}
+
+// noteLift remembers the protections that a cluster has had since the last valid commit, if it now lacks one.
+func (f *Fold) noteLift(r *run, next Cluster) {
+	had := narrow(protectionsOf(next.Spec), r.Cluster.Spec)
+	for _, said := range f.asides[next.Metadata.Name].said {
+		had = narrow(had, said)
+	}
+	if had.ProtectsMore(protectionsOf(next.Spec)) {
+		r.Lifted = append(slices.Clip(r.Lifted), had)
+	}
 }
 
 // foldNodes compares a declaration with the one before. Where the field is
@@ -239,7 +254,7 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 		if r.RemovedNodes == nil {
 			r.RemovedNodes, r.AddedNodes = map[string]*nodeEnding{}, map[string][]string{}
 		}
-		removal := NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip, Doubt: doubt, Under: f.asides[r.Name()].protectionsWithout(n.Name, next.Spec)}
+		removal := NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip, Doubt: doubt, Lifted: r.Lifted, Under: f.asides[r.Name()].protectionsWithout(n.Name, next.Spec)}
 		r.RemovedNodes[n.Name] = &nodeEnding{removal, f.Count, f.authors(r.Name())}
 		r.AddedNodes[f.Tip.Hash] = added
 	}
@@ -253,7 +268,7 @@ func (f *Fold) end(name string) {
 		r.Cluster.Spec = held(r.Cluster.Spec)
 	}
 	f.retire(&ending{
-		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected, Released: r.Released},
+		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected, Lifted: r.Lifted, Released: r.Released},
 		Order:   f.Count, Commits: f.authors(name),
 	})
 }

@@ -23,6 +23,8 @@ type Declaration struct {
 	// Since is the hash of the commit that began this unbroken run of
 	// declarations. It tells a rebuilt cluster from its namesake.
 	Since string `json:"since"`
+	// Lifts counts the commits of this run that took a protection away.
+	Lifts int `json:"lifts,omitempty"`
 }
 
 // Name is the cluster's identity.
@@ -91,6 +93,8 @@ type Removal struct {
 	Emptied bool
 	// WasProtected is set when any declaration of this run said onRemove: hold.
 	WasProtected bool
+	// Lifted has the protections before each commit that Last.Lifts counts.
+	Lifted []ClusterSpec `json:",omitempty"`
 	// Released is the date of the last removal before this one, if that released the same infrastructure.
 	Released time.Time `json:",omitzero"`
 	// GraceSeconds is the longest grace period that an override, or a merged or invalid commit, last asked for.
@@ -149,6 +153,8 @@ type NodeRemoval struct {
 	Doubt string
 	// Under is the protections of the cluster when the entry went, those of merged and invalid commits included.
 	Under ClusterSpec
+	// Lifted is as in Removal, up to that commit.
+	Lifted []ClusterSpec `json:",omitempty"`
 }
 
 // Limit returns the cluster's spec with those protections. Lifting one later does not reach back to this node,

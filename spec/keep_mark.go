@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"path"
@@ -52,8 +53,8 @@ func protectsInGit(key, value string) bool {
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 
-// strayPolicy is a protection at the top of another tool's file, such as Helm's values.
-var strayPolicy = regexp.MustCompile(`(?mi)^on[_-]?remove\s*[:=]\s*["']?(hold|release)\b`)
+// strayPolicy is a protection in another tool's file, such as Helm's values.
+var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b`)
 
 // keepMarks counts the marks in a document or a generator's file, outside its comments. A file's name may be one too.
 func (t *tree) keepMarks(name string, e Entry) (int, error) {
@@ -67,7 +68,12 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	}
 	data, err := t.Library.data(name, e)
 	code := comments.ReplaceAll(toUTF8(data), nil)
-	return len(keepWord.FindAllIndex(code, -1)) + len(strayPolicy.FindAllIndex(code, -1)), err
+	count := len(keepWord.FindAllIndex(code, -1))
+	// unmoor's own documents say which cluster they mean.
+	if !bytes.Contains(code, []byte(APIVersion)) {
+		count += len(strayPolicy.FindAllIndex(code, -1))
+	}
+	return count, err
 }
 
 // lostKeepMarks returns the documents from which the change took a keep mark, among those that a source reads and those that went.
@@ -184,10 +190,7 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 	}
 	c.indexCopies()
 	word := cmp.Or(was.word, cluster.Metadata.Name)
-	names := []string{word, cluster.Metadata.Name}
-	if cloud := cluster.Spec.OpenStack; cloud != nil {
-		names = append(names, cloud.ID)
-	}
+	names := []string{word, cluster.Metadata.Name, cmp.Or(cluster.Spec.cloudID(), word)}
 	folder := folderFor(was.path, word)
 	if isFolder(was.path) {
 		folder = was.path

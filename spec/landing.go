@@ -5,6 +5,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
 )
 
 // Landing is a way for a branch to reach the watched one.
@@ -60,6 +62,9 @@ func (h *History) Differences(other *History, landing Landing) (all []Difference
 		if was == is && is.deletes() && (worse || deletesMore(a.Last.Cluster, b.Last.Cluster)) {
 			is = RemovedOtherwise
 		}
+		if was == is && is.deletes() && b.holdsLifted() > a.holdsLifted() {
+			is = Held
+		}
 		if was != is {
 			all = append(all, Difference{landing, name, is, worse})
 		}
@@ -91,6 +96,10 @@ func (r *Removal) outcome() Outcome {
 		return RemovedWithData
 	}
 	return Removed
+}
+
+func (r *Removal) holdsLifted() int {
+	return len(lists.Where(r.Lifted, func(s ClusterSpec) bool { return s.OnRemove == OnRemoveHold || s.OnRemove == OnRemoveRelease }))
 }
 
 // deletesMore reports whether removing c takes something that removing other leaves.

@@ -31,11 +31,15 @@ func NearlyNamed(a, b string) bool {
 
 // MayMean reports whether a cluster's name or id is one of those, or nearly.
 func (s ClusterSpec) MayMean(name string, others ...string) bool {
-	own := []string{name}
-	if s.OpenStack != nil {
-		own = append(own, s.OpenStack.ID)
-	}
-	return slices.ContainsFunc(own, func(a string) bool {
-		return slices.ContainsFunc(others, func(b string) bool { return a != "" && a == b || NearlyNamed(a, b) })
+	return slices.ContainsFunc([]string{name, s.cloudID()}, func(a string) bool {
+		return slices.ContainsFunc(others, func(b string) bool { return a != "" && strings.EqualFold(a, b) || NearlyNamed(a, b) })
 	})
+}
+
+// cloudID is what its provisioner calls the cluster, or "".
+func (s ClusterSpec) cloudID() string {
+	if s.OpenStack == nil {
+		return ""
+	}
+	return s.OpenStack.ID
 }

@@ -74,6 +74,9 @@ func (s ClusterSpec) ProtectsMore(other ClusterSpec) bool {
 	return !reflect.DeepEqual(narrow(other, s), narrow(other, other))
 }
 
+// With returns s with the protections of another too.
+func (s ClusterSpec) With(other ClusterSpec) ClusterSpec { return narrow(s, other) }
+
 // DeletesData reports whether the cluster's data goes with it.
 func (s ClusterSpec) DeletesData() bool {
 	return s.OpenStack != nil && (s.OpenStack.Volumes == Delete || s.OnRemove == OnRemovePurge)

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/order"
@@ -59,7 +60,19 @@ func planCluster(p *Planner, d *draft) {
 	}
 	holdIfStillManaged(p, d, claims[owner.CloudSide])
 	planTeardown(p, d, claims)
+	holdIfServersKept(p, d, claims[owner.CloudSide])
 	holdIfRecreated(d)
+}
+
+// holdIfServersKept holds a cluster that is meant to go on running, and would lose its endpoint or its hub objects.
+func holdIfServersKept(p *Planner, d *draft, cloud *owner.Claims) {
+	if cloud == nil || d.removal.Begun() || len(toChange(d)) == 0 {
+		return
+	}
+	if servers := cloud.Owned(inventory.Server); len(servers) > 0 && lists.Every(servers, p.policy(d, cloud.Snapshot).Keeps) {
+		d.hold(record.HoldProtected, "Every server of it is to be kept, so it goes on running. Declare it again with onRemove: release to keep it whole. "+
+			"Approving deletes all that the plan shows.", "servers")
+	}
 }
 
 // neverFound reports whether a cluster has machines declared, and neither this pass nor an earlier one has found anything of them.

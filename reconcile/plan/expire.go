@@ -83,9 +83,10 @@ func (p *Planner) spokenFor(identity, id string, root inventory.Ref) bool {
 			names = append(names, c.Spec.Hub.ManagedCluster)
 		}
 		if cloud := c.Spec.OpenStack; cloud != nil {
-			names = append(names, lists.Map(cloud.Tags, tagValue)...)
+			names = append(append(names, cloud.ID), lists.Map(cloud.Tags, tagValue)...)
 		}
-		if !slices.ContainsFunc(names, func(name string) bool { return words.Has(id, name) }) && !c.Spec.MayMean(c.Name, id) {
+		inID := func(name string) bool { return name != "" && words.Has(strings.ToLower(id), strings.ToLower(name)) }
+		if !slices.ContainsFunc(names, inID) && !c.Spec.MayMean(c.Name, id) {
 			return false
 		}
 		claims := p.declared.ClaimsOf(p.in.Snapshots, c, owner.CloudSide)

@@ -81,7 +81,7 @@ func holdIfTakenOver(p *Planner, d *draft, roots []*inventory.Resource) {
 
 func holdIfProtected(d *draft) {
 	if d.spec().OnRemove == spec.OnRemoveHold || d.removal.Memory.Protected {
-		d.hold(record.HoldProtected, "The cluster is protected by onRemove: hold or a keep mark, or was when a pass last saw it. Declare it again to keep it.")
+		d.hold(record.HoldProtected, "The cluster is protected by onRemove: hold or a keep mark, or was and no pass has seen that lifted. Declare it again to keep it.")
 	}
 }
 

@@ -170,11 +170,29 @@ func (m *matcher) inherit(t *Target) {
 		t.Removal.Memory.Unfinished, t.Removal.Memory.Born = earlier.Memory.Unfinished, earlier.Memory.Born
 		t.Removal.Memory.Founded = earlier.Memory.Founded
 	}
-	t.Removal.Memory.Protected = memory.Protected || seen.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveHold
+	lifted := liftedUnseen(seen.Declaration, t.git.Last, t.git.Lifted)
+	t.Removal.Memory.Protected = memory.Protected || slices.ContainsFunc(lifted, isHeld)
 	t.Removal.Memory.Rewritten = !m.history.Beginnings[seen.Declaration.Since]
 	t.Removal.Memory.UnseenSince = memory.UnseenSince
-	m.witness(t, append(slices.Clip(memory.Seen), seen.Declaration.Cluster.Spec)...)
+	m.witness(t, slices.Concat(memory.Seen, lifted)...)
 }
+
+// liftedUnseen returns the spec that a pass last saw. It adds one for each protection that came and went since,
+// because a protection stands until a pass has seen it lifted.
+func liftedUnseen(seen, last spec.Declaration, lifted []spec.ClusterSpec) []spec.ClusterSpec {
+	if seen.Since == last.Since {
+		lifted = lifted[min(max(seen.Lifts, 0), len(lifted)):]
+	}
+	all := []spec.ClusterSpec{seen.Cluster.Spec}
+	for _, protections := range lifted {
+		if protections.ProtectsMore(all[0].With(last.Cluster.Spec)) {
+			all = append(all, last.Cluster.Spec.With(protections))
+		}
+	}
+	return all
+}
+
+func isHeld(s spec.ClusterSpec) bool { return s.OnRemove == spec.OnRemoveHold }
 
 func (m *matcher) addNode(removal *spec.NodeRemoval) {
 	declaration := m.declared[removal.Cluster]
@@ -188,9 +206,9 @@ func (m *matcher) addNode(removal *spec.NodeRemoval) {
 		return
 	}
 	seen := m.ledger.Clusters[removal.Cluster]
-	cluster := seen.Declaration.Cluster.Spec
+	cluster, lifted := seen.Declaration.Cluster.Spec, liftedUnseen(seen.Declaration, declaration, removal.Lifted)
 	t.Removal.Placement = record.Placement{Project: seen.Placement.Project}
-	t.Removal.Memory.Protected = cluster.OnRemove == spec.OnRemoveHold
+	t.Removal.Memory.Protected = slices.ContainsFunc(lifted, isHeld)
 	for _, node := range seen.Nodes {
 		if node.Name == removal.Node.Name {
 			t.known = true
@@ -204,7 +222,7 @@ func (m *matcher) addNode(removal *spec.NodeRemoval) {
 	// The cluster lives on and may be edited, so only what says how much goes is kept as it was.
 	earlier := t.spec()
 	earlier.OnRemove, earlier.OpenStack, earlier.GracePeriod = cluster.OnRemove, cluster.OpenStack, cluster.GracePeriod
-	m.witness(t, earlier)
+	m.witness(t, append([]spec.ClusterSpec{earlier}, lifted[1:]...)...)
 }
 
 // addUnmatched takes up an open record for which Git has no removal.

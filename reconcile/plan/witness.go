@@ -147,7 +147,7 @@ func (p *Planner) accountsFor(s *owner.Snapshot, r *inventory.Resource) bool {
 	return slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return len(g.On(s).Of(r)) > 0 })
 }
 
-// lookalikeServer describes a server that nobody claims, and that has the cluster's tags in another case or, where
+// lookalikeServer describes a server that nobody claims, and that nearly has the cluster's tags or, where
 // none of its servers was found, bears its name. It returns "" if there is none.
 func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	if cloud == nil || d.removal.Kind() != record.OfCluster {
@@ -160,22 +160,29 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	bears := func(text string) bool { return words.Has(strings.ToLower(text), strings.ToLower(d.removal.Cluster)) }
 	for _, server := range cloud.OfKind(inventory.Server) {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
-		if (named || hasTagsInAnyCase(server, declared.Tags)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
+		if (named || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
 			return server.Describe()
 		}
 	}
 	return ""
 }
 
-func hasTagsInAnyCase(server *inventory.Resource, tags []string) bool {
-	return len(tags) > 0 && lists.Every(tags, func(tag string) bool {
+// nearlyTagged reports whether a server has all the tags in any case, or one that names the cluster and nothing against the others.
+func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(tag string) bool) bool {
+	var has []string
+	for _, tag := range tags {
+		wantKey, want := owner.SplitTag(tag)
 		for key, value := range server.Metadata {
-			if strings.EqualFold(key+"="+value, tag) {
-				return true
+			switch {
+			case !strings.EqualFold(key, wantKey):
+			case strings.EqualFold(value, want):
+				has = append(has, tag)
+			default:
+				return false
 			}
 		}
-		return false
-	})
+	}
+	return len(has) > 0 && (len(has) >= len(tags) || slices.ContainsFunc(has, namesCluster))
 }
 
 // holdIfUnseen holds a removal that no pass saw declared, if it would take something that was there before the last pass.

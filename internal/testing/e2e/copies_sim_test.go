@@ -307,3 +307,33 @@ func TestAMisspeltOverrideHoldsTheClusterThatItMeant(t *testing.T) {
 	w.Run("apply").Expect(3, record.Held, "prod").expectHold("prod", record.HoldSlip)
 	w.ExpectState(before)
 }
+
+func TestAnIDInAnotherCaseOrWithoutItsDomainSparesAClusterFromExpiry(t *testing.T) {
+	w := New(t)
+	for id, live := range map[string]string{"PR-2": "pr-2", "pr-1234": "pr-1234.example.com"} {
+		w.Kops(live, stage.Layout{Workers: 1})
+		w.Declare(&stage.Cluster{Name: "demo" + id[3:], Declared: spec.OpenStack{Provisioner: spec.Kops, ID: id}})
+	}
+	w.Commit("Expire", Fleet("{gracePeriod: 0s, drift: {expire: [{cloud: "+CloudName+", name: 'pr-*', after: 1ms}]}}"))
+	before := w.State()
+	w.Run("apply")
+	w.ExpectState(before)
+}
+
+func TestAClusterFileThatIsRewrittenInTheSameCommitIsHeld(t *testing.T) {
+	for text, want := range map[string]record.State{
+		"clusters:\n- name: prod\n":            record.Held,
+		"metadata: {name: prod.example.com}\n": record.Held,
+		"clusters: [] # prod has gone\n":       record.Deleted,
+	} {
+		t.Run(text, func(t *testing.T) {
+			w := New(t)
+			prod := w.Kops("prod.example.com", stage.Layout{Workers: 1})
+			declared := Declaration(prod)
+			declared.Metadata.Name, declared.Spec.OpenStack.ID = "prod", "prod.example.com"
+			w.Write(declared, Declaration(w.Bystander()))
+			w.Commit("Move", gittest.Files{"clusters/prod.yaml": gittest.Gone, "chart/values.yaml": text})
+			w.Run("apply").Expect(map[record.State]int{record.Held: 3}[want], want, "prod")
+		})
+	}
+}

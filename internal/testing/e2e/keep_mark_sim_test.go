@@ -114,3 +114,18 @@ func TestAKeepMarkInAFolderNeedNotBeInAManifest(t *testing.T) {
 		})
 	}
 }
+
+func TestAHoldCountsAtAnyDepthOfASourcesFile(t *testing.T) {
+	for _, text := range []string{"spec:\n  values:\n    onRemove: hold\n", "metadata: {annotations: {unmoor.dev/onRemove: release}}\n"} {
+		t.Run(text, func(t *testing.T) {
+			w := New(t)
+			w.Kops("prod", stage.Layout{Workers: 1})
+			w.Declare(w.Bystander())
+			files := Fleet(`{gracePeriod: 0s, sources: [{match: "k/{name}.yaml", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+			files["k/prod.yaml"] = text
+			w.Commit("Add", files)
+			w.Commit("Remove", gittest.Files{"k/prod.yaml": gittest.Gone})
+			w.Run("apply").expectHold("prod", record.HoldProtected)
+		})
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -153,4 +154,37 @@ func TestACopiedFileThatKeptItsClusterAPINameIsHeld(t *testing.T) {
 
 	w.Remove("staging")
 	w.Run("apply").expectHold("staging", record.HoldRoot)
+}
+
+func TestAServerThatLacksOneOfTheTagsKeepsARemovalFromEndingAsDeleted(t *testing.T) {
+	for want, tags := range map[record.State][]string{record.Released: {"cluster=prod"}, record.Deleted: {"cluster=prod", "team=shop"}} {
+		t.Run(string(want), func(t *testing.T) {
+			w := New(t)
+			_, lan, _ := office(w)
+			declared := []string{"cluster=prod", "team=platform"}
+			w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("worker", declared...), Subnet: lan})
+			other := w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("control", tags...), Subnet: lan})
+			w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.Tags, Tags: declared}})
+
+			w.Remove("prod")
+			w.Run("apply").Expect(0, want, "prod")
+			w.ExpectLeft(other.Ref)
+		})
+	}
+}
+
+func TestAClusterWhoseServersAreAllKeptIsHeld(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{ControlPlane: 1, Workers: 1, API: true})
+	for _, thing := range w.Doomed("prod") {
+		if thing.Kind == inventory.Server {
+			prod.Declared.Keep = append(prod.Declared.Keep, thing.ID)
+		}
+	}
+	w.Declare(prod, w.Bystander())
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldProtected)
+	w.ExpectState(before)
 }
