@@ -264,6 +264,7 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 func (f *Fold) end(name string) {
 	r := f.Declared[name]
 	delete(f.Declared, name)
+	f.noteLift(r, r.Cluster)
 	if r.LostMark {
 		r.Cluster.Spec = held(r.Cluster.Spec)
 	}

@@ -93,7 +93,7 @@ type Removal struct {
 	Emptied bool
 	// WasProtected is set when any declaration of this run said onRemove: hold.
 	WasProtected bool
-	// Lifted has the protections before each commit that Last.Lifts counts.
+	// Lifted has the protections before each commit that took one away. Last.Lifts counts all but the removal's own.
 	Lifted []ClusterSpec `json:",omitempty"`
 	// Released is the date of the last removal before this one, if that released the same infrastructure.
 	Released time.Time `json:",omitzero"`

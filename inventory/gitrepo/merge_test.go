@@ -63,6 +63,10 @@ func TestAPreviewSaysWhereTheWaysToLandDiffer(t *testing.T) {
 			[]files{with("onRemove: release"), {a: gone}},
 			"a merge commit: a is released; a rebase or fast-forward: a is released", "b, -a@", "b, -a@ onRemove=release", "b, -a@ onRemove=release",
 		},
+		"a hold came and went": {
+			[]files{with("onRemove: hold"), with(), {a: gone}},
+			"a merge commit: a is held; a rebase or fast-forward: a is held", "b, -a@", "b, -a@ was=protected", "b, -a@ was=protected",
+		},
 		"a node came and went": {
 			[]files{with("nodes: [{name: n}]"), with("nodes: []")},
 			"a rebase or fast-forward: a/n is removed, worse", "a, b", "a, b", "a, b, -a/n@",

@@ -18,7 +18,10 @@ func holdIfBroad(d *draft, claims *owner.Claims, declared *owner.Group) {
 	case spec.Tags, spec.Kubespray:
 		if !holdIfMatchesDeclared(d, claims, declared) {
 			holdIfIslands(d, claims)
-			holdIfOlderThanGroups(d, claims)
+			holdIfApart(d, claims.OlderThanItsGroups(), "was there before its security groups")
+			holdIfApart(d, lists.Where(claims.Outsiders(), func(r *inventory.Resource) bool {
+				return !slices.ContainsFunc(d.spec().Nodes, func(n spec.Node) bool { return n.Name == r.Name })
+			}), "is on none of its networks and in none of its security groups")
 		}
 	case spec.Kops, spec.OpenShift, spec.Gardener:
 		holdIfIslands(d, claims) // A clone of a node has its marker.
@@ -61,11 +64,11 @@ func holdIfIslands(d *draft, claims *owner.Claims) {
 		len(islands), words.Some(examples)), lists.SortedSet(networks)...)
 }
 
-// holdIfOlderThanGroups holds servers and load balancers that were there long before the security groups with the same markers.
-func holdIfOlderThanGroups(d *draft, claims *owner.Claims) {
-	if older := claims.OlderThanItsGroups(); len(older) > 0 && !d.removal.Begun() && !d.heldFor(record.HoldBroad) {
-		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s was there before its security groups. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
-			words.Some(lists.Map(older, (*inventory.Resource).Describe))), lists.Map(older, func(r *inventory.Resource) string { return r.ID })...)
+// holdIfApart holds the servers and load balancers that have the cluster's markers, and seem not to have been made with it.
+func holdIfApart(d *draft, apart []*inventory.Resource, why string) {
+	if len(apart) > 0 && !d.removal.Begun() && !d.heldFor(record.HoldBroad) {
+		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s %s. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
+			words.Some(lists.Map(apart, (*inventory.Resource).Describe)), why), lists.Map(apart, func(r *inventory.Resource) string { return r.ID })...)
 	}
 }
 

@@ -102,3 +102,19 @@ func TestASnapshotOfAnOpenShiftNodeAndAServerKeptByAddressStay(t *testing.T) {
 	w.ExpectLeft(image, prod.Workers[0].Ref)
 	w.ExpectGone(prod.Workers[1].Ref)
 }
+
+func TestALaterServerThatSharesOnlyTheTagHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-time.Hour)
+	_, lan, _ := office(w)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan})
+	w.SimCloud.SetClockOffset(-time.Minute)
+	w.As("dba").Server(stage.ServerSpec{Label: stage.TagLabel("galera", prod.Declared.Tags...), Subnet: lan})
+	w.SimCloud.SetClockOffset(0)
+	w.Declare(prod, w.Bystander())
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+	w.ExpectState(before)
+}
