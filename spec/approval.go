@@ -51,7 +51,7 @@ func (f *Fold) unsigned(commits []string) string {
 // approvals tells who added each token, and takes out of the fleet what an unsigned commit allowed.
 func (f *Fold) approvals(h *History) {
 	fleet := &h.Fleet.Spec
-	h.Approvals, h.Unsigned = map[string]Commit{}, map[string]string{}
+	h.Approvals, h.Unsigned, h.Verified = map[string]Commit{}, map[string]string{}, f.Signed != nil
 	for _, token := range fleet.Approve {
 		if commit := f.unsigned(f.Grants[token].Commits); commit != "" {
 			h.Unsigned[token] = commit

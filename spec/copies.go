@@ -160,13 +160,14 @@ func (t *tree) declaresBut(name, cluster string) bool {
 // generatorEndings are those of the languages from which manifests and values are usually made.
 var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvars", ".hcl", ".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".nix", ".ini", ".toml", ".env"}
 
-// takenUp says so if the commit gave the cluster's name, or the lines of one of its files, to a file that declares nothing.
+// takenUp says so if the commit gave the cluster's name, or the lines of one of its files, to a file that cannot declare it.
 func (c *change) takenUp(files []string, name, word string) (string, error) {
 	c.indexCopies()
 	for _, other := range slices.Concat(c.edited, c.arrived) {
 		sameType := isDocument(other) || slices.Contains(generatorEndings, path.Ext(other)) || slices.ContainsFunc(files, func(file string) bool { return path.Ext(file) == path.Ext(other) })
 		_, onlyMoved := c.goneContents[c.entry(other).Content]
-		if !sameType || onlyMoved || other == c.fleetPath() || c.declares(other) {
+		// A new cluster may be this one renamed, and is judged as that.
+		if !sameType || onlyMoved || other == c.fleetPath() || c.declares(other) && c.former(other).Content == "" {
 			continue
 		}
 		own, err := c.anyFile(other)
@@ -174,7 +175,7 @@ func (c *change) takenUp(files []string, name, word string) (string, error) {
 			return "", err
 		}
 		// A Cluster document of that name is left to the search of the tip, whose hold ends when it goes.
-		if slices.Contains(own.Mentions, name) {
+		if slices.Contains(own.Mentions, name) || len(own.Clusters) > 0 {
 			continue
 		}
 		gained, err := c.gainedLines(other)

@@ -158,7 +158,7 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 		if !sameRules(c.settled.sources, c.fleet.Spec.Sources) {
 			r.Doubt = "the same commit changed sources, and none of them finds it"
 		}
-		r.Replaced = c.replacement(name, was.path)
+		r.Replaced, r.FileGone = c.replacement(name, was.path), c.entry(was.path).Content == ""
 		r.Stray, err = c.stray(name, was.path)
 		if r.Doubt == "" && r.Stray == "" && err == nil {
 			r.Doubt, err = c.meantForASource(name)
@@ -475,6 +475,17 @@ func (t *tree) search(removed map[string]*ending) (traces, error) {
 		}
 	}
 	return found, nil
+}
+
+// converted returns a file in the cluster's folder that declares nothing, and differs from its own in the ending.
+func (t *tree) converted(e *ending, left []string) string {
+	base, _, _ := strings.Cut(path.Base(e.Last.Path), ".")
+	for _, name := range left {
+		if name != e.Last.Path && strings.HasPrefix(name, path.Join(path.Dir(e.Last.Path), base)+".") && isDocument(name) && !t.declares(name) {
+			return name
+		}
+	}
+	return ""
 }
 
 // stillIn returns a file that has the cluster's manifest, or that is named for it and is a copy of its file.

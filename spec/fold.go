@@ -79,6 +79,8 @@ type ending struct {
 	Trace *trace `json:",omitempty"`
 	// Stray is where its own file went, if that is no YAML file by its name.
 	Stray string `json:",omitempty"`
+	// FileGone is set if its own file went with it, so that one of that name is a restore.
+	FileGone bool `json:",omitempty"`
 }
 
 type nodeEnding struct {
@@ -405,13 +407,13 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		r := e.Removal
 		r.Added, r.Unsigned = f.Arrivals[r.Commit.Hash].Clusters, f.unsigned(e.Commits)
 		if e.Trace == nil {
-			r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(r))
+			r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(e))
 			if _, exists := f.tree.Entries[e.Stray]; exists {
 				r.StillIn = e.Stray
 			}
 			r.Twins = twins(r.Last, slices.Concat(byOrder[e.Order-1], byOrder[e.Order+1]))
 		} else {
-			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e))
+			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e), f.tree.converted(e, found.left[e.Trace.Folder]))
 			r.FromManifests, r.LeftOver, r.Word = e.Trace.Manifests, found.left[e.Trace.Folder], e.Trace.Word
 			for _, content := range e.Trace.Contents {
 				if copies := found.declaring[content]; copies != nil {
@@ -496,10 +498,10 @@ func meantFor(name string, mistaken []string) string {
 
 // hidingPlace finds a file that may hold a removed cluster although no name can
 // be read in it: its own, or a template that came with the removal.
-func (f *Fold) hidingPlace(r Removal) string {
+func (f *Fold) hidingPlace(r *ending) string {
 	t := f.tree
 	if _, exists := t.Entries[r.Last.Path]; exists {
-		if file := t.files[r.Last.Path]; file == nil || file.Vague {
+		if file := t.files[r.Last.Path]; file == nil || file.Vague || r.FileGone && len(file.Clusters) == 0 {
 			return r.Last.Path
 		}
 	}

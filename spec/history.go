@@ -69,6 +69,8 @@ type History struct {
 	// Unsigned has the tokens, and the DriftPolicy, that are left out of Fleet
 	// because no allowed key signed the commit whose hash it gives.
 	Unsigned map[string]string
+	// Verified is set if signatures were checked.
+	Verified bool
 
 	// Changed and Landings are set in a preview: the YAML and JSON files that it
 	// changes, and where it depends on how the branch lands.

@@ -53,10 +53,13 @@ func protectsInGit(key, value string) bool {
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 
+// bareMark is a comment that says nothing else. One with a value is a label that was taken out.
+var bareMark = regexp.MustCompile(`(?mi)(^|\s)#+[ \t]*unmoor[._ -]keep[ \t\r]*$`)
+
 // strayPolicy is a protection in another tool's file, such as Helm's values.
 var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b`)
 
-// keepMarks counts the marks in a document or a generator's file, outside its comments. A file's name may be one too.
+// keepMarks counts the marks in a document or a generator's file, outside its prose. A file's name may be one too.
 func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	switch {
 	case e.Content == "" || e.Special != "" || isFolder(name):
@@ -67,8 +70,9 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 		return 0, nil
 	}
 	data, err := t.Library.data(name, e)
-	code := comments.ReplaceAll(toUTF8(data), nil)
-	count := len(keepWord.FindAllIndex(code, -1))
+	text := toUTF8(data)
+	code := comments.ReplaceAll(text, nil)
+	count := len(keepWord.FindAllIndex(code, -1)) + len(bareMark.FindAllIndex(text, -1))
 	// unmoor's own documents say which cluster they mean.
 	if !bytes.Contains(code, []byte(APIVersion)) {
 		count += len(strayPolicy.FindAllIndex(code, -1))

@@ -60,6 +60,9 @@ func decodeFleet(root *yaml.Node) (Fleet, *document) {
 	if f.Metadata.Labels["suspend"]+f.Metadata.Annotations["suspend"] != "" {
 		d.fault("metadata", "suspend has no effect here: move it under spec")
 	}
+	if f.Metadata.markedToKeep() {
+		d.fault("metadata", "a keep mark or onRemove has no effect here: put it on each cluster, or set spec.suspend")
+	}
 	s := &f.Spec
 	s.Paths, s.Exclude = d.checkFolders("spec.paths", s.Paths), d.checkGlobs("spec.exclude", s.Exclude)
 	d.checkSources(s)

@@ -80,6 +80,9 @@ func (a *app) start(cmd *cobra.Command) (err error) {
 	if cmd.Flags().Changed("cluster") && a.cluster == "" {
 		return errors.New("--cluster is empty: name a cluster, or leave the flag out for the whole fleet")
 	}
+	if _, set := os.LookupEnv(variableFor("allowed-signers")); a.allowedSigners == "" && (set || cmd.Flags().Changed("allowed-signers")) {
+		return errors.New("--allowed-signers or its variable is empty: name the file of keys, or leave both out to require no signatures")
+	}
 	if a.format, err = reports.ParseFormat(a.output); err != nil {
 		return err
 	}

@@ -58,6 +58,7 @@ func planCluster(p *Planner, d *draft) {
 		holdIfManagedForAnother(p, d, claims)
 		holdIfHubNameDiffers(p, d, claims[owner.OCMSide], claims[owner.CAPISide])
 	}
+	holdIfHubNeedsIt(d, claims[owner.CloudSide])
 	holdIfStillManaged(p, d, claims[owner.CloudSide])
 	planTeardown(p, d, claims)
 	holdIfServersKept(p, d, claims[owner.CloudSide])

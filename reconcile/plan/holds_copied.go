@@ -63,6 +63,34 @@ func holdIfWantedOnHub(p *Planner, d *draft) {
 	}
 }
 
+// holdIfHubNeedsIt holds the machines of a ManagedCluster that is marked or is the hub itself, and that the declaration does not name.
+func holdIfHubNeedsIt(d *draft, cloud *owner.Claims) {
+	if cloud == nil || owner.OCMSide.In(d.spec()) || !hasServers(cloud) {
+		return
+	}
+	hosts := owner.APIHosts(cloud, d.spec())
+	isIts := func(r *inventory.Resource) bool {
+		return r.Name == d.removal.Cluster || strings.HasPrefix(d.spec().OpenStack.ID+".", r.Name+".") ||
+			slices.ContainsFunc(r.Object.Cluster.APIHosts, func(host string) bool { return slices.Contains(hosts, host) })
+	}
+	for _, address := range d.snapshots.Addresses() {
+		hub := d.snapshots[address]
+		if !hub.Listed() {
+			continue
+		}
+		for _, r := range lists.Where(hub.OfKind(inventory.ManagedCluster), isIts) {
+			if r.Object.Cluster.IsHub {
+				d.hold(record.HoldHost, "It seems to be the hub itself, which has it as "+r.Describe()+".", "hub")
+				return
+			}
+			if r.MarkedToKeep() {
+				d.hold(record.HoldProtected, "The hub's "+r.Describe()+" is marked unmoor-keep. Take the mark off, or declare it again to keep it.", "managed")
+				return
+			}
+		}
+	}
+}
+
 // holdIfMachinesMissed holds a cluster whose agent runs although none of its declared machines was ever found.
 func holdIfMachinesMissed(d *draft, claims owner.BySide) {
 	runs := func(r *inventory.Resource) bool { return r.Object.Cluster.Available && r.Phase != inventory.Deleting }

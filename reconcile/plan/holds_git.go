@@ -15,7 +15,7 @@ import (
 // holdForGit raises the holds that the watched branch alone gives cause for.
 func holdForGit(p *Planner, d *draft) {
 	holdIfProtected(d)
-	holdIfUnsigned(d)
+	holdIfUnsigned(p, d)
 	if d.removal.Memory.Rewritten {
 		d.hold(record.HoldRewritten, "The branch's history was rewritten, and no commit accounts for the declaration on record. Declare it again to keep it.")
 	}

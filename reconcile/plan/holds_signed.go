@@ -6,7 +6,13 @@ import (
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
-func holdIfUnsigned(d *draft) {
+func holdIfUnsigned(p *Planner, d *draft) {
+	// A run that was given no keys cannot clear what one with keys has found.
+	for _, earlier := range d.target.Removal.Holds {
+		if earlier.Kind == record.HoldUnsigned && !p.in.History.Verified {
+			d.hold(record.HoldUnsigned, earlier.Reason)
+		}
+	}
 	var commit string
 	switch t := d.target; {
 	case t.git != nil:

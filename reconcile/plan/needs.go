@@ -72,7 +72,7 @@ func (p *Planner) NeedsToFindDrift(address record.Address) []inventory.Kind {
 
 // Compared returns the clusters whose roots the plans of those targets look at, wherever they are: those that came with
 // the removing commits; if a Cluster goes that names no cloud, all in whose projects its machines may be; and if
-// machines go, those whose hub objects may name them or their network.
+// machines go, those whose hub objects may name them or their network, and one on each hub that may have them undeclared.
 func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
 	var added []*owner.Cluster
 	if slices.ContainsFunc(targets, func(t *Target) bool { return owner.CAPISide.In(t.spec()) && !owner.CloudSide.In(t.spec()) }) {
@@ -96,6 +96,11 @@ func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
 	if len(projects) > 0 {
 		added = append(added, lists.Where(p.declared.Clusters, onlyManaged)...)
 	}
+	if slices.ContainsFunc(targets, func(t *Target) bool {
+		return t.Removal.Kind() != record.OfNode && owner.CloudSide.In(t.spec()) && !owner.OCMSide.In(t.spec())
+	}) {
+		added = append(added, onePerHub(p.declared.Clusters)...)
+	}
 	for _, t := range targets {
 		if t.git == nil {
 			continue
@@ -107,6 +112,16 @@ func (p *Planner) Compared(targets []*Target) []*owner.Cluster {
 		}
 	}
 	return added
+}
+
+func onePerHub(clusters []*owner.Cluster) (some []*owner.Cluster) {
+	taken := map[record.Address]bool{}
+	for _, cluster := range clusters {
+		if address, has := owner.OCMSide.Address(cluster.Spec); has && !taken[address] {
+			some, taken[address] = append(some, cluster), true
+		}
+	}
+	return some
 }
 
 // Unread returns the shallow resources whose contents matter, so that a quiet

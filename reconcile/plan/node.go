@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"unicode"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -54,7 +55,7 @@ func planNode(p *Planner, d *draft) {
 		return
 	}
 	holdIfProtected(d)
-	holdIfUnsigned(d)
+	holdIfUnsigned(p, d)
 	if n.server != nil {
 		n.holdIfBelowMinimum()
 		n.holdIfListedElsewhere()
@@ -162,13 +163,18 @@ func (n *nodeRemoval) rememberAddresses(onRecord []record.NodeRecord) {
 	}
 }
 
-// otherSpellings returns the declared nodes that are the server's ID or address, or its name with a domain, other case or other separators.
+// otherSpellings returns the declared nodes that are the server's ID or address, or its name with a domain, other case or
+// other separators. With the same numbers, a typo or a part of the name counts too.
 func (n *nodeRemoval) otherSpellings() []string {
 	plain := strings.NewReplacer("-", "", "_", "").Replace
 	own := plain(strings.ToLower(n.node.Name)) + "."
+	numbers := func(name string) []string {
+		return strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsDigit(r) })
+	}
 	return lists.Where(lists.Map(n.draft.spec().Nodes, func(node spec.Node) string { return node.Name }), func(name string) bool {
 		other := plain(strings.ToLower(name)) + "."
-		return name == n.server.ID || slices.Contains(n.server.IPs(), name) || strings.HasPrefix(other, own) || strings.HasPrefix(own, other)
+		near := slices.Equal(numbers(own), numbers(other)) && (spec.NearlyNamed(own, other) || strings.HasSuffix(own, other) || strings.HasSuffix(other, own))
+		return near || name == n.server.ID || slices.Contains(n.server.IPs(), name) || strings.HasPrefix(other, own) || strings.HasPrefix(own, other)
 	})
 }
 

@@ -337,3 +337,34 @@ func TestAClusterFileThatIsRewrittenInTheSameCommitIsHeld(t *testing.T) {
 		})
 	}
 }
+
+func TestAnErrorThatIsSavedInPlaceOfARemovedFileHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Bystander())
+	w.Remove("prod")
+	w.Commit("Restore", gittest.Files{Path("prod"): "404: Not Found\n"})
+	w.Run("apply").expectHold("prod", record.HoldSlip)
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+}
+
+func TestASourcesFileThatLivesOnNearbyIsHeld(t *testing.T) {
+	const own = "envs/prod/values.yaml"
+	for name, commits := range map[string][]gittest.Files{
+		"as JSON":           {{"envs/prod/values.json": `{"size": 3}`}, {own: gittest.Gone}},
+		"in another's file": {{own: gittest.Gone, "envs/dev/values.yaml": "size: 1\nalso: {name: prod}\n"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.Kops("prod", stage.Layout{Workers: 1})
+			files := Fleet(`{gracePeriod: 0s, sources: [{match: "envs/{name}/values.yaml", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+			files[own], files["envs/dev/values.yaml"] = "size: 3\n", "size: 1\n"
+			w.Commit("Add a source", files)
+			for _, change := range commits {
+				w.Commit("Move", change)
+			}
+			w.Run("apply").expectHold("prod", record.HoldSlip)
+		})
+	}
+}

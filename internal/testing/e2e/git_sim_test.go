@@ -41,6 +41,11 @@ func TestOnlySignedRemovalsAndTokensCount(t *testing.T) {
 	d.configure(settings, token)
 	d.Run("apply").Expect(3, record.Deleted, "unsigned").Expect(3, record.Held, "stranger")
 	d.ExpectRemoved(d.before, "ssh", "pgp", "unsigned")
+
+	d.Env["UNMOOR_ALLOWED_SIGNERS"] = ""
+	d.expectSays(d.Run("apply"), 2, "is empty")
+	delete(d.Env, "UNMOOR_ALLOWED_SIGNERS")
+	d.Run("apply").expectHold("stranger", record.HoldUnsigned)
 }
 
 func TestTheAuthorOfReportsAndLeasesCanBeSet(t *testing.T) {

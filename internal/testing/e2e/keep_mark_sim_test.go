@@ -41,6 +41,7 @@ func TestAKeepMarkInAnotherDocumentOfAClusterWithItsOwnFile(t *testing.T) {
 		"another's patch is marked":  {"clusters/kustomization.yaml", "patches: [{target: {name: test}, patch: unmoor-keep}]\n", false, record.Deleted},
 		"its overlay stays":          {"overlays/prod/keep.yaml", mark, false, record.Held},
 		"another's overlay stays":    {"overlays/test/keep.yaml", mark, false, record.Deleted},
+		"a comment is the mark":      {"kops/cluster.yaml", "name: prod # unmoor-keep\n", true, record.Held},
 		"a comment speaks of it":     {"kops/cluster.yaml", "name: prod # see unmoor-keep\n", true, record.Deleted},
 		"another's manifest has one": {"kops/cluster.yaml", strings.Replace(mark, "prod", "test", 1), true, record.Deleted},
 	} {
@@ -127,5 +128,15 @@ func TestAHoldCountsAtAnyDepthOfASourcesFile(t *testing.T) {
 			w.Commit("Remove", gittest.Files{"k/prod.yaml": gittest.Gone})
 			w.Run("apply").expectHold("prod", record.HoldProtected)
 		})
+	}
+}
+
+func TestAProtectionInTheFleetsMetadataIsAnError(t *testing.T) {
+	w := New(t)
+	for _, key := range []string{"unmoor-keep", "suspend"} {
+		w.Commit("Protect", gittest.Files{"unmoor.yaml": "apiVersion: unmoor.dev/v1\nkind: Fleet\nmetadata: {name: lab, labels: {" + key + ": 'true'}}\n"})
+		if run := w.Run("apply"); run.Code != 2 || !strings.Contains(run.Stdout+run.Stderr, "has no effect here") {
+			t.Errorf("with %s, the exit code is %d: %s", key, run.Code, run.Stderr)
+		}
 	}
 }

@@ -188,3 +188,19 @@ func TestAClusterWhoseServersAreAllKeptIsHeld(t *testing.T) {
 	w.Run("apply").expectHold("prod", record.HoldProtected)
 	w.ExpectState(before)
 }
+
+func TestAManagedClusterThatTheFileLeavesOutStillProtects(t *testing.T) {
+	for label, want := range map[string]record.HoldKind{"local-cluster": record.HoldHost, "unmoor-keep": record.HoldProtected} {
+		t.Run(label, func(t *testing.T) {
+			w := New(t)
+			w.ManagedCluster(hubstage.Cluster{Name: "prod", Labels: map[string]string{label: "true"}})
+			spoke := Declaration(w.Bystander())
+			spoke.Spec.Hub = &spec.Hub{Context: HubContext, ManagedCluster: "spoke"}
+			w.Write(spoke, Declaration(w.Kops("prod", stage.Layout{Workers: 1})))
+
+			w.Remove("prod")
+			w.Run("apply", "--cluster", "prod").expectHold("prod", want)
+			w.Run("apply").expectHold("prod", want)
+		})
+	}
+}

@@ -245,7 +245,7 @@ func TestAManagedClusterThatLeadsToAnUndeclaredSuccessorIsHeld(t *testing.T) {
 
 func TestANodeThatIsStillListedInAnotherSpellingIsHeld(t *testing.T) {
 	t.Parallel()
-	for _, alias := range []string{"prod-worker-2.novalocal", "PROD-WORKER2"} {
+	for _, alias := range []string{"prod-worker-2.novalocal", "PROD-WORKER2", "prod-wroker-2", "worker-2"} {
 		t.Run(alias, func(t *testing.T) {
 			w := New(t)
 			prod := w.Tagged("prod", stage.Layout{Workers: 2})
