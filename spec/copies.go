@@ -157,8 +157,8 @@ func (t *tree) declaresBut(name, cluster string) bool {
 	return false
 }
 
-// generatorEndings are those of the languages from which manifests and values are usually made.
-var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvars", ".hcl", ".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".nix", ".ini", ".toml", ".env"}
+// generatorEndings are those of the languages and tables from which manifests and values are usually made.
+var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvars", ".hcl", ".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".nix", ".ini", ".toml", ".env", ".csv", ".tsv"}
 
 // takenUp says so if the commit gave the cluster's name, or the lines of one of its files, to a file that cannot declare it.
 func (c *change) takenUp(files []string, name, word string) (string, error) {

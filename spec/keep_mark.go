@@ -53,8 +53,8 @@ func protectsInGit(key, value string) bool {
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 
-// bareMark is a comment that says nothing else. One with a value is a label that was taken out.
-var bareMark = regexp.MustCompile(`(?mi)(^|\s)#+[ \t]*unmoor[._ -]keep[ \t\r]*$`)
+// commentMark is a comment that begins with the mark. One that has it further on only speaks of it.
+var commentMark = regexp.MustCompile(`(?mi)(^|\s)#+[ \t]*unmoor[._ -]keep\b`)
 
 // strayPolicy is a protection in another tool's file, such as Helm's values.
 var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b`)
@@ -72,7 +72,7 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	data, err := t.Library.data(name, e)
 	text := toUTF8(data)
 	code := comments.ReplaceAll(text, nil)
-	count := len(keepWord.FindAllIndex(code, -1)) + len(bareMark.FindAllIndex(text, -1))
+	count := len(keepWord.FindAllIndex(code, -1)) + len(commentMark.FindAllIndex(text, -1))
 	// unmoor's own documents say which cluster they mean.
 	if !bytes.Contains(code, []byte(APIVersion)) {
 		count += len(strayPolicy.FindAllIndex(code, -1))

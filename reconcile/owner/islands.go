@@ -3,7 +3,6 @@ package owner
 import (
 	"slices"
 
-	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -33,20 +32,4 @@ func (c *Claims) Islands() [][]*inventory.Resource {
 		}
 	}
 	return islands
-}
-
-// Outsiders returns the servers that only a marker ties to the others: they are on none of the cluster's
-// networks and in none of its security groups, and did not come with a server that is. Those with no port are left out.
-func (c *Claims) Outsiders() []*inventory.Resource {
-	isInside := func(server *inventory.Resource) bool {
-		return slices.ContainsFunc(c.Objects(server, inventory.Uses, inventory.Port), func(port *inventory.Resource) bool {
-			return c.OnOwnNetwork(port) || slices.ContainsFunc(c.Objects(port, inventory.Uses, inventory.SecurityGroup), c.Owns)
-		})
-	}
-	inside := lists.Where(c.Owned(inventory.Server), isInside)
-	return lists.Where(c.Owned(inventory.Server), func(server *inventory.Resource) bool {
-		cameWith := func(other *inventory.Resource) bool { return madeAround(server.Created, other.Created) }
-		plugged := len(c.Objects(server, inventory.Uses, inventory.Port)) > 0
-		return len(inside) > 0 && plugged && !server.MarkedToKeep() && !isInside(server) && !slices.ContainsFunc(inside, cameWith)
-	})
 }

@@ -67,11 +67,14 @@ func planCluster(p *Planner, d *draft) {
 
 // holdIfServersKept holds a cluster that is meant to go on running, and would lose its endpoint or its hub objects.
 func holdIfServersKept(p *Planner, d *draft, cloud *owner.Claims) {
-	if cloud == nil || d.removal.Begun() || len(toChange(d)) == 0 {
+	goes := func(e record.Entry) bool { return e.Outcome != record.OutcomeUnfinished }
+	if cloud == nil || d.removal.Begun() || !slices.ContainsFunc(toChange(d), goes) {
 		return
 	}
-	if servers := cloud.Owned(inventory.Server); len(servers) > 0 && lists.Every(servers, p.policy(d, cloud.Snapshot).Keeps) {
-		d.hold(record.HoldProtected, "Every server of it is to be kept, so it goes on running. Declare it again with onRemove: release to keep it whole. "+
+	policy := p.policy(d, cloud.Snapshot)
+	stays := func(server *inventory.Resource) bool { return server.Phase == inventory.Locked || policy.Keeps(server) }
+	if servers := cloud.Owned(inventory.Server); len(servers) > 0 && lists.Every(servers, stays) {
+		d.hold(record.HoldProtected, "Every server of it is locked or to be kept, so it goes on running. Declare it again with onRemove: release to keep it whole. "+
 			"Approving deletes all that the plan shows.", "servers")
 	}
 }
@@ -108,7 +111,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 		d.removal.Memory.Born, d.removal.Memory.Founded = cloud.Born(), cloud.Founded()
 		rememberPortAddresses(d, cloud)
 		spareKeptAddresses(d, cloud)
-		holdIfBroad(d, cloud, p.declared)
+		holdIfBroad(p, d, cloud)
 		machines = append(machines, planCloud(p, d, cloud, &deletion)...)
 		holdIfKeepMisses(d, cloud, ocm, capi)
 		listRemnants(p, d, cloud)

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -13,15 +14,12 @@ import (
 )
 
 // holdIfBroad holds a removal whose markers may cover more than one cluster.
-func holdIfBroad(d *draft, claims *owner.Claims, declared *owner.Group) {
+func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 	switch d.spec().OpenStack.Provisioner {
 	case spec.Tags, spec.Kubespray:
-		if !holdIfMatchesDeclared(d, claims, declared) {
+		if !holdIfMatchesDeclared(d, claims, p.declared) {
 			holdIfIslands(d, claims)
-			holdIfApart(d, claims.OlderThanItsGroups(), "was there before its security groups")
-			holdIfApart(d, lists.Where(claims.Outsiders(), func(r *inventory.Resource) bool {
-				return !slices.ContainsFunc(d.spec().Nodes, func(n spec.Node) bool { return n.Name == r.Name })
-			}), "is on none of its networks and in none of its security groups")
+			holdIfApart(p, d, claims)
 		}
 	case spec.Kops, spec.OpenShift, spec.Gardener:
 		holdIfIslands(d, claims) // A clone of a node has its marker.
@@ -65,11 +63,43 @@ func holdIfIslands(d *draft, claims *owner.Claims) {
 }
 
 // holdIfApart holds the servers and load balancers that have the cluster's markers, and seem not to have been made with it.
-func holdIfApart(d *draft, apart []*inventory.Resource, why string) {
-	if len(apart) > 0 && !d.removal.Begun() && !d.heldFor(record.HoldBroad) {
-		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s %s. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
-			words.Some(lists.Map(apart, (*inventory.Resource).Describe)), why), lists.Map(apart, func(r *inventory.Resource) string { return r.ID })...)
+func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
+	if d.removal.Begun() || d.heldFor(record.HoldBroad) {
+		return
 	}
+	var reasons, ids []string
+	doubt := func(apart []*inventory.Resource, why string) {
+		if len(apart) > 0 {
+			reasons = append(reasons, words.Some(lists.Map(apart, (*inventory.Resource).Describe))+" "+why)
+			ids = append(ids, lists.Map(apart, func(r *inventory.Resource) string { return r.ID })...)
+		}
+	}
+	doubt(claims.OlderThanItsGroups(), "was there before its security groups")
+	doubt(namedForUnbuilt(p, d, claims), "is named for a declared cluster that matches nothing")
+	isNode := func(r *inventory.Resource) bool {
+		return slices.ContainsFunc(d.spec().Nodes, func(n spec.Node) bool { return n.Name == r.Name })
+	}
+	if oldest := claims.Cohorts(isNode); len(oldest) > 1 {
+		doubt(oldest, "were made at different times, and share none of its networks and security groups")
+	}
+	if len(reasons) > 0 {
+		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
+			strings.Join(reasons, "; ")), lists.SortedSet(ids)...)
+	}
+}
+
+// namedForUnbuilt returns the servers whose names begin with that of a declared cluster which matches nothing,
+// and not with a longer one of their own cluster.
+func namedForUnbuilt(p *Planner, d *draft, claims *owner.Claims) []*inventory.Resource {
+	return lists.Where(claims.Owned(inventory.Server), func(server *inventory.Resource) bool {
+		name := strings.ToLower(server.Name)
+		for end := len(name); end > 0 && name[:end] != d.removal.Cluster; end = strings.LastIndexAny(name[:end], "-_.") {
+			if p.declared.Named(name[:end]) != nil {
+				return !server.MarkedToKeep() && !p.hasLived(name[:end])
+			}
+		}
+		return false
+	})
 }
 
 // holdIfTaggedForOthers holds a removal that would delete what says that it is someone else's.

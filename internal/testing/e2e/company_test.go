@@ -210,7 +210,7 @@ func expectLingering(t *testing.T, run Result, cluster string, server stage.Serv
 
 func TestALockedServerIsReportedAndGoesOnceUnlocked(t *testing.T) {
 	w := New(t)
-	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	prod := w.Kops("prod", stage.Layout{Workers: 2})
 	server := prod.Workers[0]
 	w.Lock(server)
 	w.Declare(prod, w.Bystander())

@@ -42,6 +42,7 @@ func TestAKeepMarkInAnotherDocumentOfAClusterWithItsOwnFile(t *testing.T) {
 		"its overlay stays":          {"overlays/prod/keep.yaml", mark, false, record.Held},
 		"another's overlay stays":    {"overlays/test/keep.yaml", mark, false, record.Deleted},
 		"a comment is the mark":      {"kops/cluster.yaml", "name: prod # unmoor-keep\n", true, record.Held},
+		"the mark gives a reason":    {"kops/cluster.yaml", "# unmoor-keep: billing runs here\nname: prod\n", true, record.Held},
 		"a comment speaks of it":     {"kops/cluster.yaml", "name: prod # see unmoor-keep\n", true, record.Deleted},
 		"another's manifest has one": {"kops/cluster.yaml", strings.Replace(mark, "prod", "test", 1), true, record.Deleted},
 	} {

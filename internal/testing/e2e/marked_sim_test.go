@@ -118,3 +118,66 @@ func TestALaterServerThatSharesOnlyTheTagHoldsTheRemoval(t *testing.T) {
 	w.Run("apply").expectHold("prod", record.HoldBroad)
 	w.ExpectState(before)
 }
+
+func TestASecondClusterWithACopiedTagHoldsTheRemoval(t *testing.T) {
+	for name, c := range map[string]struct {
+		after    time.Duration
+		declared bool
+	}{
+		"it was built later":               {after: 48 * time.Hour},
+		"it came with it, and is declared": {declared: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.SimCloud.SetClockOffset(-time.Hour - c.after)
+			_, lan, _ := office(w)
+			edge := w.Tagged("edge", stage.Layout{Workers: 1, Subnet: lan})
+			w.SimCloud.SetClockOffset(-time.Hour)
+			shop := w.Tagged("shop", stage.Layout{Workers: 1, Subnet: lan}, "cluster=edge")
+			shop.Declared.Tags = []string{"cluster=shop"}
+			w.SimCloud.SetClockOffset(0)
+			if c.declared {
+				w.Declare(shop)
+			}
+			w.Declare(w.Bystander())
+			w.Declare(edge)
+			before := w.State()
+
+			w.Remove("edge")
+			w.Run("apply").expectHold("edge", record.HoldBroad)
+			w.ExpectState(before)
+		})
+	}
+}
+
+func TestALaterPoolWithItsOwnGroupGoesIfItsServersAreNodes(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	_, lan, _ := office(w)
+	edge := w.Tagged("edge", stage.Layout{Workers: 1, Subnet: lan})
+	w.SimCloud.SetClockOffset(-time.Hour)
+	pool := w.Tagged("gpu", stage.Layout{Workers: 1, Subnet: lan}, "cluster=edge")
+	w.SimCloud.SetClockOffset(0)
+	d := Declaration(edge)
+	d.Spec.Nodes = []spec.Node{{Name: edge.Workers[0].Name}, {Name: pool.Workers[0].Name}}
+	w.declareAndRemove(d)
+
+	w.Run("apply").Expect(0, record.Deleted, "edge")
+	w.ExpectGone(edge.Workers[0].Ref, pool.Workers[0].Ref)
+}
+
+func TestAClusterWhoseServersAreAllLockedKeepsItsEndpoint(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{ControlPlane: 1, API: true})
+	w.Lock(prod.ControlPlane[0])
+	w.Declare(prod, w.Bystander())
+	before := w.State()
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldProtected)
+	w.ExpectState(before)
+
+	w.Unlock(prod.ControlPlane[0])
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectRemoved(before, "prod")
+}

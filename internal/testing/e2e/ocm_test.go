@@ -123,7 +123,7 @@ func TestADeadAgentsFinalizersGoOnlyAfterItsMachines(t *testing.T) {
 	spoke := busySpoke(lab.Unique("dead"), hubstage.CleanupOn)
 	spoke.AgentDead = true
 	w.ManagedCluster(spoke)
-	prod := w.Tagged("prod", stage.Layout{Workers: 1})
+	prod := w.Tagged("prod", stage.Layout{Workers: 2})
 	d := Declaration(prod)
 	d.Spec.Hub = hubOnly(spoke.Name).Spec.Hub
 	w.declareAndRemove(d)
