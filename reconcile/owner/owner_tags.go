@@ -27,11 +27,14 @@ func (c *Claims) taggedForAnother(r *inventory.Resource) string {
 	return ""
 }
 
-// AnothersTag returns a tag by which something claimed says that it is someone else's, or "". A list of
-// IDs or a stack is exact, and a claim's volume bears the tags of the tenant that asked for it.
+// AnothersTag returns a tag by which something claimed says that it is someone else's, or "". A list of IDs yields
+// only to a running cluster's marker. A stack is exact, and a claim's volume bears the tags of the tenant that asked for it.
 func (c *Claims) AnothersTag(r *inventory.Resource) string {
+	if slices.Contains(c.declared.IDs, r.ID) {
+		return c.anothersMarker(r)
+	}
 	tag := c.anothersTag(r)
-	if tag == "" || slices.Contains(c.declared.IDs, r.ID) || namesItsClaim(r) ||
+	if tag == "" || namesItsClaim(r) ||
 		slices.ContainsFunc(c.Managers, func(m Manager) bool { return m.Resource == r || slices.Contains(m.Takes, r) }) {
 		return ""
 	}
@@ -43,11 +46,7 @@ func (c *Claims) anothersTag(r *inventory.Resource) string {
 	if c.Prior.underway[r.Ref] {
 		return ""
 	}
-	tags := slices.Clone(r.Tags)
-	for _, key := range slices.Sorted(maps.Keys(r.Metadata)) {
-		tags = append(tags, key+"="+r.Metadata[key])
-	}
-	for _, tag := range tags {
+	for _, tag := range tagsOf(r) {
 		key, value := SplitTag(tag)
 		telling := slices.Contains(ownerKeys, strings.ToLower(key)) || slices.Contains(stageKeys, strings.ToLower(key)) && c.serversDiffer(key, value) ||
 			slices.ContainsFunc(c.declared.Tags, func(declared string) bool {
@@ -62,6 +61,31 @@ func (c *Claims) anothersTag(r *inventory.Resource) string {
 		}
 	}
 	return ""
+}
+
+// anothersMarker returns the marker of a running cluster that r carries, or "".
+func (c *Claims) anothersMarker(r *inventory.Resource) string {
+	for _, tag := range tagsOf(r) {
+		key, other := SplitTag(tag)
+		if (key == kopsClusterKey || key == openShiftKey) && !c.Prior.underway[r.Ref] && c.runsApart(other) {
+			return tag
+		}
+	}
+	return ""
+}
+
+// runsApart reports whether a maker's cluster of some other name has servers that are not this one's.
+func (c *Claims) runsApart(name string) bool {
+	return name != "" && !slices.Contains(c.Names, name) && !lists.Every(c.Snapshot.serversOf(name), c.Owns)
+}
+
+// tagsOf returns the tags and the metadata of r, as key=value.
+func tagsOf(r *inventory.Resource) []string {
+	tags := slices.Clone(r.Tags)
+	for _, key := range slices.Sorted(maps.Keys(r.Metadata)) {
+		tags = append(tags, key+"="+r.Metadata[key])
+	}
+	return tags
 }
 
 // SplitTag parts a tag that is written key=value or, failing that, key:value. Any other has no value.

@@ -1,10 +1,12 @@
 package owner
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/spec"
 )
@@ -26,4 +28,38 @@ func claimTagged(c *Claims, cluster spec.ClusterSpec) {
 	claimContainers(c, c.OfKind(inventory.Container), tags...)
 	c.rootAll(inventory.Network)
 	claimSubnets(c)
+}
+
+// Unnamed returns what has only common tags, such as env=prod, and a name that has nothing of the cluster.
+// It returns nothing if one of the declared tags singles the cluster out.
+func (c *Claims) Unnamed(cluster string) []*inventory.Resource {
+	own := []string{cluster, c.declared.ID}
+	namesIt := func(tag string) bool { return hasAnyWord(particular(tag), own) }
+	singlesOut := func(tag string) bool {
+		key, _ := SplitTag(strings.ToLower(tag))
+		return namesIt(tag) || strings.Contains(key, "cluster")
+	}
+	tags := c.declared.Tags
+	if c.declared.Provisioner != spec.Tags || slices.ContainsFunc(tags, singlesOut) {
+		return nil
+	}
+	names := append(lists.Map(tags, particular), own...)
+	return c.Where(func(claim *Claim) bool {
+		r := claim.Resource
+		return claim.Relation == Own && r.Name != "" && !r.MarkedToKeep() && lists.Every(tags, r.Carries) && !slices.Contains(c.declared.IDs, r.ID) &&
+			!hasAnyWord(r.Name, names) && !slices.ContainsFunc(tagsOf(r), namesIt)
+	})
+}
+
+// particular returns what a tag says, or "" if it names a stage or a team, which many things share.
+func particular(tag string) string {
+	key, value := SplitTag(strings.ToLower(tag))
+	if slices.Contains(stageKeys, key) || key == "team" || key == "owner" {
+		return ""
+	}
+	return cmp.Or(value, key)
+}
+
+func hasAnyWord(text string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return name != "" && words.Has(strings.ToLower(text), strings.ToLower(name)) })
 }

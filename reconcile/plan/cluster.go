@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
@@ -8,6 +9,7 @@ import (
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/order"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // planCluster plans the removal of a whole cluster.
@@ -44,7 +46,7 @@ func planCluster(p *Planner, d *draft) {
 		return
 	}
 	d.neverFound = neverFound(d.removal, claims)
-	d.lookalike = lookalikeServer(p, d, claims[owner.CloudSide])
+	d.lookalike = cmp.Or(lookalikeServer(p, d, claims[owner.CloudSide]), lookalikeOnHub(p, d, claims[owner.OCMSide]))
 	checkRoots(d, roots, own)
 	checkHandedOver(p, d, roots)
 	holdIfShared(d)
@@ -62,7 +64,27 @@ func planCluster(p *Planner, d *draft) {
 	holdIfStillManaged(p, d, claims[owner.CloudSide])
 	planTeardown(p, d, claims)
 	holdIfServersKept(p, d, claims[owner.CloudSide])
+	holdIfNodeReleased(p, d, claims[owner.CloudSide])
 	holdIfRecreated(d)
+}
+
+// holdIfNodeReleased holds a cluster that would take a node which was released from it, and still has its marker.
+func holdIfNodeReleased(p *Planner, d *draft, cloud *owner.Claims) {
+	if cloud == nil || d.removal.Begun() {
+		return
+	}
+	for _, earlier := range p.releasedNodes[d.removal.Cluster] {
+		if slices.ContainsFunc(d.spec().Nodes, func(n spec.Node) bool { return n.Name == earlier.Node.Name }) {
+			continue
+		}
+		for _, server := range cloud.Named(inventory.Server, earlier.Node.Name) {
+			goes := func(e record.Entry) bool { return e.Ref == server.Ref }
+			if server.Created.Before(earlier.Finished) && slices.ContainsFunc(toChange(d), goes) {
+				d.hold(record.HoldProtected, "It would take "+server.Describe()+", a node that was released from it. Mark that unmoor-keep to keep it. "+
+					"Approving deletes all that the plan shows.", "node", server.ID)
+			}
+		}
+	}
 }
 
 // holdIfServersKept holds a cluster that is meant to go on running, and would lose its endpoint or its hub objects.

@@ -84,6 +84,17 @@ func releasedClusters(history *spec.History, ledger *record.Ledger, snapshots ow
 	return released
 }
 
+// releasedNodes returns, for each cluster, the removals of its nodes that ended by onRemove: release.
+func releasedNodes(ledger *record.Ledger) map[string][]record.Removal {
+	nodes := map[string][]record.Removal{}
+	for _, removal := range ledger.Removals {
+		if removal.Node != nil && removal.State == record.Released && removal.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveRelease {
+			nodes[removal.Cluster] = append(nodes[removal.Cluster], removal)
+		}
+	}
+	return nodes
+}
+
 // keptBefore returns the IDs of what the finished teardowns left on purpose.
 func keptBefore(ledger *record.Ledger) map[string]bool {
 	kept := map[string]bool{}

@@ -38,7 +38,7 @@ type draft struct {
 	missedRoots []string
 	// neverFound is set if the cluster has machines declared, and no pass has found anything of them.
 	neverFound bool
-	// lookalike describes a server that may be the cluster's, though the declaration misses it.
+	// lookalike describes a server or a ManagedCluster that may be the cluster's, though the declaration misses it.
 	lookalike string
 	// unreachable names the released clusters that share a root with it, and whose system cannot be reached.
 	unreachable []string

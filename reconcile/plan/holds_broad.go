@@ -79,6 +79,13 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	isNode := func(r *inventory.Resource) bool {
 		return slices.ContainsFunc(d.spec().Nodes, func(n spec.Node) bool { return n.Name == r.Name })
 	}
+	// What other tags than those on record would add is for the hold changed.
+	sameTags := func(seen spec.ClusterSpec) bool {
+		return seen.OpenStack == nil || slices.Equal(seen.OpenStack.Tags, d.spec().OpenStack.Tags)
+	}
+	if lists.Every(d.removal.Memory.Seen, sameTags) {
+		doubt(slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), isNode), "has only common tags, and is not named for it")
+	}
 	if oldest := claims.Cohorts(isNode); len(oldest) > 1 {
 		doubt(oldest, "were made at different times, and share none of its networks and security groups")
 	}

@@ -25,16 +25,40 @@ func holdIfIDDiffers(d *draft, cloud *owner.Claims) {
 	}
 }
 
-// holdIfNameDiffers holds a declaration whose name is that of one undeclared cluster, and whose id that of another.
+// holdIfNameDiffers holds a declaration whose name is that of one undeclared cluster, and whose id or tags those of another.
 func holdIfNameDiffers(p *Planner, d *draft, cloud *owner.Claims) {
 	declared := d.spec().OpenStack
-	if cloud == nil || d.removal.Begun() || !hasServers(cloud) || declared.ID == d.removal.Cluster || declared.Provisioner == spec.Tags {
+	if cloud == nil || d.removal.Begun() || !hasServers(cloud) {
+		return
+	}
+	isOthers := func(r *inventory.Resource) bool { return cloud.On(r) == nil && !p.accountsFor(cloud.Snapshot, r) }
+	if declared.Provisioner == spec.Tags {
+		holdIfTagDiffers(d, cloud, isOthers)
 		return
 	}
 	named := spec.ClusterSpec{OpenStack: &spec.OpenStack{Provisioner: declared.Provisioner, ID: d.removal.Cluster}}
-	for _, root := range owner.InCloud(cloud.Snapshot, named, owner.Prior{}).Roots() {
-		if cloud.On(root) == nil && !p.accountsFor(cloud.Snapshot, root) {
-			d.hold(record.HoldRoot, fmt.Sprintf("Its id is %s, and another cluster in that project has its name. Declare it again with the right id. Approving deletes %[1]s.", declared.ID), "name")
+	if declared.ID != d.removal.Cluster && slices.ContainsFunc(owner.InCloud(cloud.Snapshot, named, owner.Prior{}).Roots(), isOthers) {
+		d.hold(record.HoldRoot, fmt.Sprintf("Its id is %s, and another cluster in that project has its name. Declare it again with the right id. Approving deletes %[1]s.", declared.ID), "name")
+	}
+}
+
+// holdIfTagDiffers holds a declaration whose tags name another, while servers that it misses have its own name under one of their keys.
+func holdIfTagDiffers(d *draft, cloud *owner.Claims, isOthers func(*inventory.Resource) bool) {
+	tags := d.spec().OpenStack.Tags
+	var meant []string
+	for _, tag := range tags {
+		_, value := owner.SplitTag(tag)
+		if value == d.removal.Cluster || tag == d.removal.Cluster {
+			return
+		}
+		if value == "" {
+			value = tag
+		}
+		meant = append(meant, strings.TrimSuffix(tag, value)+d.removal.Cluster)
+	}
+	for i, tag := range meant {
+		if slices.ContainsFunc(inventory.Only(cloud.Marked(tag), inventory.Server), isOthers) {
+			d.hold(record.HoldRoot, fmt.Sprintf("Its tags say %s, and other servers in that project carry %s. Declare it again with the right tags. Approving deletes what carries %[1]s.", tags[i], tag), "name")
 			return
 		}
 	}

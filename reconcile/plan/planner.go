@@ -37,7 +37,9 @@ type Planner struct {
 	// succeeded has all removals that have a successor, by its name.
 	succeeded  map[string][]spec.Removal
 	keptBefore map[string]bool
-	drift      *drift.Finder
+	// releasedNodes is by cluster.
+	releasedNodes map[string][]record.Removal
+	drift         *drift.Finder
 	// named has what each target's objects of Cluster API name, by its ID. Later listings may not have them.
 	named map[string][]string
 
@@ -92,7 +94,7 @@ func New(in Input) *Planner {
 	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, in.Snapshots, p.declared))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
 	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
-	p.keptBefore = keptBefore(in.Ledger)
+	p.keptBefore, p.releasedNodes = keptBefore(in.Ledger), releasedNodes(in.Ledger)
 	p.drift = drift.NewFinder(in.History, in.Ledger, in.Snapshots, p.declared, owner.Groups{p.released, p.removed, p.dropped}, findingsOf(in.Targets))
 	return p
 }

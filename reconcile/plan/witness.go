@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -145,44 +144,6 @@ func missedServers(p *Planner, d *draft, cloud *owner.Claims) (missed []string) 
 // accountsFor reports whether a cluster that Git has, or had, claims r.
 func (p *Planner) accountsFor(s *owner.Snapshot, r *inventory.Resource) bool {
 	return slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return len(g.On(s).Of(r)) > 0 })
-}
-
-// lookalikeServer describes a server that nobody claims, and that nearly has the cluster's tags or, where
-// none of its servers was found, bears its name. It returns "" if there is none.
-func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
-	if cloud == nil || d.removal.Kind() != record.OfCluster {
-		return ""
-	}
-	declared := d.spec().OpenStack
-	// A root that its maker marked was the cluster itself. Only a list or tags can go stale.
-	mayBeMissed := declared.Provisioner == spec.IDs || declared.Provisioner == spec.Tags || len(d.removal.Placement.Roots) == 0 || d.neverFound
-	byName := mayBeMissed && !hasServers(cloud) && !hasKind(d.removal.Resources, inventory.Server)
-	bears := func(text string) bool { return words.Has(strings.ToLower(text), strings.ToLower(d.removal.Cluster)) }
-	for _, server := range cloud.OfKind(inventory.Server) {
-		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
-		if (named || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
-			return server.Describe()
-		}
-	}
-	return ""
-}
-
-// nearlyTagged reports whether a server has all the tags in any case, or one that names the cluster and nothing against the others.
-func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(tag string) bool) bool {
-	var has []string
-	for _, tag := range tags {
-		wantKey, want := owner.SplitTag(tag)
-		for key, value := range server.Metadata {
-			switch {
-			case !strings.EqualFold(key, wantKey):
-			case strings.EqualFold(value, want):
-				has = append(has, tag)
-			default:
-				return false
-			}
-		}
-	}
-	return len(has) > 0 && (len(has) >= len(tags) || slices.ContainsFunc(has, namesCluster))
 }
 
 // holdIfUnseen holds a removal that no pass saw declared, if it would take something that was there before the last pass.
