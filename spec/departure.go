@@ -158,6 +158,9 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 		if !sameRules(c.settled.sources, c.fleet.Spec.Sources) {
 			r.Doubt = "the same commit changed sources, and none of them finds it"
 		}
+		if !c.selection.reads(was.path, Entry{}) {
+			r.Doubt = "a change of paths or exclude left " + was.path + " out"
+		}
 		r.Replaced, r.FileGone = c.replacement(name, was.path), c.entry(was.path).Content == ""
 		r.Stray, err = c.stray(name, was.path)
 		if r.Doubt == "" && r.Stray == "" && err == nil {

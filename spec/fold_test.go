@@ -213,8 +213,8 @@ func TestWhatLooksLikeASlipIsMarked(t *testing.T) {
 		"none, and an edit":  {commits{edit{fileA: gone, "cluster/a": declares("a") + "# moved"}}, "b, -a@2 stillIn=cluster/a"},
 		"none, then deleted": {commits{edit{fileA: gone, "europe": declares("a")}, edit{"europe": gone}}, "b, -a@2"},
 		"into a template":    {commits{edit{fileA: gone, "clusters/t.yaml": "{{ range .all }}\nx: y\n"}}, "b, -a@2 stillIn=clusters/t.yaml"},
-		"paths changed":      {commits{setting("paths: [other]")}, "-a@2 stillIn=" + fileA + " emptied, -b@2 stillIn=" + fileB + " emptied"},
-		"exclude changed":    {commits{setting("exclude: [a.*]")}, "b, -a@2 stillIn=" + fileA},
+		"paths changed":      {commits{setting("paths: [other]")}, "-a@2 doubt emptied, -b@2 doubt emptied"},
+		"exclude changed":    {commits{setting("exclude: [a.*]")}, "b, -a@2 doubt"},
 		"paths widened":      {commits{edit{"more/c.yaml": declares("c")}, setting("paths: [.]")}, "a, b, c"},
 		"others' files are no slip": {commits{edit{
 			"clusters/capi.yaml": "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nmetadata: {name: a}\nspec: {}\n",

@@ -99,11 +99,11 @@ func (c *Claims) Born() time.Time {
 	return slices.MinFunc(groups, func(a, b *inventory.Resource) int { return a.Created.Compare(b.Created) }).Created
 }
 
-// OlderThanItsGroups returns the marked servers and load balancers that were made long before each of the cluster's own security groups.
+// OlderThanItsGroups returns the marked servers, load balancers and networks that were made long before each of the cluster's own security groups.
 func (c *Claims) OlderThanItsGroups() []*inventory.Resource {
 	provisioned := func(r *inventory.Resource) bool { return c.On(r).Provisioned }
 	groups := lists.Where(c.Owned(inventory.SecurityGroup), provisioned)
-	return lists.Where(c.Owned(inventory.Server, inventory.LoadBalancer), func(r *inventory.Resource) bool {
+	return lists.Where(c.Owned(inventory.Server, inventory.LoadBalancer, inventory.Network), func(r *inventory.Resource) bool {
 		return len(groups) > 0 && provisioned(r) && !r.MarkedToKeep() && lists.Every(groups, func(group *inventory.Resource) bool { return c.predates(r, group.Created) })
 	})
 }

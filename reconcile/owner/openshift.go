@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,10 @@ import (
 )
 
 const openShiftKey = "openshiftClusterID"
+
+// openShiftDisk is what follows the infraID in the name of a machine's disk. A machine's name ends in a number,
+// or in five characters that Kubernetes draws.
+var openShiftDisk = regexp.MustCompile(`^-(bootstrap|master(-[a-z0-9]{5})?-\d{1,2}|worker-\d{1,3}|worker(-.+)?-[bcdfghjklmnpqrstvwxz24-9]{5})(-root|-etcd)?$`)
 
 func init() {
 	makers[spec.OpenShift] = maker{
@@ -28,7 +33,8 @@ func claimOpenShift(c *Claims, cluster spec.ClusterSpec) {
 	c.Names = []string{infraID}
 	c.ownMarked(openShiftKey+"="+infraID, slices.Concat(markableKinds, []inventory.Kind{inventory.Image})...)
 	c.doubtVolumes(func(volume *inventory.Resource) bool {
-		return slices.ContainsFunc([]string{"-master-", "-worker-", "-bootstrap"}, func(role string) bool { return strings.HasPrefix(volume.Name, infraID+role) })
+		rest, prefixed := strings.CutPrefix(volume.Name, infraID)
+		return prefixed && openShiftDisk.MatchString(rest)
 	})
 	for _, image := range c.Owned(inventory.Image) {
 		// Any other, such as the snapshot of a server, is data.

@@ -62,7 +62,7 @@ func holdIfIslands(d *draft, claims *owner.Claims) {
 		len(islands), words.Some(examples)), lists.SortedSet(networks)...)
 }
 
-// holdIfApart holds the servers and load balancers that have the cluster's markers, and seem not to have been made with it.
+// holdIfApart holds what has the cluster's markers, and seems not to have been made with it.
 func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	if d.removal.Begun() || d.heldFor(record.HoldBroad) {
 		return

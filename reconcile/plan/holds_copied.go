@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -25,36 +27,43 @@ func holdIfIDDiffers(d *draft, cloud *owner.Claims) {
 	}
 }
 
-// holdIfNameDiffers holds a declaration whose name is that of one undeclared cluster, and whose id or tags those of another.
+// knownAs returns the names by which people know the cluster: its own, and that of a file of its own.
+func knownAs(d *draft) []string {
+	names := []string{d.removal.Cluster}
+	if last := d.removal.Declaration; last.Source == "" && last.Path != "" {
+		names = append(names, strings.TrimSuffix(path.Base(last.Path), path.Ext(last.Path)))
+	}
+	return slices.Compact(names)
+}
+
+// holdIfNameDiffers holds a declaration whose name or file's name is that of one undeclared cluster, and whose id or tags those of another.
 func holdIfNameDiffers(p *Planner, d *draft, cloud *owner.Claims) {
 	declared := d.spec().OpenStack
 	if cloud == nil || d.removal.Begun() || !hasServers(cloud) {
 		return
 	}
 	isOthers := func(r *inventory.Resource) bool { return cloud.On(r) == nil && !p.accountsFor(cloud.Snapshot, r) }
-	if declared.Provisioner == spec.Tags {
-		holdIfTagDiffers(d, cloud, isOthers)
-		return
-	}
-	named := spec.ClusterSpec{OpenStack: &spec.OpenStack{Provisioner: declared.Provisioner, ID: d.removal.Cluster}}
-	if declared.ID != d.removal.Cluster && slices.ContainsFunc(owner.InCloud(cloud.Snapshot, named, owner.Prior{}).Roots(), isOthers) {
-		d.hold(record.HoldRoot, fmt.Sprintf("Its id is %s, and another cluster in that project has its name. Declare it again with the right id. Approving deletes %[1]s.", declared.ID), "name")
+	for _, name := range knownAs(d) {
+		named := spec.ClusterSpec{OpenStack: &spec.OpenStack{Provisioner: declared.Provisioner, ID: name}}
+		switch {
+		case d.heldFor(record.HoldRoot):
+		case declared.Provisioner == spec.Tags:
+			holdIfTagDiffers(d, cloud, name, isOthers)
+		case declared.ID != name && slices.ContainsFunc(owner.InCloud(cloud.Snapshot, named, owner.Prior{}).Roots(), isOthers):
+			d.hold(record.HoldRoot, fmt.Sprintf("Its id is %s, and another cluster in that project is called %s, as it or its file is. Declare it again with the right id. Approving deletes %[1]s.", declared.ID, name), "name")
+		}
 	}
 }
 
-// holdIfTagDiffers holds a declaration whose tags name another, while servers that it misses have its own name under one of their keys.
-func holdIfTagDiffers(d *draft, cloud *owner.Claims, isOthers func(*inventory.Resource) bool) {
+// holdIfTagDiffers holds a declaration whose tags lack a name, while servers that it misses have that name under one of their keys.
+func holdIfTagDiffers(d *draft, cloud *owner.Claims, name string, isOthers func(*inventory.Resource) bool) {
 	tags := d.spec().OpenStack.Tags
-	var meant []string
-	for _, tag := range tags {
+	meant := lists.Map(tags, func(tag string) string {
 		_, value := owner.SplitTag(tag)
-		if value == d.removal.Cluster || tag == d.removal.Cluster {
-			return
-		}
-		if value == "" {
-			value = tag
-		}
-		meant = append(meant, strings.TrimSuffix(tag, value)+d.removal.Cluster)
+		return strings.TrimSuffix(tag, cmp.Or(value, tag)) + name
+	})
+	if slices.ContainsFunc(meant, func(tag string) bool { return slices.Contains(tags, tag) }) {
+		return
 	}
 	for i, tag := range meant {
 		if slices.ContainsFunc(inventory.Only(cloud.Marked(tag), inventory.Server), isOthers) {
@@ -64,17 +73,23 @@ func holdIfTagDiffers(d *draft, cloud *owner.Claims, isOthers func(*inventory.Re
 	}
 }
 
-// holdIfHubNameDiffers is holdIfNameDiffers for the object that stands for a cluster on a hub.
+// holdIfHubNameDiffers is holdIfNameDiffers for the object that stands for a cluster on a hub, where dev.example may be called dev.
 func holdIfHubNameDiffers(p *Planner, d *draft, onHubs ...*owner.Claims) {
 	for _, hub := range onHubs {
 		if hub == nil || d.removal.Begun() || d.heldFor(record.HoldRoot) {
 			continue
 		}
 		for _, root := range hub.Roots() {
-			if slices.ContainsFunc(hub.Named(root.Kind, d.removal.Cluster), func(other *inventory.Resource) bool {
+			var namesakes []*inventory.Resource
+			for _, name := range knownAs(d) {
+				if label, _, _ := strings.Cut(name, "."); name != root.Name {
+					namesakes = slices.Concat(namesakes, hub.Named(root.Kind, name), hub.Named(root.Kind, label))
+				}
+			}
+			if slices.ContainsFunc(namesakes, func(other *inventory.Resource) bool {
 				return other != root && other.Object.Namespace == root.Object.Namespace && !p.accountsFor(hub.Snapshot, other)
 			}) {
-				d.hold(record.HoldRoot, fmt.Sprintf("It names %s, and another of that kind has its own name. Declare it again with the right one. Approving deletes the one that it names.", root.Describe()), "name", root.ID)
+				d.hold(record.HoldRoot, fmt.Sprintf("It names %s, and another of that kind has its own name, or its file's. Declare it again with the right one. Approving deletes the one that it names.", root.Describe()), "name", root.ID)
 			}
 		}
 	}

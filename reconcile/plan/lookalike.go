@@ -18,7 +18,7 @@ import (
 // nodeRole is what follows a cluster's name in those of its servers.
 var nodeRole = regexp.MustCompile(`^[-_.](worker|node|master|control|cp)`)
 
-// lookalikeServer describes a server that nobody claims, and that nearly has the cluster's tags, is named as one of its nodes or, where
+// lookalikeServer describes a server that nobody claims, and that nearly has the cluster's tags or one of its ids, is named as one of its nodes or, where
 // none of its servers was found, bears its name. It returns "" if there is none.
 func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	if cloud == nil || d.removal.Kind() != record.OfCluster {
@@ -34,7 +34,8 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
 		role, prefixed := strings.CutPrefix(strings.ToLower(server.Name), d.removal.Cluster)
 		asNode := mayBeStale && prefixed && nodeRole.MatchString(role)
-		if (named || asNode || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
+		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || len(id) >= 8 && strings.HasPrefix(server.ID, id) })
+		if (named || asNode || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
 			return server.Describe()
 		}
 	}

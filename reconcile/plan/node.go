@@ -165,13 +165,22 @@ func (n *nodeRemoval) rememberAddresses(onRecord []record.NodeRecord) {
 
 // otherSpellings returns the declared nodes that are the server's ID or address, or its name with a domain, other case or
 // other separators. With the same numbers, a typo or a part of the name counts too.
+// In another cluster of the project, only case and separators do.
 func (n *nodeRemoval) otherSpellings() []string {
 	plain := strings.NewReplacer("-", "", "_", "").Replace
 	own := plain(strings.ToLower(n.node.Name)) + "."
 	numbers := func(name string) []string {
 		return strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsDigit(r) })
 	}
-	return lists.Where(lists.Map(n.draft.spec().Nodes, func(node spec.Node) string { return node.Name }), func(name string) bool {
+	names := lists.Map(n.draft.spec().Nodes, func(node spec.Node) string { return node.Name })
+	for _, at := range n.declared.In(n.cluster.Snapshot.Identity) {
+		for _, node := range at.Cluster.Spec.Nodes {
+			if at.Cluster.Name != n.draft.removal.Cluster && node.Name != n.node.Name && plain(strings.ToLower(node.Name))+"." == own {
+				names = append(names, node.Name)
+			}
+		}
+	}
+	return lists.Where(names, func(name string) bool {
 		other := plain(strings.ToLower(name)) + "."
 		near := slices.Equal(numbers(own), numbers(other)) && (spec.NearlyNamed(own, other) || strings.HasSuffix(own, other) || strings.HasSuffix(other, own))
 		return near || name == n.server.ID || slices.Contains(n.server.IPs(), name) || strings.HasPrefix(other, own) || strings.HasPrefix(own, other)

@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -24,6 +26,12 @@ func TestADeclarationThatReachesAnothersIsHeld(t *testing.T) {
 			prod.Declared.Tags = w.Tagged("edge", stage.Layout{Workers: 1}).Declared.Tags
 			return prod
 		}, record.HoldRoot},
+		"a network from long before it": {func(w *World, team stage.Builder, _ stage.Layout) *stage.Cluster {
+			w.SimCloud.SetClockOffset(-48 * time.Hour)
+			team.Network(stage.TagLabel("backbone", "cluster=prod"))
+			w.SimCloud.SetClockOffset(0)
+			return w.Tagged("prod", stage.Layout{Workers: 1})
+		}, record.HoldBroad},
 		"a neighbour's server under ids": {func(w *World, _ stage.Builder, shared stage.Layout) *stage.Cluster {
 			prod := w.Kops("prod", shared)
 			prod.Declared.IDs = []string{w.Kops("edge", shared).Workers[0].ID}
@@ -91,6 +99,9 @@ func TestAClusterThatItsDeclarationHalfMissesIsNotCalledDeleted(t *testing.T) {
 		"a worker has no tag": func(w *World, _ *spec.Cluster, lan stage.Subnet) {
 			w.As("late").Server(stage.ServerSpec{Label: stage.Named("prod-worker-9"), Subnet: lan})
 		},
+		"an ID is cut short": func(w *World, d *spec.Cluster, lan stage.Subnet) {
+			d.Spec.OpenStack.IDs = []string{w.As("late").Server(stage.ServerSpec{Label: stage.Named("gateway"), Subnet: lan}).ID[:35]}
+		},
 		"its ManagedCluster is mistyped": func(w *World, d *spec.Cluster, _ stage.Subnet) {
 			w.ManagedCluster(hubstage.Cluster{Name: "prod"})
 			d.Spec.Hub = hubOnly("prdo").Spec.Hub
@@ -108,4 +119,81 @@ func TestAClusterThatItsDeclarationHalfMissesIsNotCalledDeleted(t *testing.T) {
 			w.ExpectGone(prod.Workers[0].Ref)
 		})
 	}
+}
+
+func TestAFileThatIsNamedForAnotherLiveClusterIsHeld(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod.example", stage.Layout{Workers: 1})
+	w.Kops("dev.example", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	w.Commit("Declare dev", gittest.Files{Path("dev.example"): string(spec.Marshal(Declaration(prod)))})
+	before := w.State()
+
+	w.Remove("dev.example")
+	w.Run("apply").expectHold("prod.example", record.HoldRoot)
+	w.ExpectState(before)
+}
+
+func TestACopiedManagedClusterIsHeldWhereTheHubHasTheFirstLabelOfTheName(t *testing.T) {
+	w := New(t)
+	w.ManagedCluster(hubstage.Cluster{Name: "prod"})
+	w.ManagedCluster(hubstage.Cluster{Name: "dev"})
+	d := Declaration(w.Kops("dev.example", stage.Layout{Workers: 1}))
+	d.Spec.Hub = hubOnly("prod").Spec.Hub
+	w.declareAndRemove(d)
+	before := w.OnHub("prod")
+
+	w.Run("apply").expectHold("dev.example", record.HoldRoot)
+	w.expectOnHub("prod", before...)
+}
+
+func TestDeletingAFileThatTheFleetNoLongerReadsLiftsNoHold(t *testing.T) {
+	for name, fleet := range map[string]string{
+		"paths":   "{gracePeriod: 0s}",
+		"exclude": "{gracePeriod: 0s, paths: [clusters, team], exclude: [prod.yaml]}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.Declare(w.Bystander())
+			files := Fleet("{gracePeriod: 0s, paths: [clusters, team]}")
+			files["team/prod.yaml"] = string(spec.Marshal(Declaration(w.Kops("prod", stage.Layout{Workers: 1}))))
+			w.Commit("Declare", files)
+			before := w.State()
+
+			w.Commit("Stop watching it", Fleet(fleet))
+			w.Commit("Tidy", gittest.Files{"team/prod.yaml": gittest.Gone})
+			w.Run("apply").expectHold("prod", record.HoldSlip)
+			w.ExpectState(before)
+		})
+	}
+}
+
+func TestANodeThatMovesToAnotherClusterWithATypoIsHeld(t *testing.T) {
+	w := New(t)
+	edge, core := Declaration(w.Tagged("edge", stage.Layout{Workers: 2})), Declaration(w.Tagged("core", stage.Layout{Workers: 1}))
+	edge.Spec.Nodes = []spec.Node{{Name: "edge-worker-1"}, {Name: "edge-worker-2"}}
+	w.Write(edge, core)
+	w.Run("apply")
+	before := w.State()
+
+	edge.Spec.Nodes, core.Spec.Nodes = edge.Spec.Nodes[:1], []spec.Node{{Name: "edge-worker2"}}
+	w.Write(edge, core)
+	w.Run("apply").expectHold("edge", record.HoldSibling)
+	w.ExpectState(before)
+}
+
+func TestACopyOfAnOpenShiftDiskIsData(t *testing.T) {
+	w := New(t)
+	prod := w.OpenShift("prod", stage.Layout{Workers: 1})
+	id := prod.Declared.ID
+	volume := func(name string) inventory.Ref {
+		return w.As("admin").Volume(stage.Label{Name: id + name, Metadata: map[string]string{"openshiftClusterID": id}})
+	}
+	copies := []inventory.Ref{volume("-master-0-before-upgrade"), volume("-worker-0-clone"), volume("-master-1-20270104")}
+	disks := []inventory.Ref{volume("-master-2-root"), volume("-worker-0-x7k2p"), volume("-bootstrap")}
+	w.declareAndRemove(Declaration(prod))
+
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectLeft(copies...)
+	w.ExpectGone(disks...)
 }
