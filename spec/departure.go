@@ -210,8 +210,8 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 		return err
 	}
 	r.Doubt, err = c.takenUp(files, name, was.word)
-	if r.Doubt == "" && err == nil && was.manifests && tr.Folder != "" {
-		r.Doubt, err = c.rebased(tr.Folder)
+	if r.Doubt == "" && err == nil && was.manifests {
+		r.Doubt, err = c.rebased(was.path, tr.Folder)
 	}
 	for _, file := range files {
 		if r.Doubt == "" && err == nil {

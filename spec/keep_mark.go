@@ -80,10 +80,10 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	return count, err
 }
 
-// lostKeepMarks returns the documents from which the change took a keep mark, among those that a source reads and those that went.
+// lostKeepMarks returns the documents from which the change took a keep mark, among those that declare, that a source reads, or that went.
 func (c *change) lostKeepMarks() (names []string, _ error) {
 	for name := range c.settled.entries {
-		if !c.finder.reads(name) && c.entry(name).Content != "" {
+		if !c.finder.reads(name) && !c.declares(name) && c.entry(name).Content != "" {
 			continue
 		}
 		before, err := c.keepMarks(name, c.former(name))

@@ -48,22 +48,37 @@ func (k kustomization) marksAll() bool {
 	return marked
 }
 
-// rebased says so if a folder's kustomization has gained a resource, which may be a base that has the cluster now.
-func (c *change) rebased(folder string) (string, error) {
-	for _, base := range kustomizationNames {
-		name := folder + base
+// rebased says so if a kustomization above a file has gained a resource that may have the cluster now: any in the
+// cluster's own folder, and elsewhere one that is not in the repository, as when git add was forgotten.
+func (c *change) rebased(file, ownFolder string) (string, error) {
+	for _, name := range kustomizationsAbove(file) {
+		if c.entry(name) == c.former(name) {
+			continue
+		}
 		before, errBefore := c.kustomization(name, c.former(name))
 		now, errNow := c.kustomization(name, c.entry(name))
 		if err := errors.Join(errBefore, errNow); err != nil {
 			return "", err
 		}
 		for _, resource := range now.Resources {
-			if !slices.Contains(before.Resources, resource) {
+			target := path.Join(path.Dir(name), resource)
+			missing := c.entry(target).Content == "" && c.entry(target+"/").Content == ""
+			if !slices.Contains(before.Resources, resource) && (missing || path.Dir(name)+"/" == ownFolder) {
 				return "the same commit made " + name + " build from " + quote(resource), nil
 			}
 		}
 	}
 	return "", nil
+}
+
+// kustomizationsAbove returns the paths at which a kustomization may stand in the folders of a file.
+func kustomizationsAbove(file string) (names []string) {
+	for _, folder := range append(slices.Collect(foldersOf(file)), "") {
+		for _, base := range kustomizationNames {
+			names = append(names, folder+base)
+		}
+	}
+	return names
 }
 
 const fluxGroup, argoGroup = "kustomize.toolkit.fluxcd.io", "argoproj.io"

@@ -99,12 +99,18 @@ func (c *Claims) Born() time.Time {
 	return slices.MinFunc(groups, func(a, b *inventory.Resource) int { return a.Created.Compare(b.Created) }).Created
 }
 
-// OlderThanItsGroups returns the marked servers, load balancers and networks that were made long before each of the cluster's own security groups.
+// OlderThanItsGroups returns the marked things that were made long before each of the cluster's own security groups. A group
+// counts if it was made long before the other groups and the servers.
 func (c *Claims) OlderThanItsGroups() []*inventory.Resource {
 	provisioned := func(r *inventory.Resource) bool { return c.On(r).Provisioned }
 	groups := lists.Where(c.Owned(inventory.SecurityGroup), provisioned)
-	return lists.Where(c.Owned(inventory.Server, inventory.LoadBalancer, inventory.Network), func(r *inventory.Resource) bool {
-		return len(groups) > 0 && provisioned(r) && !r.MarkedToKeep() && lists.Every(groups, func(group *inventory.Resource) bool { return c.predates(r, group.Created) })
+	kinds := []inventory.Kind{inventory.Server, inventory.LoadBalancer, inventory.Network, inventory.Subnet, inventory.Router, inventory.Port, inventory.SecurityGroup}
+	return lists.Where(c.Owned(kinds...), func(r *inventory.Resource) bool {
+		later := lists.Where(groups, func(group *inventory.Resource) bool { return group != r })
+		if r.Kind == inventory.SecurityGroup && len(later) > 0 {
+			later = append(later, c.Owned(inventory.Server)...)
+		}
+		return len(later) > 0 && provisioned(r) && !r.MarkedToKeep() && lists.Every(later, func(other *inventory.Resource) bool { return c.predates(r, other.Created) })
 	})
 }
 

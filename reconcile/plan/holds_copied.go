@@ -194,7 +194,8 @@ func onlyManaged(c *owner.Cluster) bool {
 	return !owner.CloudSide.In(c.Spec) && !owner.CAPISide.In(c.Spec)
 }
 
-// holdIfKeepMisses holds a removal while an entry of its keep list names nothing. The claims on a hub may be nil.
+// holdIfKeepMisses holds a removal while an entry of its keep list names nothing, or only another's
+// while it is part of the name of data that goes. The claims on a hub may be nil.
 func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 	if d.removal.Begun() || len(d.spec().OpenStack.Keep) == 0 || len(toChange(d)) == 0 {
 		return
@@ -205,9 +206,16 @@ func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 			all = append(all, side.All()...)
 		}
 	}
-	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool { return decide.NamesNothing(entry, all) })
+	claimed, going := cloud.Where(func(*owner.Claim) bool { return true }), toChange(d)
+	data := cloud.Where(func(claim *owner.Claim) bool {
+		return claim.Relation == owner.Data && slices.ContainsFunc(going, func(e record.Entry) bool { return e.Ref == claim.Ref })
+	})
+	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
+		hinted := slices.ContainsFunc(data, func(r *inventory.Resource) bool { return decide.Hints(entry, r) })
+		return decide.NamesNothing(entry, all) || hinted && decide.NamesNothing(entry, claimed)
+	})
 	if len(missing) > 0 {
-		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
+		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing of it, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
 			words.Some(missing)), missing...)
 	}
 }

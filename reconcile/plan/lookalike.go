@@ -34,7 +34,7 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
 		role, prefixed := strings.CutPrefix(strings.ToLower(server.Name), d.removal.Cluster)
 		asNode := mayBeStale && prefixed && nodeRole.MatchString(role)
-		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || len(id) >= 8 && strings.HasPrefix(server.ID, id) })
+		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || words.NearlyID(id, server.ID) })
 		if (named || asNode || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
 			return server.Describe()
 		}

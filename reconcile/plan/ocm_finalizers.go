@@ -34,8 +34,9 @@ func (t *detach) holdIfUnfinished(machines machineState) {
 	d.removal.Memory.Agent = t.judgeAgent(machines)
 	t.forced = d.approved(d.token(record.HoldHook))
 	t.machinesFirst = t.forced || d.removal.Memory.Agent == record.AgentDead
-	if t.machinesFirst && !t.forced && machines == machinesUndeclared && len(t.awaitingAgent()) > 0 {
-		d.hold(record.HoldAgent, "Its agent is dead, and with no machines declared nothing proves that the cluster has gone. Approving removes the agent's finalizers, and leaves whatever runs there.")
+	unproven := machines == machinesUndeclared || d.neverFound && d.lookalike != ""
+	if t.machinesFirst && !t.forced && unproven && len(t.awaitingAgent()) > 0 {
+		d.hold(record.HoldAgent, "Its agent is dead, and with no machines declared or matched nothing proves that the cluster has gone. Approving removes the agent's finalizers, and leaves whatever runs there.")
 	}
 	stuck := t.stuckObjects()
 	reason := fmt.Sprintf("The hub has not finished with %s. Approving deletes the machines, then removes Open Cluster Management's own finalizers.", words.Some(stuck))

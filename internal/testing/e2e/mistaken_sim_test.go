@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -32,6 +33,19 @@ func TestADeclarationThatReachesAnothersIsHeld(t *testing.T) {
 			w.SimCloud.SetClockOffset(0)
 			return w.Tagged("prod", stage.Layout{Workers: 1})
 		}, record.HoldBroad},
+		"a group from long before it": {func(w *World, team stage.Builder, _ stage.Layout) *stage.Cluster {
+			w.SimCloud.SetClockOffset(-48 * time.Hour)
+			team.SecurityGroup(stage.TagLabel("ssh", "cluster=prod"))
+			w.SimCloud.SetClockOffset(0)
+			return w.Tagged("prod", stage.Layout{Workers: 1})
+		}, record.HoldBroad},
+		"a keep entry that only a stranger answers to": {func(w *World, team stage.Builder, _ stage.Layout) *stage.Cluster {
+			prod := w.Kops("prod", stage.Layout{Workers: 1})
+			prod.Claim("data-postgres-0", prod.Workers[0])
+			team.SecurityGroup(stage.Named("postgres"))
+			prod.Declared.Volumes, prod.Declared.Keep = spec.Delete, []string{"postgres"}
+			return prod
+		}, record.HoldKeepsake},
 		"a neighbour's server under ids": {func(w *World, _ stage.Builder, shared stage.Layout) *stage.Cluster {
 			prod := w.Kops("prod", shared)
 			prod.Declared.IDs = []string{w.Kops("edge", shared).Workers[0].ID}
@@ -196,4 +210,48 @@ func TestACopyOfAnOpenShiftDiskIsData(t *testing.T) {
 	w.Run("apply").Expect(0, record.Deleted, "prod")
 	w.ExpectLeft(copies...)
 	w.ExpectGone(disks...)
+}
+
+func TestAMarkInACommentHoldsTheNodeThatItGoesWith(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 2})
+	names := serverNames(prod.Workers...)
+	text := string(spec.Marshal(withNodes(Declaration(prod), names...)))
+	w.Commit("Declare", gittest.Files{Path("prod"): strings.Replace(text, "  nodes:", "  # unmoor-keep\n  nodes:", 1)})
+	before := w.State()
+
+	w.Write(withNodes(Declaration(prod), names[0]))
+	w.Run("apply").expectHold("prod", record.HoldProtected)
+	w.ExpectState(before)
+}
+
+func TestALockedServerKeepsTheBackupsOfItsVolumes(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 2})
+	prod.Declared.Volumes = spec.Delete
+	volume, admin := prod.Claim("db", prod.Workers[0]), w.As("admin")
+	data := []inventory.Ref{volume, admin.VolumeSnapshot(stage.Named("nightly"), volume), admin.Backup(stage.Named("weekly"), volume, false)}
+	w.Lock(prod.Workers[0])
+	w.declareAndRemove(Declaration(prod))
+
+	w.Run("apply").Expect(1, record.Failed, "prod")
+	w.ExpectLeft(data...)
+
+	w.Unlock(prod.Workers[0])
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectGone(data...)
+}
+
+func TestADeadAgentIsHeldWhileMachinesThatItsDeclarationMissesRun(t *testing.T) {
+	w := New(t)
+	spoke := busySpoke("prod", hubstage.CleanupOff)
+	spoke.AgentDead = true
+	w.ManagedCluster(spoke)
+	d := Declaration(w.Kops("prod.example", stage.Layout{Workers: 1}))
+	d.Metadata.Name, d.Spec.OpenStack.ID, d.Spec.Hub = "prod", "prod", hubOnly("prod").Spec.Hub
+	w.declareAndRemove(d)
+	before := w.OnHub("prod")
+
+	w.Run("apply").expectHold("prod", record.HoldAgent)
+	w.expectOnHub("prod", before...)
 }

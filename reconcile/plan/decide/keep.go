@@ -32,6 +32,11 @@ func NamesNothing(entry string, all []*inventory.Resource) bool {
 	return !lists.Every(parts, found) && !slices.ContainsFunc(all, func(r *inventory.Resource) bool { return strings.EqualFold(entry, r.Name) })
 }
 
+// Hints reports whether an entry of a keep list is a word in the name of r, or of its claim.
+func Hints(entry string, r *inventory.Resource) bool {
+	return entry != "" && words.Has(strings.ToLower(r.Name+" "+claimOf(r)), strings.ToLower(entry))
+}
+
 // joined returns the entries that a wrong or missing separator may have made into one, if there are any.
 func joined(entry string) []string {
 	const separators = " \t\n,;[]\"'"

@@ -61,8 +61,8 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 		users = append(users, claim.StaysWith)
 	}
 	users = append(users, lists.Where(madeFor(d.Claims, claim.Resource), func(r *inventory.Resource) bool {
-		// A volume is also kept by keeping its server, or by another's use of it.
-		return d.Policy.Keeps(r) || r.Kind == inventory.Container || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Stays() && d.For(r).Keep != Stuck
+		// A volume is also kept by keeping or locking its server, or by another's use of it.
+		return d.Policy.Keeps(r) || r.Kind == inventory.Container || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Stays()
 	})...)
 	users = append(users, d.Claims.Snapshot.RecordsAt(claim.Resource)...) // Whoever got the address next could answer for that name.
 	if claim.Kind == inventory.RecordSet {
