@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 )
 
@@ -197,6 +198,7 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 		return nil
 	}
 	r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, places[0].cluster.Value.Spec)
+	r.Replaced = c.newManifest(name, was)
 	r.Doubt, err = c.doubt(was, tr)
 	if r.Doubt != "" || err != nil {
 		return err
@@ -321,10 +323,27 @@ func (c *change) replacement(name, own string) string {
 	if file == nil {
 		return ""
 	}
+	var names []string
 	for _, cluster := range file.Clusters {
-		other := cluster.Value.Metadata.Name
-		standsForOne := len(file.Clusters) == 1 || slices.Contains(wordsIn(own), name) || slices.Contains(wordsIn(own), other)
-		if standsForOne && c.settled.places[other].path != own {
+		names = append(names, cluster.Value.Metadata.Name)
+	}
+	return c.newcomer(name, own, names)
+}
+
+// newManifest is replacement for the files of a source's cluster.
+func (c *change) newManifest(name string, was place) (other string) {
+	for _, own := range was.paths {
+		names := lists.Map(c.finder.byPath[own], func(s *sighting) string { return s.name })
+		other = cmp.Or(other, c.newcomer(name, own, lists.SortedSet(names)))
+	}
+	return other
+}
+
+// newcomer returns the one of a file's clusters that stands where a removed one did.
+func (c *change) newcomer(name, own string, names []string) string {
+	for _, other := range names {
+		standsForOne := len(names) == 1 || slices.Contains(wordsIn(own), name) || slices.Contains(wordsIn(own), other)
+		if was := c.settled.places[other]; standsForOne && was.path != own && !slices.Contains(was.paths, own) {
 			return other
 		}
 	}

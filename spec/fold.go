@@ -488,8 +488,9 @@ func (f *Fold) strayOverrides() []string {
 // meantFor returns the one of some mistaken names that is a cluster's name with more, with less, in another order or with a slip, or "".
 func meantFor(name string, mistaken []string) string {
 	parts := func(text string) []string { return slices.Sorted(strings.SplitSeq(text, "-")) }
+	label, _, _ := strings.Cut(name, ".")
 	if i := slices.IndexFunc(mistaken, func(other string) bool {
-		return strings.Contains(other, name) || strings.Contains(name, other) || slices.Equal(parts(name), parts(other))
+		return strings.Contains(other, label) || strings.Contains(name, other) || slices.Equal(parts(name), parts(other))
 	}); i >= 0 {
 		return mistaken[i]
 	}

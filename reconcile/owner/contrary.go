@@ -122,7 +122,7 @@ func namesAnother(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Resou
 // volume driver. A driver may be given any name, so a cluster that has none of its own, or whose Services bear this one, may be its maker.
 func onLoan(c *Claims, volume *inventory.Resource) string {
 	for _, key := range []string{kopsClusterKey, openShiftKey} {
-		if other := volume.Metadata[key]; c.runsApart(other) {
+		if other := volume.Metadata[key]; other != "" && !slices.Contains(c.Names, other) && !lists.Every(c.Snapshot.serversOf(other), c.Owns) {
 			return "it carries the marker of the running cluster " + other
 		}
 	}

@@ -56,6 +56,17 @@ func Discover(s *Snapshot, skip map[string]bool) []Found {
 	return found
 }
 
+// byMarker returns, for each thing that a maker marked, the clusters whose own it is.
+func (s *Snapshot) byMarker() map[*inventory.Resource][]Found {
+	owners := map[*inventory.Resource][]Found{}
+	for _, found := range Discover(s, nil) {
+		for _, r := range found.Claims.Where(func(claim *Claim) bool { return claim.Relation == Own && claim.Provisioned }) {
+			owners[r] = append(owners[r], found)
+		}
+	}
+	return owners
+}
+
 // clusterIDs returns, in order, the IDs that a maker's markers name.
 func (s *Snapshot) clusterIDs(provisioner spec.Provisioner) []string {
 	return s.discovered.Get(provisioner, func() []string {

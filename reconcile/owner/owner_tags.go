@@ -63,20 +63,14 @@ func (c *Claims) anothersTag(r *inventory.Resource) string {
 	return ""
 }
 
-// anothersMarker returns the marker of a running cluster that r carries, or "".
+// anothersMarker names the marker by which r is part of another cluster that runs, or returns "".
 func (c *Claims) anothersMarker(r *inventory.Resource) string {
-	for _, tag := range tagsOf(r) {
-		key, other := SplitTag(tag)
-		if (key == kopsClusterKey || key == openShiftKey) && !c.Prior.underway[r.Ref] && c.runsApart(other) {
-			return tag
+	for _, other := range c.Snapshot.markedFor()[r] {
+		if id := other.Cluster.Spec.OpenStack.ID; !c.Prior.underway[r.Ref] && id != c.declared.ID && !lists.Every(other.Claims.Owned(inventory.Server), c.Owns) {
+			return "the marker of cluster " + id
 		}
 	}
 	return ""
-}
-
-// runsApart reports whether a maker's cluster of some other name has servers that are not this one's.
-func (c *Claims) runsApart(name string) bool {
-	return name != "" && !slices.Contains(c.Names, name) && !lists.Every(c.Snapshot.serversOf(name), c.Owns)
 }
 
 // tagsOf returns the tags and the metadata of r, as key=value.

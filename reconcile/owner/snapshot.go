@@ -38,14 +38,17 @@ type Snapshot struct {
 	owners registry.Map[*Group, *Owners]
 	// discovered is the IDs that each maker's markers name.
 	discovered registry.Map[spec.Provisioner, []string]
+	markedFor  func() map[*inventory.Resource][]Found
 }
 
 // NewSnapshot returns the snapshot of a system that was listed.
 func NewSnapshot(address record.Address, identity string, g *inventory.Graph, taken time.Time) *Snapshot {
-	return &Snapshot{
+	s := &Snapshot{
 		Graph: g, Address: address, Identity: identity, Taken: taken,
 		index: sync.OnceValue(func() *index { return newIndex(g) }),
 	}
+	s.markedFor = sync.OnceValue(s.byMarker)
+	return s
 }
 
 // Listed reports whether there is a graph. A nil snapshot has none.

@@ -51,6 +51,11 @@ func TestADeclarationThatReachesAnothersIsHeld(t *testing.T) {
 			prod.Declared.IDs = []string{w.Kops("edge", shared).Workers[0].ID}
 			return prod
 		}, record.HoldBroad},
+		"a shoot's server under ids": {func(w *World, _ stage.Builder, shared stage.Layout) *stage.Cluster {
+			prod := w.Kops("prod", shared)
+			prod.Declared.IDs = []string{w.Gardener("team", "edge", shared).Workers[0].ID}
+			return prod
+		}, record.HoldBroad},
 		"a tag that a server of another kind has": {func(w *World, team stage.Builder, _ stage.Layout) *stage.Cluster {
 			prod := w.Tagged("prod", stage.Layout{Workers: 1}, "env=prod")
 			team.Server(stage.ServerSpec{Label: stage.TagLabel("billing-db", "env=prod"), Subnet: prod.Subnet})
@@ -254,4 +259,21 @@ func TestADeadAgentIsHeldWhileMachinesThatItsDeclarationMissesRun(t *testing.T) 
 
 	w.Run("apply").expectHold("prod", record.HoldAgent)
 	w.expectOnHub("prod", before...)
+}
+
+func TestANewLiveClustersManifestSavedOverAnothersIsASlip(t *testing.T) {
+	w := New(t)
+	w.Kops("payments", stage.Layout{Workers: 1})
+	w.Kops("sandbox", stage.Layout{Workers: 1})
+	manifest := func(name string) gittest.Files {
+		return gittest.Files{"fleet/payments.yaml": "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: " + name + "}\nspec: {cloudProvider: openstack}\n"}
+	}
+	w.Commit("Read manifests", Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: "+CloudName+"}}}}]}"))
+	w.Commit("Add", manifest("payments"))
+	w.Run("apply")
+	before := w.State()
+
+	w.Commit("Save over the wrong file", manifest("sandbox"))
+	w.Run("apply").expectHold("payments", record.HoldSlip)
+	w.ExpectState(before)
 }
