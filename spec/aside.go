@@ -32,7 +32,7 @@ type aside struct {
 func (a aside) protectionsWithout(node string, last ClusterSpec) ClusterSpec {
 	all := protectionsOf(last)
 	for _, said := range a.said {
-		if !slices.ContainsFunc(said.Nodes, func(n Node) bool { return n.Name == node }) {
+		if !said.HasNode(node) {
 			all = narrow(all, said)
 		}
 	}

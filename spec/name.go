@@ -36,6 +36,11 @@ func (s ClusterSpec) MayMean(name string, others ...string) bool {
 	})
 }
 
+// HasNode reports whether a node of that name is declared.
+func (s ClusterSpec) HasNode(name string) bool {
+	return slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Name == name })
+}
+
 // cloudID is what its provisioner calls the cluster, or "".
 func (s ClusterSpec) cloudID() string {
 	if s.OpenStack == nil {

@@ -39,6 +39,11 @@ func Capitalise(s string) string {
 	return s
 }
 
+// HasFold is Has in any case. No text has the empty word.
+func HasFold(text, word string) bool {
+	return word != "" && Has(strings.ToLower(text), strings.ToLower(word))
+}
+
 // Has reports whether word is in text with no letter or digit on either side.
 func Has(text, word string) bool {
 	joins := func(b byte) bool { return unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)) }

@@ -61,5 +61,5 @@ func particular(tag string) string {
 }
 
 func hasAnyWord(text string, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return name != "" && words.Has(strings.ToLower(text), strings.ToLower(name)) })
+	return slices.ContainsFunc(names, func(name string) bool { return words.HasFold(text, name) })
 }

@@ -85,7 +85,7 @@ func (p *Planner) spokenFor(identity, id string, root inventory.Ref) bool {
 		if cloud := c.Spec.OpenStack; cloud != nil {
 			names = append(append(names, cloud.ID), lists.Map(cloud.Tags, tagValue)...)
 		}
-		inID := func(name string) bool { return name != "" && words.Has(strings.ToLower(id), strings.ToLower(name)) }
+		inID := func(name string) bool { return words.HasFold(id, name) }
 		if !slices.ContainsFunc(names, inID) && !c.Spec.MayMean(c.Name, id) {
 			return false
 		}

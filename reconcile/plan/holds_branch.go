@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -28,7 +27,7 @@ func Unmerged(targets []*Target, main *spec.History, here record.Watched) record
 	for _, t := range targets {
 		r := t.Removal
 		cluster, stays := declared[r.Cluster]
-		if stays && (r.Node == nil || slices.ContainsFunc(cluster.Nodes, func(n spec.Node) bool { return n.Name == r.Node.Name })) {
+		if stays && (r.Node == nil || cluster.HasNode(r.Node.Name)) {
 			names = append(names, r.Subject())
 		}
 	}

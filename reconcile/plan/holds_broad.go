@@ -76,9 +76,7 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	}
 	doubt(claims.OlderThanItsGroups(), "was there before its security groups")
 	doubt(namedForUnbuilt(p, d, claims), "is named for a declared cluster that matches nothing")
-	isNode := func(r *inventory.Resource) bool {
-		return slices.ContainsFunc(d.spec().Nodes, func(n spec.Node) bool { return n.Name == r.Name })
-	}
+	isNode := func(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) }
 	// What other tags than those on record would add is for the hold changed.
 	sameTags := func(seen spec.ClusterSpec) bool {
 		return seen.OpenStack == nil || slices.Equal(seen.OpenStack.Tags, d.spec().OpenStack.Tags)

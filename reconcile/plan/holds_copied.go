@@ -197,7 +197,11 @@ func onlyManaged(c *owner.Cluster) bool {
 // holdIfKeepMisses holds a removal while an entry of its keep list names nothing, or only another's
 // while it is part of the name of data that goes. The claims on a hub may be nil.
 func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
-	if d.removal.Begun() || len(d.spec().OpenStack.Keep) == 0 || len(toChange(d)) == 0 {
+	if d.removal.Begun() || len(d.spec().OpenStack.Keep) == 0 {
+		return
+	}
+	changes := toChange(d)
+	if len(changes) == 0 {
 		return
 	}
 	var all []*inventory.Resource
@@ -206,10 +210,12 @@ func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 			all = append(all, side.All()...)
 		}
 	}
-	claimed, going := cloud.Where(func(*owner.Claim) bool { return true }), toChange(d)
-	data := cloud.Where(func(claim *owner.Claim) bool {
-		return claim.Relation == owner.Data && slices.ContainsFunc(going, func(e record.Entry) bool { return e.Ref == claim.Ref })
-	})
+	going := map[inventory.Ref]bool{}
+	for _, entry := range changes {
+		going[entry.Ref] = true
+	}
+	claimed := cloud.Where(func(*owner.Claim) bool { return true })
+	data := cloud.Where(func(claim *owner.Claim) bool { return claim.Relation == owner.Data && going[claim.Ref] })
 	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
 		hinted := slices.ContainsFunc(data, func(r *inventory.Resource) bool { return decide.Hints(entry, r) })
 		return decide.NamesNothing(entry, all) || hinted && decide.NamesNothing(entry, claimed)

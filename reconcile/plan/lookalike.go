@@ -29,7 +29,7 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	mayBeStale := declared.Provisioner == spec.IDs || declared.Provisioner == spec.Tags
 	mayBeMissed := mayBeStale || len(d.removal.Placement.Roots) == 0 || d.neverFound
 	byName := mayBeMissed && !hasServers(cloud) && !hasKind(d.removal.Resources, inventory.Server)
-	bears := func(text string) bool { return words.Has(strings.ToLower(text), strings.ToLower(d.removal.Cluster)) }
+	bears := func(text string) bool { return words.HasFold(text, d.removal.Cluster) }
 	for _, server := range cloud.OfKind(inventory.Server) {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
 		role, prefixed := strings.CutPrefix(strings.ToLower(server.Name), d.removal.Cluster)

@@ -84,7 +84,7 @@ func neededBy(by string) decide.Decision {
 // listedAsNode names a declared cluster that lists a node of that name, and has no server of its own for it.
 func listedAsNode(d *draft, declared *owner.Group, s *owner.Snapshot, name string) string {
 	for _, at := range declared.In(s.Identity) {
-		if at.Side != owner.CloudSide || !slices.ContainsFunc(at.Cluster.Spec.Nodes, func(node spec.Node) bool { return node.Name == name }) {
+		if at.Side != owner.CloudSide || !at.Cluster.Spec.HasNode(name) {
 			continue
 		}
 		if theirs := declared.ClaimsOf(d.snapshots, at.Cluster, owner.CloudSide); theirs == nil || !slices.ContainsFunc(theirs.Named(inventory.Server, name), theirs.Owns) {

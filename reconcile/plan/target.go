@@ -215,7 +215,7 @@ func (m *matcher) addNode(removal *spec.NodeRemoval) {
 			t.Removal.Placement.Roots = append(t.Removal.Placement.Roots, serverRef(node.Server))
 		}
 	}
-	if !slices.ContainsFunc(cluster.Nodes, func(n spec.Node) bool { return n.Name == removal.Node.Name }) && !t.known {
+	if !cluster.HasNode(removal.Node.Name) && !t.known {
 		m.witness(t)
 		return
 	}
@@ -231,7 +231,7 @@ func (m *matcher) addUnmatched(removal record.Removal, removed map[string]bool) 
 	declaration, declared := m.declared[removal.Cluster]
 	switch kind := removal.Kind(); {
 	case kind == record.OfFinding:
-	case kind == record.OfNode && slices.ContainsFunc(declaration.Cluster.Spec.Nodes, func(n spec.Node) bool { return n.Name == removal.Node.Name }):
+	case kind == record.OfNode && declaration.Cluster.Spec.HasNode(removal.Node.Name):
 		t.cancelled = nodeDeclaredAgain
 	case kind == record.OfNode:
 		t.cancelled = nodeRemovalGone

@@ -34,7 +34,7 @@ func NamesNothing(entry string, all []*inventory.Resource) bool {
 
 // Hints reports whether an entry of a keep list is a word in the name of r, or of its claim.
 func Hints(entry string, r *inventory.Resource) bool {
-	return entry != "" && words.Has(strings.ToLower(r.Name+" "+claimOf(r)), strings.ToLower(entry))
+	return words.HasFold(r.Name+" "+claimOf(r), entry)
 }
 
 // joined returns the entries that a wrong or missing separator may have made into one, if there are any.

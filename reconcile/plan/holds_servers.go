@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// This file holds a removal for the sake of servers that are meant to go on running.
+
+// holdIfNodeReleased holds a cluster that would take a node which was released from it, and still has its marker.
+func holdIfNodeReleased(p *Planner, d *draft, cloud *owner.Claims) {
+	if cloud == nil || d.removal.Begun() {
+		return
+	}
+	for _, earlier := range p.releasedNodes[d.removal.Cluster] {
+		if d.spec().HasNode(earlier.Node.Name) {
+			continue
+		}
+		for _, server := range cloud.Named(inventory.Server, earlier.Node.Name) {
+			goes := func(e record.Entry) bool { return e.Ref == server.Ref }
+			if server.Created.Before(earlier.Finished) && slices.ContainsFunc(toChange(d), goes) {
+				d.hold(record.HoldProtected, "It would take "+server.Describe()+", a node that was released from it. Mark that unmoor-keep to keep it. "+
+					"Approving deletes all that the plan shows.", "node", server.ID)
+			}
+		}
+	}
+}
+
+// holdIfServersKept holds a cluster that is meant to go on running, and would lose its endpoint or its hub objects.
+func holdIfServersKept(p *Planner, d *draft, cloud *owner.Claims) {
+	goes := func(e record.Entry) bool { return e.Outcome != record.OutcomeUnfinished }
+	if cloud == nil || d.removal.Begun() || !slices.ContainsFunc(toChange(d), goes) {
+		return
+	}
+	policy := p.policy(d, cloud.Snapshot)
+	stays := func(server *inventory.Resource) bool { return server.Phase == inventory.Locked || policy.Keeps(server) }
+	if servers := cloud.Owned(inventory.Server); len(servers) > 0 && lists.Every(servers, stays) {
+		d.hold(record.HoldProtected, "Every server of it is locked or to be kept, so it goes on running. Declare it again with onRemove: release to keep it whole. "+
+			"Approving deletes all that the plan shows.", "servers")
+	}
+}
