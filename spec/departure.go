@@ -28,9 +28,10 @@ type change struct {
 	departed map[string][]string
 	// goneContents has the contents of those files.
 	goneContents set
-	// unmarked is lostKeepMarks, and unprotected lostProtections, worked out once.
+	// These are lostKeepMarks, lostProtections and includedSources, worked out once.
 	unmarked    func() ([]string, error)
 	unprotected func() (map[string][]string, error)
+	included    func() map[string]bool
 }
 
 func (t *tree) change() *change {
@@ -57,6 +58,7 @@ func (t *tree) change() *change {
 		}
 	}
 	c.unmarked, c.unprotected = sync.OnceValues(c.lostKeepMarks), sync.OnceValues(c.lostProtections)
+	c.included = sync.OnceValue(c.includedSources)
 	return c
 }
 
@@ -119,11 +121,31 @@ func (c *change) depart(r *ending) error {
 	if err := c.findSlip(r, was); r.Doubt != "" || err != nil {
 		return err
 	}
+	if r.Doubt = c.setAside(was); r.Doubt != "" {
+		return nil
+	}
 	if r.Doubt, err = c.untracked(was.path); r.Doubt != "" || err != nil {
 		return err
 	}
 	r.Doubt, err = c.renamed(was, r.Last.Cluster.Spec.Hub)
 	return err
+}
+
+// setAside says so if a source's cluster was under spec.exclude while its other clusters were not, which reads as being left alone.
+func (c *change) setAside(was place) string {
+	if was.source != "" && c.selection.excludes(path.Clean(was.path)) && c.included()[was.source] {
+		return was.path + " is under spec.exclude, which its source does not heed"
+	}
+	return ""
+}
+
+// includedSources has the sources that had a cluster outside spec.exclude.
+func (c *change) includedSources() map[string]bool {
+	sources := map[string]bool{}
+	for _, p := range c.settled.places {
+		sources[p.source] = sources[p.source] || !c.selection.excludes(path.Clean(p.path))
+	}
+	return sources
 }
 
 // untracked says so if the commit told Git that a path is ignored or in a submodule, where it lives on.

@@ -14,8 +14,8 @@ import (
 	"unmoor.dev/unmoor/internal/lists"
 )
 
-// keepWord is unmoor-keep as people type it: in any case, with any separator, as a label, or in the path of a JSON patch.
-var keepWord = regexp.MustCompile(`(?i)unmoor(\.dev)?([^\pL\pN\n]{0,5}|~1|["']?\s*[:=]\s*["']?)keep($|\PL)`)
+// keepWord is unmoor-keep as people type it: in any case, with any separator, either way round, as a label, or in the path of a JSON patch.
+var keepWord = regexp.MustCompile(`(?i)unmoor(\.dev)?([^\pL\pN\n]{0,5}|~1|["']?\s*[:=]\s*["']?)keep($|\PL)|(^|\PL)keep[-_.:=/]unmoor($|[^\pL.])`)
 
 // HasKeepMark reports whether some text, such as a tag or a description, has the mark that keeps something from every removal.
 func HasKeepMark(text string) bool {

@@ -104,8 +104,11 @@ func newTree(dir string, files *library) *tree {
 
 func (t *tree) fleetPath() string { return path.Join(t.selection.dir, FleetFile) }
 
-// lookalikePath is where people save the fleet file by mistake.
-func (t *tree) lookalikePath() string { return strings.TrimSuffix(t.fleetPath(), "yaml") + "yml" }
+// isLookalike reports whether a path is one where people save the fleet file by mistake, such as unmoor.yml or .Unmoor.yaml.
+func (t *tree) isLookalike(name string) bool {
+	base := strings.TrimPrefix(path.Base(name), ".")
+	return (strings.EqualFold(base, FleetFile) || strings.EqualFold(base, "unmoor.yml")) && path.Dir(name) == t.selection.dir && name != t.fleetPath()
+}
 
 // entry is what stands at a path, which may be a folder's. Its Content is empty if nothing does.
 func (t *tree) entry(name string) Entry {
@@ -117,7 +120,7 @@ func (t *tree) entry(name string) Entry {
 
 // reads reports whether a change to that file could change the fleet.
 func (t *tree) reads(name string) bool {
-	return name == t.fleetPath() || name == t.lookalikePath() || t.selection.reads(name, Entry{}) || t.finder.reads(name)
+	return name == t.fleetPath() || t.isLookalike(name) || t.selection.reads(name, Entry{}) || t.finder.reads(name)
 }
 
 // update applies changes, and brings the index up to date. While the fleet file
@@ -130,11 +133,6 @@ func (t *tree) update(changes map[string]Entry) error {
 	if err != nil || !found && t.fleet.Kind == "" {
 		return err
 	}
-	lookalike, err := t.anyFile(t.lookalikePath())
-	if err != nil {
-		return err
-	}
-	t.otherFleets.put(t.lookalikePath(), len(lookalike.Fleets) > 0)
 	for name := range t.stale {
 		if err := t.index(name); err != nil {
 			return err
@@ -289,6 +287,13 @@ func (t *tree) index(name string) error {
 	if len(t.finder.byPath[name]) > 0 {
 		forPaths = nil
 	}
+	if t.isLookalike(name) {
+		file, err := t.anyFile(name)
+		if err != nil {
+			return err
+		}
+		t.otherFleets.put(name, len(file.Fleets) > 0)
+	}
 	delete(t.obscured, name)
 	why := cmp.Or(forSource, forPaths)
 	t.unreadable.put(name, why != nil)
@@ -371,7 +376,7 @@ func (t *tree) valid() bool {
 // fleetCopies returns the other files whose Fleet was probably meant as this one. A suspension there would be missed.
 func (t *tree) fleetCopies() []string {
 	return slices.DeleteFunc(t.otherFleets.sorted(), func(name string) bool {
-		return name != t.lookalikePath() && t.files[name].Fleets[0].Value.Metadata.Name != t.fleet.Metadata.Name
+		return !t.isLookalike(name) && t.files[name].Fleets[0].Value.Metadata.Name != t.fleet.Metadata.Name
 	})
 }
 

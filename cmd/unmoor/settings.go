@@ -44,13 +44,27 @@ func (s *settings) declare(flags *pflag.FlagSet) {
 
 // declareScope adds the flags that narrow a pass.
 func (s *settings) declareScope(flags *pflag.FlagSet) {
-	flags.StringVar(&s.cluster, "cluster", "", "look only at the cluster of this name")
+	flags.Var(onceFlag{&s.cluster}, "cluster", "look only at the cluster of this name")
 	flags.Var(&s.shard, "shard", "look only at part I of N of the fleet's projects, counted from 0")
 }
 
 func (s *settings) declareApply(flags *pflag.FlagSet) {
 	s.declareScope(flags)
 	flags.BoolVar(&s.propose, "propose", false, "open a pull request that approves the leftovers found")
+}
+
+// onceFlag is a string that a second use does not replace in silence.
+type onceFlag struct{ value *string }
+
+func (f onceFlag) Type() string   { return "string" }
+func (f onceFlag) String() string { return *f.value }
+
+func (f onceFlag) Set(text string) error {
+	if *f.value != "" && *f.value != text {
+		return errors.New("give it once")
+	}
+	*f.value = text
+	return nil
 }
 
 type shardFlag struct{ reconcile.Shard }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
+
+const broadAdvice = "Mark what is to stay unmoor-keep. Approving deletes all that the plan shows."
 
 // holdIfBroad holds a removal whose markers may cover more than one cluster.
 func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
@@ -24,6 +27,27 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 	case spec.Kops, spec.OpenShift, spec.Gardener:
 		holdIfIslands(d, claims) // A clone of a node has its marker.
 	}
+	holdIfNamedForSeveral(d, claims)
+}
+
+// holdIfNamedForSeveral holds servers that are named as the nodes of more than one cluster, as after a copied tag or a pasted ID.
+func holdIfNamedForSeveral(d *draft, claims *owner.Claims) {
+	if d.removal.Begun() || d.heldFor(record.HoldBroad) || retagged(d) {
+		return
+	}
+	byName := claims.Namings(d.removal.Cluster, func(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) })
+	if names := slices.Sorted(maps.Keys(byName)); len(names) > 1 {
+		examples := lists.Map(names, func(name string) string { return byName[name][0].Label() })
+		d.hold(record.HoldBroad, fmt.Sprintf("It may be more than one cluster: its servers are named as the nodes of %d, as in %s. %s",
+			len(names), words.Some(examples), broadAdvice), names...)
+	}
+}
+
+// retagged reports whether other tags are on record. What today's would add is for the hold changed.
+func retagged(d *draft) bool {
+	return slices.ContainsFunc(d.removal.Memory.Seen, func(seen spec.ClusterSpec) bool {
+		return seen.OpenStack != nil && !slices.Equal(seen.OpenStack.Tags, d.spec().OpenStack.Tags)
+	})
 }
 
 // holdIfMatchesDeclared reports whether one of the servers is a declared cluster's too.
@@ -58,8 +82,8 @@ func holdIfIslands(d *draft, claims *owner.Claims) {
 		}
 	}
 	d.hold(record.HoldBroad, fmt.Sprintf(
-		"It may be more than one cluster: the servers form %d groups with no network in common, those of %s. Take the markers off those that are to stay. Approving deletes all that the plan shows.",
-		len(islands), words.Some(examples)), lists.SortedSet(networks)...)
+		"It may be more than one cluster: the servers form %d groups with no network in common, those of %s. %s",
+		len(islands), words.Some(examples), broadAdvice), lists.SortedSet(networks)...)
 }
 
 // holdIfApart holds what has the cluster's markers, and seems not to have been made with it.
@@ -75,32 +99,28 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 		}
 	}
 	doubt(claims.OlderThanItsGroups(), "was there before its security groups")
-	doubt(namedForUnbuilt(p, d, claims), "is named for a declared cluster that matches nothing")
+	doubt(namedForUnbuilt(p, d, claims), "is named for a declared cluster that matches nothing in the cloud")
 	isNode := func(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) }
-	// What other tags than those on record would add is for the hold changed.
-	sameTags := func(seen spec.ClusterSpec) bool {
-		return seen.OpenStack == nil || slices.Equal(seen.OpenStack.Tags, d.spec().OpenStack.Tags)
-	}
-	if lists.Every(d.removal.Memory.Seen, sameTags) {
+	if !retagged(d) {
 		doubt(slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), isNode), "has only common tags, and is not named for it")
 	}
 	if oldest := claims.Cohorts(isNode); len(oldest) > 1 {
 		doubt(oldest, "were made at different times, and share none of its networks and security groups")
 	}
 	if len(reasons) > 0 {
-		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
-			strings.Join(reasons, "; ")), lists.SortedSet(ids)...)
+		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s. %s",
+			strings.Join(reasons, "; "), broadAdvice), lists.SortedSet(ids)...)
 	}
 }
 
-// namedForUnbuilt returns the servers whose names begin with that of a declared cluster which matches nothing,
+// namedForUnbuilt returns the servers whose names begin with that of a declared cluster which matches nothing in the cloud,
 // and not with a longer one of their own cluster.
 func namedForUnbuilt(p *Planner, d *draft, claims *owner.Claims) []*inventory.Resource {
 	return lists.Where(claims.Owned(inventory.Server), func(server *inventory.Resource) bool {
 		name := strings.ToLower(server.Name)
 		for end := len(name); end > 0 && name[:end] != d.removal.Cluster; end = strings.LastIndexAny(name[:end], "-_.") {
-			if p.declared.Named(name[:end]) != nil {
-				return !server.MarkedToKeep() && !p.hasLived(name[:end])
+			if other := p.declared.Named(name[:end]); other != nil {
+				return !server.MarkedToKeep() && (!owner.CloudSide.In(other.Spec) || !p.hasLived(other.Name))
 			}
 		}
 		return false
@@ -117,7 +137,7 @@ func holdIfTaggedForOthers(d *draft, cluster *owner.Claims, going []*inventory.R
 		}
 	}
 	if len(tags) > 0 && !d.heldFor(record.HoldBroad) {
-		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s, unlike others of its servers. Mark what is to stay unmoor-keep. Approving deletes all that the plan shows.",
-			words.Some(examples)), lists.SortedSet(tags)...)
+		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s, unlike others of its servers. %s",
+			words.Some(examples), broadAdvice), lists.SortedSet(tags)...)
 	}
 }

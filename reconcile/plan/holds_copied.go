@@ -98,7 +98,7 @@ func holdIfHubNameDiffers(p *Planner, d *draft, onHubs ...*owner.Claims) {
 // holdIfWantedOnHub holds the machines of a marked Cluster that the declaration does not name. One that it names blocks them.
 func holdIfWantedOnHub(p *Planner, d *draft) {
 	if !owner.CAPISide.In(d.spec()) && p.drift.WantedOnHub(d.spec().OpenStack) {
-		d.hold(record.HoldProtected, "Its Cluster API Cluster is marked unmoor-keep. Take the mark off, or declare it again to keep it.", "hub")
+		d.hold(record.HoldProtected, "Its Cluster API Cluster, or an object of that, is marked unmoor-keep. Take the mark off, or declare it again to keep it.", "hub")
 	}
 }
 
@@ -132,8 +132,7 @@ func holdIfHubNeedsIt(d *draft, cloud *owner.Claims) {
 
 // holdIfMachinesMissed holds a cluster whose agent runs although none of its declared machines was ever found.
 func holdIfMachinesMissed(d *draft, claims owner.BySide) {
-	runs := func(r *inventory.Resource) bool { return r.Object.Cluster.Available && r.Phase != inventory.Deleting }
-	if ocm := claims[owner.OCMSide]; d.neverFound && ocm != nil && !d.removal.Begun() && slices.ContainsFunc(ocm.Owned(inventory.ManagedCluster), runs) {
+	if d.neverFound && !d.removal.Begun() && agentRuns(claims[owner.OCMSide]) {
 		d.hold(record.HoldRoot, "Its agent runs, but no machine has ever matched its declaration. Declare it again with that mended. Approving only detaches it.", "missed")
 	}
 }
@@ -172,6 +171,42 @@ func holdIfManagedForAnother(p *Planner, d *draft, claims owner.BySide) {
 			}
 		}
 	}
+	holdIfManagedUntied(d, claims)
+}
+
+// holdIfManagedUntied holds a live ManagedCluster that only the declaration ties to the machines, as a copied line does.
+func holdIfManagedUntied(d *draft, claims owner.BySide) {
+	cloud, capi := claims[owner.CloudSide], claims[owner.CAPISide]
+	if (cloud == nil || !hasServers(cloud)) && (capi == nil || !capi.Alive()) || !agentRuns(claims[owner.OCMSide]) {
+		return
+	}
+	names := knownAs(d)
+	if cloud != nil {
+		names = append(append(names, cloud.Names...), d.spec().OpenStack.ID)
+		for _, tag := range d.spec().OpenStack.Tags {
+			_, value := owner.SplitTag(tag)
+			names = append(names, cmp.Or(value, tag))
+		}
+	}
+	if capi != nil {
+		names = append(names, d.spec().Hub.CAPI.Name)
+	}
+	managed := d.spec().Hub.ManagedCluster
+	related := func(name string) bool {
+		label, _, _ := strings.Cut(name, ".")
+		return words.HasFold(managed, label) || words.HasFold(name, managed)
+	}
+	if !slices.ContainsFunc(names, related) {
+		d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster %s runs, and has neither the name nor the API address of its machines. "+
+			"If that is another cluster's, declare this again with the right one. Approving detaches it.", managed), "hub")
+	}
+}
+
+// agentRuns takes claims that may be nil.
+func agentRuns(ocm *owner.Claims) bool {
+	return ocm != nil && slices.ContainsFunc(ocm.Owned(inventory.ManagedCluster), func(r *inventory.Resource) bool {
+		return r.Object.Cluster.Available && r.Phase != inventory.Deleting
+	})
 }
 
 // holdIfStillManaged holds the removal of a cluster's machines while another declaration has only their ManagedCluster.
@@ -190,8 +225,10 @@ func holdIfStillManaged(p *Planner, d *draft, cloud *owner.Claims) {
 	}
 }
 
-func onlyManaged(c *owner.Cluster) bool {
-	return !owner.CloudSide.In(c.Spec) && !owner.CAPISide.In(c.Spec)
+func onlyManaged(c *owner.Cluster) bool { return !hasMachines(c.Spec) }
+
+func hasMachines(cluster spec.ClusterSpec) bool {
+	return owner.CloudSide.In(cluster) || owner.CAPISide.In(cluster)
 }
 
 // holdIfKeepMisses holds a removal while an entry of its keep list names nothing, or only another's

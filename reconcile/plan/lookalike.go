@@ -2,7 +2,6 @@ package plan
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,9 +13,6 @@ import (
 )
 
 // This file finds what a declaration may have missed, so that its removal does not end as deleted.
-
-// nodeRole is what follows a cluster's name in those of its servers.
-var nodeRole = regexp.MustCompile(`^[-_.](worker|node|master|control|cp)`)
 
 // lookalikeServer describes a server that nobody claims, and that nearly has the cluster's tags or one of its ids, is named as one of its nodes or, where
 // none of its servers was found, bears its name. It returns "" if there is none.
@@ -32,8 +28,7 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	bears := func(text string) bool { return words.HasFold(text, d.removal.Cluster) }
 	for _, server := range cloud.OfKind(inventory.Server) {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
-		role, prefixed := strings.CutPrefix(strings.ToLower(server.Name), d.removal.Cluster)
-		asNode := mayBeStale && prefixed && nodeRole.MatchString(role)
+		asNode := mayBeStale && owner.IsNamedAsNodeOf(server, d.removal.Cluster)
 		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || words.NearlyID(id, server.ID) })
 		if (named || asNode || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
 			return server.Describe()

@@ -63,9 +63,14 @@ func (p *Planner) kindsAt(t *Target, address record.Address) []inventory.Kind {
 // NeedsToFindDrift returns the kinds that Findings reads at an address.
 func (p *Planner) NeedsToFindDrift(address record.Address) []inventory.Kind {
 	kinds := p.drift.Needs(p.in.Snapshots[address])
-	if address.Type == record.CloudSystem {
+	lacksItsCluster := func(t *Target) bool { return owner.IsCAPO(t.spec()) && !owner.CAPISide.In(t.spec()) }
+	switch {
+	case address.Type == record.CloudSystem:
 		// Secrets are findings where they may be listed.
 		kinds = slices.Concat(kinds, []inventory.Kind{inventory.Secret}, p.drift.RemnantKinds(p.in.Snapshots.Identity(address)))
+	case address.Type == record.HubSystem && slices.ContainsFunc(p.in.Targets, lacksItsCluster):
+		// A mark on any object of its Cluster protects the machines.
+		kinds = append(slices.Clip(kinds), inventory.CAPIObject)
 	}
 	return kinds
 }

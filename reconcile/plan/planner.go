@@ -64,14 +64,14 @@ type Plan struct {
 	Made      time.Time
 
 	// The last check needs these too.
-	fleet  spec.FleetSpec
-	others owner.Groups
+	fleet           spec.FleetSpec
+	others, dropped owner.Groups
 }
 
 // Verify returns the plan's record and, if it passes the last check, its steps. Otherwise the removal fails.
 func (p *Plan) Verify() (record.Removal, verify.Steps) {
 	removal := p.Target.Removal
-	steps, err := verify.Verify(verify.Input{Removal: removal, Steps: p.Steps, Snapshots: p.Snapshots, Fleet: p.fleet, Others: p.others, Now: p.Made})
+	steps, err := verify.Verify(verify.Input{Removal: removal, Steps: p.Steps, Snapshots: p.Snapshots, Fleet: p.fleet, Others: p.others, Dropped: p.dropped, Now: p.Made})
 	if err != nil {
 		removal.State, removal.Problems = record.Failed, []string{err.Error()}
 		removal.Summary = "Nothing more is deleted, since the plan was not safe. That is a fault in unmoor."
@@ -198,7 +198,7 @@ func (p *Planner) Plan(t *Target) *Plan {
 		checkWitnesses(p, d)
 		plan = conclude(d, p.capped)
 	}
-	plan.fleet, plan.others = p.fleet(), owner.Groups{p.declared, p.released, p.waiting}
+	plan.fleet, plan.others, plan.dropped = p.fleet(), owner.Groups{p.declared, p.released, p.waiting}, owner.Groups{p.dropped}
 	return plan
 }
 

@@ -55,14 +55,15 @@ func TestTheLastCheckRefusesAPlantedFault(t *testing.T) {
 			cloud: resources{f.New(inventory.Stack, "stack", f.Link(inventory.Made, inventory.Server, "pc")), f.New(inventory.Server, "pc")},
 			plant: deletes("stack"), says: "server pc, which the plan does not list",
 		},
-		"data":                    {cloud: resources{f.New(inventory.Snapshot, "backup", f.Tagged("a"))}, plant: deletes("backup"), says: "which is data"},
-		"a keep marker":           {cloud: resources{f.New(inventory.Port, "vip", f.Tagged("a", inventory.KeepMark))}, plant: deletes("vip"), says: "marked to keep"},
-		"another's keep list":     {cloud: resources{f.New(inventory.FloatingIP, "ip", f.At("192.0.2.1", ""))}, plant: deletes("ip"), says: "listed under keep"},
-		"another project's":       {cloud: resources{f.New(inventory.Server, "theirs", f.Foreign)}, plant: deletes("theirs"), says: "in another project"},
-		"its subnet in a cascade": {cloud: resources{f.New(inventory.Network, "net"), f.Subnet("theirs", "net", f.Foreign)}, plant: deletes("net"), says: "subnet theirs, which is in another project"},
-		"a declared cluster's":    {plant: deletes("declared-vm"), says: "cluster declared claims"},
-		"a released cluster's":    {plant: deletes("released-vm"), says: "cluster released claims"},
-		"a held removal's":        {plant: deletes("held-vm"), says: "cluster held claims"},
+		"data":                      {cloud: resources{f.New(inventory.Snapshot, "backup", f.Tagged("a"))}, plant: deletes("backup"), says: "which is data"},
+		"a keep marker":             {cloud: resources{f.New(inventory.Port, "vip", f.Tagged("a", inventory.KeepMark))}, plant: deletes("vip"), says: "marked to keep"},
+		"another's keep list":       {cloud: resources{f.New(inventory.FloatingIP, "ip", f.At("192.0.2.1", ""))}, plant: deletes("ip"), says: "listed under keep"},
+		"another fleet's keep list": {cloud: resources{f.New(inventory.FloatingIP, "ip", f.At("192.0.2.2", ""))}, plant: deletes("ip"), says: "listed under keep"},
+		"another project's":         {cloud: resources{f.New(inventory.Server, "theirs", f.Foreign)}, plant: deletes("theirs"), says: "in another project"},
+		"its subnet in a cascade":   {cloud: resources{f.New(inventory.Network, "net"), f.Subnet("theirs", "net", f.Foreign)}, plant: deletes("net"), says: "subnet theirs, which is in another project"},
+		"a declared cluster's":      {plant: deletes("declared-vm"), says: "cluster declared claims"},
+		"a released cluster's":      {plant: deletes("released-vm"), says: "cluster released claims"},
+		"a held removal's":          {plant: deletes("held-vm"), says: "cluster held claims"},
 		"a Cluster in a namespace": {
 			hub:   resources{f.Object(inventory.Namespace, "Namespace", "", "ns"), f.Object(inventory.CAPICluster, "Cluster", "ns", "workload")},
 			plant: deletes("ns"), says: "Cluster ns/workload, which the plan does not list",
@@ -94,6 +95,9 @@ func TestTheLastCheckRefusesAPlantedFault(t *testing.T) {
 			declared := f.ByTags("declared")
 			declared.OpenStack.Keep = []string{"192.0.2.1"}
 			fl.declare("declared", declared)
+			dropped := f.ByTags("west")
+			dropped.OpenStack.Keep = []string{"192.0.2.2"}
+			fl.history.NeighboursRemoved = []spec.Declaration{{Cluster: spec.Cluster{Spec: dropped}, Path: "west/a.yaml"}}
 			p := fl.pass()["a"]
 			if removal, steps := p.Verify(); removal.State == record.Failed || len(steps.All()) == 0 {
 				t.Fatalf("the sound plan is %s: %v", removal.State, removal.Problems)

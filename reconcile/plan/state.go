@@ -67,6 +67,8 @@ func chooseState(d *draft) {
 		d.setState(record.Released, deletedSummary(*r)+" Its declaration does not match "+d.lookalike+", which may be its own and is left alone.")
 	case d.neverFound:
 		d.setState(record.Deleted, deletedSummary(*r)+" "+neverFoundNote)
+	case r.Kind() == record.OfCluster && !hasMachines(d.spec()):
+		d.setState(record.Deleted, deletedSummary(*r)+" It declared no machines, so it was only detached from the hub: any that it has still run.")
 	default:
 		d.setState(record.Deleted, deletedSummary(*r))
 	}

@@ -46,11 +46,11 @@ func holdIfChanged(p *Planner, d *draft) {
 	if len(effects) == 0 {
 		return
 	}
-	reason := "It " + strings.Join(effects, ", and ") + "."
+	reason, advice := "It "+strings.Join(effects, ", and ")+".", "so that it matches"
 	if len(changes) > 0 {
-		reason = "Its declaration changed after a pass last saw it (" + strings.Join(lists.SortedSet(changes), "; ") + "). " + reason
+		reason, advice = "Its declaration changed after a pass last saw it ("+strings.Join(lists.SortedSet(changes), "; ")+"). "+reason, "as it was"
 	}
-	d.hold(record.HoldChanged, reason+" Declare it again as it was, or approve to go by the last declaration.", append(bound, d.spec().Fingerprint())...)
+	d.hold(record.HoldChanged, reason+" Declare it again "+advice+", or approve to go by the last declaration.", append(bound, d.spec().Fingerprint())...)
 }
 
 // deletedBeyond names what a draft would delete and a plan by an earlier declaration would not.

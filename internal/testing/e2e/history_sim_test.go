@@ -242,6 +242,7 @@ func TestEachMistakeInTheSetupSaysWhatToDo(t *testing.T) {
 		{[]string{"--dir", "west"}, 2, []string{"west/unmoor.yaml"}},
 		{[]string{"--cluster", "pord"}, 2, []string{"pord"}},
 		{[]string{"--cluster", ""}, 2, []string{"--cluster is empty"}},
+		{[]string{"--cluster", "prod", "--cluster", "dev"}, 2, []string{"--cluster", "once"}},
 		{[]string{"--allowed-signers", ""}, 2, []string{"--allowed-signers", "is empty"}},
 		{[]string{"--force"}, 2, []string{"--force", "--help"}},
 	} {

@@ -37,6 +37,15 @@ func TestAMarkedThingThatMayBeAnothersHoldsTheRemoval(t *testing.T) {
 			team.Server(rabbit)
 			return w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan}), team.Server(rabbit).Ref
 		},
+		"a second cluster with a copied tag": func(w *World, _ stage.Builder, lan stage.Subnet) (*stage.Cluster, inventory.Ref) {
+			return w.Tagged("prod", stage.Layout{Workers: 1, Subnet: lan}),
+				w.As("green").Server(stage.ServerSpec{Label: stage.TagLabel("prod-green-master-1", "cluster=prod"), Subnet: lan}).Ref
+		},
+		"a neighbour's node under ids": func(w *World, _ stage.Builder, lan stage.Subnet) (*stage.Cluster, inventory.Ref) {
+			prod, node := w.Kops("prod", stage.Layout{Workers: 1, Subnet: lan}), w.Tagged("shop", stage.Layout{Workers: 2, Subnet: lan}).Workers[0]
+			prod.Declared.IDs = []string{node.ID}
+			return prod, node.Ref
+		},
 		"a group of two clusters": func(w *World, team stage.Builder, _ stage.Subnet) (*stage.Cluster, inventory.Ref) {
 			return w.Tagged("prod", stage.Layout{Workers: 1}), team.SecurityGroup(stage.Label{Name: "ssh", Tags: []string{"cluster=prod", "cluster=shop"}})
 		},

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"unmoor.dev/unmoor/internal/testing/stage"
@@ -42,22 +43,56 @@ func TestALiveAgentHoldsADeclarationThatMissesItsMachines(t *testing.T) {
 	w.Run("apply").expectHold("prod", record.HoldRoot)
 }
 
-func TestAMarkedClusterThatTheDeclarationDoesNotNameHoldsItsMachines(t *testing.T) {
+func TestALiveManagedClusterThatNothingTiesToTheMachinesHoldsTheRemoval(t *testing.T) {
 	w := New(t)
-	declared := Declaration(w.CAPO("team", "prod", stage.Layout{Workers: 1}))
-	w.check(w.Hub.AddCAPI(t.Context(), hubstage.CAPI{Namespace: "team", Name: "prod"}))
-	_, err := w.Hub.Patch(t.Context(), hubstage.Key{Kind: hubstage.CAPICluster, Namespace: "team", Name: "prod"},
-		hubstage.Fields{"metadata": hubstage.Fields{"labels": map[string]string{"unmoor-keep": "true"}}})
-	w.check(err)
-	w.ManagedCluster(hubstage.Cluster{Name: "prod"})
-	declared.Spec.OpenStack.ID, declared.Spec.Hub = "team-prod", &spec.Hub{Context: HubContext, ManagedCluster: "prod"}
-	w.Write(declared, Declaration(w.Bystander()))
-	w.Run("apply")
-	before := w.State()
+	copied := Declaration(w.Kops("test", stage.Layout{Workers: 1}))
+	w.ManagedCluster(hubstage.Cluster{Name: "payments"})
+	copied.Spec.Hub = &spec.Hub{Context: HubContext, ManagedCluster: "payments"}
+	w.declareAndRemove(copied)
 
-	w.Remove(declared.Metadata.Name)
-	w.Run("apply").expectHold(declared.Metadata.Name, record.HoldProtected)
-	w.ExpectState(before)
+	w.Approve(w.Run("apply").expectHold("test", record.HoldRoot))
+	w.Run("apply").Expect(0, record.Deleted, "test")
+}
+
+func TestAMarkedClusterThatTheDeclarationDoesNotNameHoldsItsMachines(t *testing.T) {
+	for _, kind := range []hubstage.Kind{hubstage.CAPICluster, hubstage.OpenStackCluster} {
+		t.Run(string(kind), func(t *testing.T) {
+			w := New(t)
+			declared := Declaration(w.CAPO("team", "prod", stage.Layout{Workers: 1}))
+			w.check(w.Hub.AddCAPI(t.Context(), hubstage.CAPI{Namespace: "team", Name: "prod"}))
+			w.markOnHub(hubstage.Key{Kind: kind, Namespace: "team", Name: "prod"})
+			w.ManagedCluster(hubstage.Cluster{Name: "prod"})
+			declared.Spec.OpenStack.ID, declared.Spec.Hub = "team-prod", &spec.Hub{Context: HubContext, ManagedCluster: "prod"}
+			w.Write(declared, Declaration(w.Bystander()))
+			w.Run("apply")
+			before := w.State()
+
+			w.Remove(declared.Metadata.Name)
+			w.Run("apply").expectHold(declared.Metadata.Name, record.HoldProtected)
+			w.ExpectState(before)
+		})
+	}
+}
+
+func TestAServerNamedForAClusterThatIsDeclaredOnlyOnTheHubHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	blue := w.Tagged("blue", stage.Layout{Workers: 1})
+	w.As("green").Server(stage.ServerSpec{Label: stage.TagLabel("green-1", "cluster=blue"), Subnet: blue.Subnet})
+	w.ManagedCluster(hubstage.Cluster{Name: "green"})
+	w.Write(Declaration(blue), hubOnly("green"))
+
+	w.Remove("blue")
+	w.Run("apply").expectHold("blue", record.HoldBroad)
+}
+
+func TestAClusterWithNoMachinesDeclaredIsSaidToBeOnlyDetached(t *testing.T) {
+	w := New(t)
+	w.ManagedCluster(hubstage.Cluster{Name: "prod"})
+	w.declareAndRemove(hubOnly("prod"))
+
+	if summary := w.Run("apply").Expect(0, record.Deleted, "prod").Cluster("prod").Summary; !strings.Contains(summary, "only detached") {
+		t.Errorf("the summary is %q", summary)
+	}
 }
 
 func TestThePolicyLeavesAnUndeclaredClustersIdleService(t *testing.T) {

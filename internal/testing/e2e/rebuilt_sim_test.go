@@ -171,7 +171,7 @@ func TestARescuedVolumeAndAnOldBootDiskStay(t *testing.T) {
 	w.DeleteServer(database)
 	w.SimCloud.SetClockOffset(0)
 	debug := w.Tagged("debug", stage.Layout{Workers: 1, Subnet: subnet})
-	debug.Builder.Server(stage.ServerSpec{Label: stage.TagLabel("db-node", "cluster=debug"), Subnet: subnet, Disk: stage.SurvivingRoot, BootFrom: database.Root})
+	debug.Builder.Server(stage.ServerSpec{Label: stage.TagLabel("debug-db", "cluster=debug"), Subnet: subnet, Disk: stage.SurvivingRoot, BootFrom: database.Root})
 	rescued := w.Kops("shop", stage.Layout{Workers: 1}).Builder.Volume(stage.TagLabel("a.etcd-main.shop", "KubernetesCluster=shop"))
 	w.Attach(rescued, debug.Workers[0])
 	debug.Declared.Volumes = spec.Delete
@@ -184,12 +184,23 @@ func TestARescuedVolumeAndAnOldBootDiskStay(t *testing.T) {
 	run.expectKeptBecause("debug", rescued, "running cluster shop")
 }
 
+func TestAKeepMarkOnTheLiveClusterHoldsANode(t *testing.T) {
+	w := New(t)
+	prod := w.capiClusterIn("prod", "fleet", "prod", stage.Layout{Workers: 2}).play(false)
+	w.markOnHub(hubstage.Key{Kind: hubstage.CAPICluster, Namespace: "fleet", Name: "prod"})
+	w.Write(withNodes(prod.declaration(), prod.Workers[0].Name, prod.Workers[1].Name))
+	w.Run("apply")
+	before := w.State()
+
+	w.Write(withNodes(prod.declaration(), prod.Workers[0].Name))
+	w.Run("apply").expectHold("prod", record.HoldProtected)
+	w.ExpectState(before)
+}
+
 func TestAKeepMarkOnWhatAMachineOwnsHoldsTheNode(t *testing.T) {
 	w := New(t)
 	prod := w.capiClusterIn("prod", "fleet", "prod", stage.Layout{Workers: 2}).play(false)
-	_, err := w.Hub.Patch(t.Context(), hubstage.Key{Kind: hubstage.OpenStackMachine, Namespace: "fleet", Name: prod.Workers[1].Name},
-		hubstage.Fields{"metadata": hubstage.Fields{"labels": hubstage.Fields{"unmoor-keep": "true"}}})
-	w.check(err)
+	w.markOnHub(hubstage.Key{Kind: hubstage.OpenStackMachine, Namespace: "fleet", Name: prod.Workers[1].Name})
 	w.Write(withNodes(prod.declaration(), prod.Workers[0].Name, prod.Workers[1].Name))
 	w.Run("apply")
 	before := w.State()

@@ -179,8 +179,24 @@ func TestAFolderThatIsSaidToBeASubmoduleIsASlip(t *testing.T) {
 	w.Run("apply").expectHold("prod", record.HoldSlip)
 }
 
+func TestSpecExcludeOnSomeOfASourcesClustersHoldsThose(t *testing.T) {
+	for exclude, want := range map[string]record.State{"envs/prod": record.Held, "envs": record.Deleted} {
+		t.Run(exclude, func(t *testing.T) {
+			w := New(t)
+			w.Kops("prod", stage.Layout{Workers: 1})
+			files := Fleet(`{gracePeriod: 0s, exclude: [` + exclude + `], sources: [{match: "envs/{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+			files["envs/prod/values.yaml"], files["envs/dev/values.yaml"] = "a: 1\n", "b: 2\n"
+			w.Commit("Add a source", files)
+			w.Commit("Hand prod over", gittest.Files{"envs/prod": gittest.Gone})
+			if got := w.Run("apply").Cluster("prod").State; got != want {
+				t.Errorf("prod is %s, want %s", got, want)
+			}
+		})
+	}
+}
+
 func TestASecondFileForTheFleetStopsTheRun(t *testing.T) {
-	for _, second := range []string{"unmoor.yml", "clusters/fleet.yaml"} {
+	for _, second := range []string{"unmoor.yml", ".unmoor.yaml", "Unmoor.yaml", "clusters/fleet.yaml"} {
 		t.Run(second, func(t *testing.T) {
 			w := New(t)
 			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Bystander())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -12,16 +13,22 @@ import (
 
 // What Cluster API made in a cloud is one cluster with its Cluster on a hub. This file brings what the hubs say to the clouds.
 
-// OnHub returns a hub's Clusters that Git does not account for or that are marked to keep, or those on record if it was not listed.
+// OnHub returns a hub's Clusters that Git does not account for or that have a part which is marked to keep, or those on record if it was not listed.
 func (f *Finder) OnHub(s *owner.Snapshot, earlier []record.HubCluster) []record.HubCluster {
 	if s.Address.Type != record.HubSystem || !s.Listed() || s.Unknown(inventory.CAPICluster) != nil {
 		return earlier
 	}
+	mayBeMarked := map[string]bool{}
+	for _, r := range lists.Where(s.OfKind(inventory.CAPIObject), (*inventory.Resource).MarkedToKeep) {
+		mayBeMarked[r.Object.Namespace] = true
+	}
 	var all []record.HubCluster
 	for _, r := range s.OfKind(inventory.CAPICluster) {
 		cluster := spec.ClusterSpec{Hub: &spec.Hub{CAPI: &spec.CAPI{Namespace: r.Object.Namespace, Name: r.Name}}}
-		if !f.known[owner.CAPOIDOf(cluster).Full] || r.MarkedToKeep() {
-			wanted := r.MarkedToKeep() || slices.Contains(f.ignore, UndeclaredToken(s.Identity, r.Ref, cluster))
+		marked := r.MarkedToKeep() || mayBeMarked[r.Object.Namespace] &&
+			slices.ContainsFunc(owner.InCAPI(s, *cluster.Hub.CAPI, owner.Prior{}).Owned(inventory.CAPIObject), (*inventory.Resource).MarkedToKeep)
+		if !f.known[owner.CAPOIDOf(cluster).Full] || marked {
+			wanted := marked || slices.Contains(f.ignore, UndeclaredToken(s.Identity, r.Ref, cluster))
 			all = append(all, record.HubCluster{Namespace: r.Object.Namespace, Name: r.Name, Wanted: wanted})
 		}
 	}

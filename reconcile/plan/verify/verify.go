@@ -29,7 +29,9 @@ type Input struct {
 	Fleet     spec.FleetSpec
 	// Others is the clusters that must lose nothing: the declared, the released, and those whose removal waits.
 	Others owner.Groups
-	Now    time.Time
+	// Dropped is what other fleets have removed. Only their keep lists count.
+	Dropped owner.Groups
+	Now     time.Time
 }
 
 // Steps is the steps of a plan that has passed. Only Verify makes one that has any.
@@ -159,7 +161,7 @@ func (c *checker) claimant(t Taken) string {
 func (c *checker) onKeepList(t Taken) bool {
 	keep, known := c.keep[t.In]
 	if !known {
-		keep = c.in.Others.KeepLists(t.In)
+		keep = slices.Concat(c.in.Others, c.in.Dropped).KeepLists(t.In)
 		if cloud := c.in.Removal.Declaration.Cluster.Spec.OpenStack; cloud != nil {
 			keep = append(keep, cloud.Keep...)
 		}

@@ -1,0 +1,63 @@
+package owner
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/spec"
+)
+
+// This file reads which cluster a server is named for, where no maker fixes the names.
+
+// nodeRole is what follows a cluster's name in those of its servers. The group is for the control plane.
+var nodeRole = regexp.MustCompile(`[-_.](?:(master|control|cp(?:$|\PL))|worker|node|md-)`)
+
+// IsNamedAsNodeOf reports whether a server is called like prod-worker-2, where the cluster is prod.
+func IsNamedAsNodeOf(server *inventory.Resource, cluster string) bool {
+	rest, prefixed := strings.CutPrefix(strings.ToLower(server.Name), cluster)
+	at := nodeRole.FindStringIndex(rest)
+	return prefixed && at != nil && at[0] == 0
+}
+
+// beforeRole returns what comes before the first role in a server's name, or "".
+func beforeRole(server *inventory.Resource) (cluster string, controlPlane bool) {
+	name := strings.ToLower(server.Name)
+	at := nodeRole.FindStringSubmatchIndex(name)
+	if at == nil {
+		return "", false
+	}
+	return name[:at[0]], at[2] >= 0
+}
+
+// Namings returns the cluster names in the names of the servers that only tags or ids give to a cluster. Workers whose
+// names add to another, as prod-gpu-worker-1 does to prod, are a pool of that one. Declared nodes are left out.
+func (c *Claims) Namings(cluster string, isNode func(*inventory.Resource) bool) map[string][]*inventory.Resource {
+	byHand := c.declared.Provisioner == spec.Tags || c.declared.Provisioner == spec.IDs
+	own, _, _ := strings.Cut(cluster, ".")
+	byName, controlPlanes := map[string][]*inventory.Resource{}, map[string]bool{}
+	for _, server := range c.Owned(inventory.Server) {
+		name, controlPlane := beforeRole(server)
+		switch {
+		case !byHand && c.On(server).Why != whyListed:
+			byName[own] = append(byName[own], server)
+		case name != "" && !isNode(server) && !server.MarkedToKeep():
+			byName[name], controlPlanes[name] = append(byName[name], server), controlPlanes[name] || controlPlane
+		}
+	}
+	// Longer names go first, so that a pool of a pool ends with the whole.
+	names := slices.SortedFunc(maps.Keys(byName), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	for _, pool := range names {
+		wholes := lists.Where(append(slices.Clip(names), own), func(name string) bool { return name != pool && words.Has(pool, name) })
+		if len(wholes) > 0 && !controlPlanes[pool] {
+			byName[wholes[0]] = append(byName[wholes[0]], byName[pool]...)
+			delete(byName, pool)
+		}
+	}
+	return byName
+}

@@ -1,0 +1,36 @@
+package owner_test
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	f "unmoor.dev/unmoor/internal/testing/fixture"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+)
+
+func TestServersNamesTellHowManyClustersTheyAre(t *testing.T) {
+	for servers, want := range map[string]string{
+		"prod-master-1 prod-worker-1 bastion":               "prod",
+		"prod-master-1 prod-gpu-worker-1 prod-gpu-a-node-1": "prod",
+		"prod-gpu-worker-1 prod-cpu-worker-1":               "prod",
+		"k8s-cp-1 k8s-md-0-x7k2p":                           "k8s",
+		"master-1 worker-1":                                 "",
+		"prod-master-1 listed-worker-1":                     "prod",
+		"prod-master-1 prod-2-master-1 prod-2-worker-1":     "prod prod-2",
+		"Blue_Control_1 green-worker-1":                     "blue green",
+		"prod-gpu-worker-1 prod2-worker-1":                  "prod prod2",
+	} {
+		var all []*inventory.Resource
+		for name := range strings.FieldsSeq(servers) {
+			all = append(all, f.New(inventory.Server, name, f.Tagged("prod")))
+		}
+		claims := owner.InCloud(f.Cloud(all...), f.ByTags("prod"), owner.Prior{})
+		namings := claims.Namings("prod", func(r *inventory.Resource) bool { return r.Name == "listed-worker-1" })
+		if got := strings.Join(slices.Sorted(maps.Keys(namings)), " "); got != want {
+			t.Errorf("%s are named for %q, want %q", servers, got, want)
+		}
+	}
+}
