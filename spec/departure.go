@@ -24,9 +24,10 @@ type change struct {
 	byWord    map[string][]string
 	// edited has the files that were there before too.
 	edited []string
-	// departed has the files that went, by each folder above them.
-	departed map[string][]string
-	// goneContents has the contents of those files.
+	// departed has the files that went, by each folder above them, but for those in goneProse.
+	departed  map[string][]string
+	goneProse []string
+	// goneContents has the contents of the departed.
 	goneContents set
 	// These are lostKeepMarks, lostProtections and includedSources, worked out once.
 	unmarked    func() ([]string, error)
@@ -39,6 +40,8 @@ func (t *tree) change() *change {
 	for _, name := range slices.Sorted(maps.Keys(t.settled.entries)) {
 		before, now := t.former(name).Content, t.entry(name).Content
 		switch {
+		case isProse(name) && before != "" && now == "":
+			c.goneProse = append(c.goneProse, name)
 		case isFolder(name) || isIncidental(name):
 		case before != "" && now == "":
 			c.goneContents.put(before, true)
@@ -221,6 +224,10 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 	}
 	r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, places[0].cluster.Value.Spec)
 	r.Replaced = c.newManifest(name, was)
+	if isFolder(was.path) && len(files) == 0 && c.lostProse(was.path) {
+		r.Doubt = was.path + " had only notes, which may be about another's cluster"
+		return nil
+	}
 	r.Doubt, err = c.doubt(was, tr)
 	if r.Doubt != "" || err != nil {
 		return err
@@ -243,6 +250,11 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 		}
 	}
 	return err
+}
+
+// lostProse reports whether a file of prose went from a folder.
+func (c *change) lostProse(folder string) bool {
+	return slices.ContainsFunc(c.goneProse, func(name string) bool { return strings.HasPrefix(name, folder) })
 }
 
 // namedAround returns a new file that declares nothing, and whose name or new folder has the cluster's name, or its word with more around it.

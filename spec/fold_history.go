@@ -82,7 +82,9 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 			if _, exists := f.tree.Entries[e.Stray]; exists {
 				r.StillIn = e.Stray
 			}
-			r.Twins = twins(r.Last, slices.Concat(byOrder[e.Order-1], byOrder[e.Order+1]))
+			for order := e.Order - twinCommits; order <= e.Order+twinCommits; order++ {
+				r.Twins = append(r.Twins, twins(r.Last, byOrder[order])...)
+			}
 		} else {
 			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e), f.tree.converted(e, found.left[e.Trace.Folder]))
 			r.FromManifests, r.LeftOver, r.Word = e.Trace.Manifests, found.left[e.Trace.Folder], e.Trace.Word
@@ -109,6 +111,9 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 	}
 	return all, nil
 }
+
+// twinCommits is how far apart the two commits of a rename may be, on a branch that others use too.
+const twinCommits = 10
 
 // ownFilesByOrder has the clusters that have a file of their own, by the commit that declared them.
 func (f *Fold) ownFilesByOrder() map[int][]Declaration {

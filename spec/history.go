@@ -120,7 +120,7 @@ type Removal struct {
 	LeftOver []string
 	// Copies has, for each file of a source's cluster, the files at the tip that are the same and declare another.
 	Copies [][]string
-	// Twins names the copies of its own file that the commit before or after it declared.
+	// Twins names the copies of its own file that the commits around it declared.
 	Twins []string `json:",omitempty"`
 	// Word is what its source's paths called it.
 	Word string `json:",omitempty"`

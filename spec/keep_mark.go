@@ -14,12 +14,12 @@ import (
 	"unmoor.dev/unmoor/internal/lists"
 )
 
-// keepWord is unmoor-keep as people type it: in any case, with any separator, either way round, as a label, or in the path of a JSON patch.
-var keepWord = regexp.MustCompile(`(?i)unmoor(\.dev)?([^\pL\pN\n]{0,5}|~1|["']?\s*[:=]\s*["']?)keep($|\PL)|(^|\PL)keep[-_.:=/]unmoor($|[^\pL.])`)
+// keepWord is unmoor-keep as people type it: in any case, with any separator, either way round or misspelt, as a label, or in the path of a JSON patch.
+var keepWord = regexp.MustCompile(`(?i)unmo+r+(\.[a-z]{2,3})?([^\pL\pN\n]{0,5}|~1|["']?\s*[:=]\s*["']?)keep($|\PL)|(^|\PL)keep[-_.:=/]unmoor($|[^\pL.])`)
 
 // HasKeepMark reports whether some text, such as a tag or a description, has the mark that keeps something from every removal.
 func HasKeepMark(text string) bool {
-	return strings.Contains(strings.ToLower(text), "unmoor") && keepWord.MatchString(text) // The first test is much faster.
+	return strings.Contains(strings.ToLower(text), "unmo") && keepWord.MatchString(text) // The first test is much faster.
 }
 
 // HasKeepEntry is HasKeepMark for labels, annotations or metadata.

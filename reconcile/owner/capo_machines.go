@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,6 +35,9 @@ func claimCAPOMachines(c *Claims, id CAPOID, found *capoCluster) {
 	noteUnprovedMachines(c, id)
 }
 
+// generatedName ends as the names that Kubernetes makes up do, which have no vowels and so spell nothing.
+var generatedName = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2456789]{5}$`)
+
 // capoPorts returns the ports that the project's markers prove to be the cluster's.
 func capoPorts(c *Claims, id CAPOID, found *capoCluster) []*inventory.Resource {
 	ports := lists.Where(found.ports, id.describes)
@@ -46,10 +50,13 @@ func capoPorts(c *Claims, id CAPOID, found *capoCluster) []*inventory.Resource {
 		names = tails(id.Full)
 	}
 	for _, group := range c.Owned(inventory.SecurityGroup) {
-		// A port's description can be overridden; then its group, its network and its name must agree.
+		// A port's description can be overridden; then its group, its network, its name and its server's must agree.
 		ports = append(ports, lists.Where(c.Subjects(group, inventory.Uses, inventory.Port), func(port *inventory.Resource) bool {
-			return !strings.HasPrefix(port.Description, capoDescription) && c.OnOwnNetwork(port) && beginsWithAny(port.Name, names) &&
-				slices.ContainsFunc(c.Subjects(port, inventory.Uses, inventory.Server), func(s *inventory.Resource) bool { return port.Name == s.Name+"-0" })
+			ofMachine := func(server *inventory.Resource) bool {
+				return port.Name == server.Name+"-0" && generatedName.MatchString(server.Name)
+			}
+			return port.Description != "" && !strings.HasPrefix(port.Description, capoDescription) && c.OnOwnNetwork(port) && beginsWithAny(port.Name, names) &&
+				slices.ContainsFunc(c.Subjects(port, inventory.Uses, inventory.Server), ofMachine)
 		})...)
 	}
 	return ports

@@ -27,13 +27,17 @@ func capoAddress(full string, options ...f.Option) *inventory.Resource {
 	return f.New(inventory.FloatingIP, full, append(options, f.Named(""), f.Described(byCAPO+full))...)
 }
 
-// capoMachine is the server app-m and its port, which is described for a cluster and wears those clusters' groups.
+// capoMachine is a server and its port, which is described for a cluster and wears those clusters' groups.
 func capoMachine(described, network string, groups ...string) []*inventory.Resource {
-	options := []f.Option{f.Named("app-m-0"), f.Described(described), f.OnServer("app-m")}
+	return serverWithPort("app-m-x7k2p", described, network, groups...)
+}
+
+func serverWithPort(name, described, network string, groups ...string) []*inventory.Resource {
+	options := []f.Option{f.Named(name + "-0"), f.Described(described), f.OnServer(name)}
 	for _, group := range groups {
 		options = append(options, f.Link(inventory.Uses, inventory.SecurityGroup, group))
 	}
-	return []*inventory.Resource{f.New(inventory.Server, "app-m"), f.Port("port", network, "subnet", options...)}
+	return []*inventory.Resource{f.New(inventory.Server, name), f.Port("port", network, "subnet", options...)}
 }
 
 func TestAPortGoesByItsNetworkAndGroups(t *testing.T) {
@@ -65,6 +69,8 @@ func TestAPortGoesByItsNetworkAndGroups(t *testing.T) {
 		"another Cluster's name":            {both, capoMachine(byCAPO+"db", "a-app", "a-app"), false, false},
 		"a Cluster called as its full name": {resources{capoGroup("c-a-app")}, capoMachine(byCAPO+"a-app", "office", "c-a-app"), false, false},
 		"a description of the user's":       {both, capoMachine("primary", "a-app", "a-app"), false, true},
+		"no description":                    {both, capoMachine("", "a-app", "a-app"), false, false},
+		"a name that a person chose":        {both, serverWithPort("app-redis", "cache", "a-app", "a-app"), false, false},
 	} {
 		for _, id := range []string{"a-app", "a/app"} {
 			t.Run(name+" as "+strings.ReplaceAll(id, "/", " "), func(t *testing.T) {

@@ -3,8 +3,10 @@ package owner
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -54,6 +56,31 @@ func Discover(s *Snapshot, skip map[string]bool) []Found {
 		}
 	}
 	return found
+}
+
+// BetterNamed returns the clusters in a project whose IDs fit a name better than the declared one does.
+func BetterNamed(s *Snapshot, declared *spec.OpenStack, name string) (found []Found) {
+	if declared.ID != name {
+		found = append(found, FindInCloud(s, declared.Provisioner, name))
+	}
+	if idFits(declared.ID, name) {
+		return found
+	}
+	for _, provisioner := range slices.Sorted(maps.Keys(makers)) {
+		for _, id := range s.clusterIDs(provisioner) {
+			if idFits(id, name) {
+				found = append(found, FindInCloud(s, provisioner, id))
+			}
+		}
+	}
+	return found
+}
+
+// idFits reports whether a maker may have made an ID of a name, by adding a domain, a suffix or a namespace.
+func idFits(id, name string) bool {
+	const openShiftKeeps = 21
+	cut := strings.ReplaceAll(name[:min(len(name), openShiftKeeps)], ".", "-")
+	return words.Has(id, name) || words.Has(id, strings.TrimRight(cut, "-"))
 }
 
 // byMarker returns, for each thing that a maker marked, the clusters whose own it is.

@@ -44,13 +44,23 @@ func holdIfNameDiffers(p *Planner, d *draft, cloud *owner.Claims) {
 	}
 	isOthers := func(r *inventory.Resource) bool { return cloud.On(r) == nil && !p.accountsFor(cloud.Snapshot, r) }
 	for _, name := range knownAs(d) {
-		named := spec.ClusterSpec{OpenStack: &spec.OpenStack{Provisioner: declared.Provisioner, ID: name}}
 		switch {
 		case d.heldFor(record.HoldRoot):
 		case declared.Provisioner == spec.Tags:
 			holdIfTagDiffers(d, cloud, name, isOthers)
-		case declared.ID != name && slices.ContainsFunc(owner.InCloud(cloud.Snapshot, named, owner.Prior{}).Roots(), isOthers):
-			d.hold(record.HoldRoot, fmt.Sprintf("Its id is %s, and another cluster in that project is called %s, as it or its file is. Declare it again with the right id. Approving deletes %[1]s.", declared.ID, name), "name")
+		default:
+			holdIfBetterNamed(d, cloud, name, isOthers)
+		}
+	}
+}
+
+func holdIfBetterNamed(d *draft, cloud *owner.Claims, name string, isOthers func(*inventory.Resource) bool) {
+	declared := d.spec().OpenStack
+	for _, other := range owner.BetterNamed(cloud.Snapshot, declared, name) {
+		if slices.ContainsFunc(other.Claims.Roots(), isOthers) {
+			d.hold(record.HoldRoot, fmt.Sprintf("It names the cluster %s, but it or its file is called %s, and that project also has the cluster %s. "+
+				"Declare it again with the right name and id. Approving deletes %[1]s.", declared.ID, name, other.Cluster.Spec.OpenStack.ID), "name")
+			return
 		}
 	}
 }
@@ -193,8 +203,7 @@ func holdIfManagedUntied(d *draft, claims owner.BySide) {
 	}
 	managed := d.spec().Hub.ManagedCluster
 	related := func(name string) bool {
-		label, _, _ := strings.Cut(name, ".")
-		return words.HasFold(managed, label) || words.HasFold(name, managed)
+		return words.HasFold(managed, owner.ShortName(name)) || words.HasFold(name, managed)
 	}
 	if !slices.ContainsFunc(names, related) {
 		d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster %s runs, and has neither the name nor the API address of its machines. "+
@@ -231,7 +240,7 @@ func hasMachines(cluster spec.ClusterSpec) bool {
 	return owner.CloudSide.In(cluster) || owner.CAPISide.In(cluster)
 }
 
-// holdIfKeepMisses holds a removal while an entry of its keep list names nothing, or only another's
+// holdIfKeepMisses holds a removal while an entry of its keep list names nothing, is the cluster's name, or names only another's
 // while it is part of the name of data that goes. The claims on a hub may be nil.
 func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 	if d.removal.Begun() || len(d.spec().OpenStack.Keep) == 0 {
@@ -255,10 +264,11 @@ func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 	data := cloud.Where(func(claim *owner.Claim) bool { return claim.Relation == owner.Data && going[claim.Ref] })
 	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
 		hinted := slices.ContainsFunc(data, func(r *inventory.Resource) bool { return decide.Hints(entry, r) })
-		return decide.NamesNothing(entry, all) || hinted && decide.NamesNothing(entry, claimed)
+		// The cluster's own name keeps only what is called so, such as its network.
+		return entry == d.removal.Cluster && hasServers(cloud) || decide.NamesNothing(entry, all) || hinted && decide.NamesNothing(entry, claimed)
 	})
 	if len(missing) > 0 {
-		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing of it, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
+		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing of it or is its own name, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
 			words.Some(missing)), missing...)
 	}
 }

@@ -37,15 +37,15 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	return ""
 }
 
-// nearlyTagged reports whether a server has all the tags in any case, or one that names the cluster and nothing against the others.
+// nearlyTagged reports whether a server has all the tags in any case or spacing, or one that names the cluster and nothing against the others.
 func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(tag string) bool) bool {
 	var has []string
 	for _, tag := range tags {
 		wantKey, want := owner.SplitTag(tag)
 		for key, value := range server.Metadata {
 			switch {
-			case !strings.EqualFold(key, wantKey):
-			case strings.EqualFold(value, want):
+			case !strings.EqualFold(strings.TrimSpace(key), wantKey):
+			case strings.EqualFold(strings.TrimSpace(value), want):
 				has = append(has, tag)
 			default:
 				return false

@@ -205,9 +205,10 @@ func TestARenameInTwoCommitsThatForgetsTheIDIsHeld(t *testing.T) {
 	w := New(t)
 	prod := Declaration(w.Kops("prod", stage.Layout{Workers: 1}))
 	renamed := prod
-	renamed.Metadata.Name, renamed.Spec.OpenStack = "production", &spec.OpenStack{Cloud: CloudName, Provisioner: spec.Kops}
+	renamed.Metadata.Name, renamed.Spec.OpenStack = "main-eu", &spec.OpenStack{Cloud: CloudName, Provisioner: spec.Kops}
 	w.Write(prod)
 	w.Write(renamed)
+	w.Commit("Something else", gittest.Files{"README.md": "hello\n"})
 	w.Run("apply")
 	before := w.State()
 

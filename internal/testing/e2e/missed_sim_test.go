@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
+	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
@@ -41,6 +43,47 @@ func TestALiveAgentHoldsADeclarationThatMissesItsMachines(t *testing.T) {
 
 	w.Remove("prod")
 	w.Run("apply").expectHold("prod", record.HoldRoot)
+}
+
+func TestAPastedIDIsHeldWhileAClusterRunsUnderTheDeclaredName(t *testing.T) {
+	for maker, build := range map[string]func(w *World, name string) *stage.Cluster{
+		"kops":      func(w *World, name string) *stage.Cluster { return w.Kops(name+".example", stage.Layout{Workers: 1}) },
+		"openshift": func(w *World, name string) *stage.Cluster { return w.OpenShift(name, stage.Layout{Workers: 1}) },
+		"gardener":  func(w *World, name string) *stage.Cluster { return w.Gardener("team", name, stage.Layout{Workers: 1}) },
+		"capo":      func(w *World, name string) *stage.Cluster { return w.CAPO("team", name, stage.Layout{Workers: 1}) },
+	} {
+		t.Run(maker, func(t *testing.T) {
+			w := New(t)
+			prod := build(w, "prod")
+			build(w, "staging")
+			copied := Declaration(prod)
+			copied.Metadata.Name, copied.Spec.OpenStack.ID = "staging", cmp.Or(prod.Declared.ID, prod.Name)
+			w.Write(copied, Declaration(w.Bystander()))
+			w.Remove("staging")
+			w.Run("apply").expectHold("staging", record.HoldRoot)
+		})
+	}
+}
+
+func TestAClustersOwnNameUnderKeepHoldsIt(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	prod.Declared.Keep = []string{"prod"}
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldKeepsake)
+}
+
+func TestAFolderOfNotesDoesNotTakeTheClusterThatItIsAbout(t *testing.T) {
+	w := New(t)
+	w.Kops("payments", stage.Layout{Workers: 1})
+	files := Fleet(`{gracePeriod: 0s, sources: [{match: "envs/{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["envs/payments/README.md"], files["envs/dev/values.yaml"] = "Run from another repository.\n", "a: 1\n"
+	w.Commit("Add a source", files)
+
+	w.Commit("Tidy up", gittest.Files{"envs/payments": gittest.Gone})
+	w.Run("apply").expectHold("payments", record.HoldSlip)
 }
 
 func TestALiveManagedClusterThatNothingTiesToTheMachinesHoldsTheRemoval(t *testing.T) {
