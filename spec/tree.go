@@ -2,11 +2,9 @@ package spec
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 )
 
 // contents is the part of a tree that is worth saving between runs.
@@ -100,14 +98,6 @@ func newTree(dir string, files *library) *tree {
 	}
 	t.finder = newFinder(t.Library, t.selection.dir, nil)
 	return t
-}
-
-func (t *tree) fleetPath() string { return path.Join(t.selection.dir, FleetFile) }
-
-// isLookalike reports whether a path is one where people save the fleet file by mistake, such as unmoor.yml or .Unmoor.yaml.
-func (t *tree) isLookalike(name string) bool {
-	base := strings.TrimPrefix(path.Base(name), ".")
-	return (strings.EqualFold(base, FleetFile) || strings.EqualFold(base, "unmoor.yml")) && path.Dir(name) == t.selection.dir && name != t.fleetPath()
 }
 
 // entry is what stands at a path, which may be a folder's. Its Content is empty if nothing does.
@@ -213,64 +203,6 @@ func (t *tree) settle() {
 	s.entries, s.sources, t.touched = map[string]Entry{}, t.fleet.Spec.Sources, set{}
 }
 
-func (t *tree) readFleet() (found bool, err error) {
-	name := t.fleetPath()
-	e, found := t.Entries[name]
-	if !found {
-		t.fleetFile, t.fleetErrors = nil, Errors{t.missingFleet()}
-		return false, nil
-	}
-	file, err := t.Library.file(name, e, true)
-	if err != nil || file == t.fleetFile {
-		return true, err
-	}
-	fleet, mistakes := file.Fleet(name)
-	t.fleetFile, t.fleetErrors = file, mistakes
-	if len(file.Fleets) > 0 || t.fleet.Kind == "" {
-		t.setFleet(fleet)
-	}
-	return true, nil
-}
-
-// setFleet makes every path stale if the fleet now reads others, or reads them differently.
-func (t *tree) setFleet(fleet Fleet) {
-	now := selection{t.selection.dir, fleet.Spec.Paths, fleet.Spec.Exclude}
-	unchanged := now.equal(t.selection) && sameRules(fleet.Spec.Sources, t.fleet.Spec.Sources)
-	t.fleet, t.selection = fleet, now
-	if unchanged {
-		t.finder.setOverrides(fleet.Spec.Sources)
-		return
-	}
-	earlier := t.finder
-	t.finder = newFinder(t.Library, now.dir, fleet.Spec.Sources)
-	for name := range earlier.byName {
-		t.finder.changed.put(name, true)
-	}
-	for name := range t.Entries {
-		t.stale.put(name, true)
-	}
-	for name := range t.Folders {
-		t.stale.put(name, true)
-	}
-}
-
-func (t *tree) missingFleet() Error {
-	if dir, e := t.specialAbove(t.fleetPath()); dir != "" {
-		return Errors{*notFollowed(e)}.in(dir)[0]
-	}
-	return aboutFile(t.fleetPath(), "there is no such file: create it with unmoor init, or name the fleet's folder with --dir")
-}
-
-// specialAbove finds the link or submodule that stands in place of a file's folder.
-func (t *tree) specialAbove(name string) (string, Entry) {
-	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
-		if e := t.Entries[dir]; e.Special != "" {
-			return dir, e
-		}
-	}
-	return "", Entry{}
-}
-
 // index replaces what one path contributes.
 func (t *tree) index(name string) error {
 	e := t.entry(name)
@@ -367,115 +299,4 @@ func (t *tree) setPlaces(cluster string, places []place) {
 	}
 	t.doubled.put(cluster, len(places) > 1)
 	t.touched.put(cluster, true)
-}
-
-func (t *tree) valid() bool {
-	return len(t.fleetErrors)+len(t.broken)+len(t.obscured)+len(t.doubled)+len(t.faulty) == 0 && len(t.fleetCopies()) == 0 && len(t.places) <= MaxClusters
-}
-
-// fleetCopies returns the other files whose Fleet was probably meant as this one. A suspension there would be missed.
-func (t *tree) fleetCopies() []string {
-	return slices.DeleteFunc(t.otherFleets.sorted(), func(name string) bool {
-		return !t.isLookalike(name) && t.files[name].Fleets[0].Value.Metadata.Name != t.fleet.Metadata.Name
-	})
-}
-
-// errors lists every mistake.
-func (t *tree) errors() Errors {
-	all := slices.Clone(t.fleetErrors)
-	if _, found := t.Entries[t.fleetPath()]; !found {
-		return all
-	}
-	for _, name := range t.fleetCopies() {
-		all = append(all, aboutFile(name, "only %s is read: move the settings of this Fleet there, and delete it", printable(t.fleetPath())))
-	}
-	for name := range t.broken {
-		all = append(all, t.files[name].Errors.in(name)...)
-	}
-	all = slices.AppendSeq(all, maps.Values(t.obscured))
-	for cluster := range t.faulty {
-		all = append(all, t.faults[cluster]...)
-	}
-	for cluster := range t.doubled {
-		var spots Errors
-		for _, p := range t.places[cluster] {
-			spots = append(spots, Error{File: p.path, Line: p.cluster.Line, Column: p.cluster.Column})
-		}
-		spots = spots.sorted()
-		for _, spot := range spots[min(1, len(spots)-1):] {
-			spot.Message = fmt.Sprintf("the cluster %s is declared twice, here and at %s", quote(cluster), spots[0].position())
-			all = append(all, spot)
-		}
-	}
-	if len(t.places) > MaxClusters {
-		all = append(all, aboutFile(t.fleetPath(), "the fleet has more than %d clusters: split it", MaxClusters))
-	}
-	return all.sorted()
-}
-
-// anyFile reads our documents in a file, whether or not the fleet takes them from there.
-func (t *tree) anyFile(name string) (*File, error) {
-	if file := t.files[name]; file != nil {
-		return file, nil
-	}
-	if e, found := t.Entries[name]; found && t.selection.mayHoldStray(name, e) {
-		return t.Library.file(name, e, false)
-	}
-	return &File{}, nil
-}
-
-// anyManifests is anyFile for the makers' documents.
-func (t *tree) anyManifests(name string, e Entry) (*manifestFile, error) {
-	if e.Content == "" || isFolder(name) || !t.selection.mayHoldStray(name, e) {
-		return &manifestFile{}, nil
-	}
-	return t.Library.manifests(name, e, false)
-}
-
-// mentioned has the first file that names each cluster, and the cloud's IDs of those clusters.
-// The whole repository is searched: a file may have moved to another fleet's folder.
-func (t *tree) mentioned() (namedIn map[string]string, ids []string, _ error) {
-	namedIn = map[string]string{}
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(t.Entries))) {
-		file, err := t.anyFile(name)
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, cluster := range file.Mentions {
-			namedIn[cluster] = name
-		}
-		ids = append(ids, file.CloudIDs...)
-	}
-	return namedIn, ids, nil
-}
-
-// namesForSources returns the names that a source may have been meant to declare, as far as a drift policy may cover
-// them: those of overrides, of manifests anywhere, and of files and folders.
-func (t *tree) namesForSources() ([]string, error) {
-	sources := t.fleet.Spec.Sources
-	if len(sources) == 0 {
-		return nil, nil
-	}
-	names := overridden(sources)
-	manifests := readsManifests(sources)
-	for name := range t.Entries {
-		for _, word := range wordsIn(name) {
-			names.put(word, true)
-		}
-		if !manifests {
-			continue
-		}
-		file, err := t.anyManifests(name, t.Entries[name])
-		if err != nil {
-			return nil, err
-		}
-		for _, m := range file.Manifests {
-			names.put(m.Name, true)
-			names.put(m.Namespace+"-"+m.Name, true)
-		}
-	}
-	drift := t.fleet.Spec.Drift
-	return slices.DeleteFunc(names.sorted(), func(name string) bool {
-		return len(drift.Delete) == 0 && !slices.ContainsFunc(drift.Expire, func(rule ExpireRule) bool { return rule.Matches(name) })
-	}), nil
 }

@@ -1,0 +1,46 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/decide"
+	"unmoor.dev/unmoor/reconcile/record"
+)
+
+// holdIfKeepMisses holds a removal while an entry of its keep list names nothing, is the cluster's name, or names only another's
+// while it is part of the name of data that goes. The claims on a hub may be nil.
+func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
+	if d.removal.Begun() || len(d.spec().OpenStack.Keep) == 0 {
+		return
+	}
+	changes := toChange(d)
+	if len(changes) == 0 {
+		return
+	}
+	var all []*inventory.Resource
+	for _, side := range append(onHubs, cloud) {
+		if side != nil {
+			all = append(all, side.All()...)
+		}
+	}
+	going := map[inventory.Ref]bool{}
+	for _, entry := range changes {
+		going[entry.Ref] = true
+	}
+	claimed := cloud.Where(func(*owner.Claim) bool { return true })
+	data := cloud.Where(func(claim *owner.Claim) bool { return claim.Relation == owner.Data && going[claim.Ref] })
+	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
+		hinted := slices.ContainsFunc(data, func(r *inventory.Resource) bool { return decide.Hints(entry, r) })
+		// The cluster's own name keeps only what is called so, such as its network.
+		return entry == d.removal.Cluster && hasServers(cloud) || decide.NamesNothing(entry, all) || hinted && decide.NamesNothing(entry, claimed)
+	})
+	if len(missing) > 0 {
+		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing of it or is its own name, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
+			words.Some(missing)), missing...)
+	}
+}
