@@ -166,6 +166,9 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 		if !c.selection.reads(was.path, Entry{}) {
 			r.Doubt = "a change of paths or exclude left " + was.path + " out"
 		}
+		if named := stem(path.Base(was.path)); named != name && c.settled.places[named].path == was.path && c.entry(was.path).Content == "" {
+			r.Doubt = "it went with " + was.path + ", which is named for the cluster " + named
+		}
 		r.Replaced, r.FileGone = c.replacement(name, was.path), c.entry(was.path).Content == ""
 		r.Stray, err = c.stray(name, was.path)
 		if r.Doubt == "" && r.Stray == "" && err == nil {
@@ -203,7 +206,7 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 	}
 	r.Last.Cluster.Spec = narrow(r.Last.Cluster.Spec, places[0].cluster.Value.Spec)
 	r.Replaced = c.newManifest(name, was)
-	if isFolder(was.path) && len(files) == 0 && c.lostProse(was.path) {
+	if isFolder(was.path) && c.hadOnlyNotes(was.path) {
 		r.Doubt = was.path + " had only notes, which may be about another's cluster"
 		return nil
 	}

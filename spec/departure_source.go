@@ -31,8 +31,11 @@ func (c *change) includedSources() map[string]bool {
 	return sources
 }
 
-// lostProse reports whether a file of prose went from a folder.
-func (c *change) lostProse(folder string) bool {
+// hadOnlyNotes reports whether all that went from a folder was Markdown or plain text.
+func (c *change) hadOnlyNotes(folder string) bool {
+	if files := c.departed[folder]; len(files) > 0 {
+		return !slices.ContainsFunc(files, func(name string) bool { return path.Ext(name) != ".txt" })
+	}
 	return slices.ContainsFunc(c.goneProse, func(name string) bool { return strings.HasPrefix(name, folder) })
 }
 

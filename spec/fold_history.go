@@ -71,6 +71,7 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		return nil, err
 	}
 	returned, strays, byOrder := f.newcomers(), f.strayOverrides(), f.ownFilesByOrder()
+	protectsNothing := f.firstProtecting(strays)
 	var all []Removal
 	for _, e := range slices.SortedFunc(maps.Values(f.Removed), func(a, b *ending) int {
 		return cmp.Or(a.Order-b.Order, cmp.Compare(a.Last.Name(), b.Last.Name()))
@@ -100,7 +101,7 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 			if i := slices.IndexFunc(strays, func(name string) bool { return slices.Contains(wordsIn(r.Last.Path), name) }); i >= 0 {
 				typo = strays[i]
 			}
-			if typo != "" && r.Doubt == "" {
+			if typo = cmp.Or(typo, protectsNothing); typo != "" && r.Doubt == "" {
 				r.Doubt = "there is an override for " + typo + ", which is no cluster's name"
 			}
 		}
@@ -161,11 +162,25 @@ func (f *Fold) strayOverrides() []string {
 	return slices.DeleteFunc(overridden(f.Fleet.Spec.Sources).sorted(), func(name string) bool { return f.Declared[name] != nil || f.Removed[name] != nil })
 }
 
+// firstProtecting returns the first of some names whose override holds or releases, or "". It may be meant for any cluster.
+func (f *Fold) firstProtecting(names []string) string {
+	for _, name := range names {
+		for _, source := range f.Fleet.Spec.Sources {
+			policy := OnRemove(textAt(source.Overrides[name], "onRemove"))
+			if policy == OnRemoveHold || policy == OnRemoveRelease {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
 // meantFor returns the one of some mistaken names that is a cluster's name with more, with less, in another order or with a slip, or "".
 func meantFor(name string, mistaken []string) string {
 	parts := func(text string) []string { return slices.Sorted(strings.SplitSeq(text, "-")) }
 	label, _, _ := strings.Cut(name, ".")
 	if i := slices.IndexFunc(mistaken, func(other string) bool {
+		other = asName(other)
 		return strings.Contains(other, label) || strings.Contains(name, other) || slices.Equal(parts(name), parts(other))
 	}); i >= 0 {
 		return mistaken[i]

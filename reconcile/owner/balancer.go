@@ -88,8 +88,9 @@ func claimBalancer(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Reso
 		case bare:
 			claim.Doubt = Circumstantial
 		}
-		if len(m.anchors) == 0 && !namedFor(c, balancer) && !c.Prior.underway[balancer.Ref] {
-			claim.StaysWith = strangerBeside(c, balancer) // It may as well be that of the cluster which that server belongs to.
+		claim.byPlace = len(m.anchors) == 0 && !namedFor(c, balancer) && !c.Prior.underway[balancer.Ref]
+		if claim.byPlace && m.vacant > 0 && m.ours == 0 {
+			claim = claim.unless("its members were on a subnet that is not the cluster's")
 		}
 		c.Add(balancer, claim)
 	case m.allOurs():
@@ -120,18 +121,6 @@ func hasIdleUser(c *Claims, balancer *inventory.Resource, m members) bool {
 	return slices.ContainsFunc(c.Subjects(balancer, inventory.PartOf, inventory.Listener), func(listener *inventory.Resource) bool {
 		return slices.ContainsFunc(ServiceTags(listener), mayBeAnothers) && !slices.ContainsFunc(c.Objects(listener, inventory.Refers, inventory.Pool), hasMembers)
 	}) && strangerBeside(c, balancer) != nil
-}
-
-// strangerBeside returns a server that is not the cluster's on a load balancer's subnet, or nil.
-func strangerBeside(c *Claims, balancer *inventory.Resource) *inventory.Resource {
-	for _, subnet := range c.Objects(balancer, inventory.Uses, inventory.Subnet) {
-		for _, port := range c.Subjects(subnet, inventory.Uses, inventory.Port) {
-			if servers := c.Subjects(port, inventory.Uses, inventory.Server); len(servers) > 0 && !c.servedBy(port) {
-				return servers[0]
-			}
-		}
-	}
-	return nil
 }
 
 // claimHandMade claims a load balancer that has no marker, if it is there for the cluster alone.

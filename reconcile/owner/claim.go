@@ -67,6 +67,8 @@ type Claim struct {
 	rule int
 	// userDisk is set where the marker is one that people give their databases too. Such a volume is data unless a server boots from it.
 	userDisk bool
+	// byPlace is set on a Service's load balancer that only its subnet ties to the cluster.
+	byPlace bool
 }
 
 // precedence orders relations from the one that wins a tie. What keeps a resource beats what would delete it.

@@ -19,6 +19,7 @@ var cloudRules = []func(*Claims, spec.ClusterSpec){
 	disputeBalancers,
 	claimBalancers,
 	claimLinkedByMaker,
+	doubtIdleBalancers,
 	claimAddresses,
 	claimRouting,
 	claimServiceParts,

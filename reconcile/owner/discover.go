@@ -3,10 +3,8 @@ package owner
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
-	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -74,13 +72,6 @@ func BetterNamed(s *Snapshot, declared *spec.OpenStack, name string) (found []Fo
 		}
 	}
 	return found
-}
-
-// idFits reports whether a maker may have made an ID of a name, by adding a domain, a suffix or a namespace.
-func idFits(id, name string) bool {
-	const openShiftKeeps = 21
-	cut := strings.ReplaceAll(name[:min(len(name), openShiftKeeps)], ".", "-")
-	return words.Has(id, name) || words.Has(id, strings.TrimRight(cut, "-"))
 }
 
 // byMarker returns, for each thing that a maker marked, the clusters whose own it is.

@@ -18,13 +18,6 @@ import (
 // nodeRole is what follows a cluster's name in those of its servers. The group is for the control plane.
 var nodeRole = regexp.MustCompile(`[-_.](?:(master|control|cp(?:$|\PL))|worker|node|md-)`)
 
-// ShortName is a cluster's name or ID without the domain of kops, or the project of Gardener.
-func ShortName(name string) string {
-	label, _, _ := strings.Cut(name, ".")
-	parts := strings.Split(label, "--")
-	return parts[len(parts)-1]
-}
-
 // IsNamedAsNodeOf reports whether a server is called like prod-worker-2, where the cluster is prod.
 func IsNamedAsNodeOf(server *inventory.Resource, cluster string) bool {
 	rest, prefixed := strings.CutPrefix(strings.ToLower(server.Name), cluster)
@@ -46,7 +39,7 @@ func beforeRole(server *inventory.Resource) (cluster string, controlPlane bool) 
 // names add to another, as prod-gpu-worker-1 does to prod, are a pool of that one. Declared nodes are left out.
 func (c *Claims) Namings(cluster string, isNode func(*inventory.Resource) bool) map[string][]*inventory.Resource {
 	byHand := c.declared.Provisioner == spec.Tags || c.declared.Provisioner == spec.IDs
-	own := ShortName(cluster)
+	own := shortName(cluster)
 	byName, controlPlanes := map[string][]*inventory.Resource{}, map[string]bool{}
 	for _, server := range c.Owned(inventory.Server) {
 		name, controlPlane := beforeRole(server)

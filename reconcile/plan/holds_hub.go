@@ -1,13 +1,11 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
-	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -103,20 +101,9 @@ func holdIfManagedUntied(d *draft, claims owner.BySide) {
 	}
 	names := knownAs(d)
 	if cloud != nil {
-		names = append(append(names, cloud.Names...), d.spec().OpenStack.ID)
-		for _, tag := range d.spec().OpenStack.Tags {
-			_, value := owner.SplitTag(tag)
-			names = append(names, cmp.Or(value, tag))
-		}
+		names = append(names, cloud.Names...)
 	}
-	if capi != nil {
-		names = append(names, d.spec().Hub.CAPI.Name)
-	}
-	managed := d.spec().Hub.ManagedCluster
-	related := func(name string) bool {
-		return words.HasFold(managed, owner.ShortName(name)) || words.HasFold(name, managed)
-	}
-	if !slices.ContainsFunc(names, related) {
+	if managed := d.spec().Hub.ManagedCluster; !owner.GoesBy(managed, d.spec(), names...) {
 		d.hold(record.HoldRoot, fmt.Sprintf("Its ManagedCluster %s runs, and has neither the name nor the API address of its machines. "+
 			"If that is another cluster's, declare this again with the right one. Approving detaches it.", managed), "hub")
 	}

@@ -19,11 +19,11 @@ func TestAKeepMarkCountsWhenItsFolderGoesInTwoCommits(t *testing.T) {
 	w.Kops("prod", stage.Layout{Workers: 1})
 	w.Declare(w.Bystander())
 	files := Fleet(`{gracePeriod: 0s, sources: [{match: "k/{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
-	files["k/prod/cluster.yaml"], files["k/prod/notes.txt"] = "metadata:\n  annotations: {unmoor-keep: 'true'}\n", "prod\n"
+	files["k/prod/cluster.yaml"], files["k/prod/install.sh"] = "metadata:\n  annotations: {unmoor-keep: 'true'}\n", "prod\n"
 	w.Commit("Add", files)
 	w.Run("apply")
 	w.Commit("Remove", gittest.Files{"k/prod/cluster.yaml": gittest.Gone})
-	w.Commit("Remove the rest", gittest.Files{"k/prod/notes.txt": gittest.Gone})
+	w.Commit("Remove the rest", gittest.Files{"k/prod/install.sh": gittest.Gone})
 	w.Run("apply").expectHold("prod", record.HoldProtected)
 }
 

@@ -65,6 +65,58 @@ func TestAPastedIDIsHeldWhileAClusterRunsUnderTheDeclaredName(t *testing.T) {
 	}
 }
 
+func TestANeighboursIdleServiceOnTheClustersSubnetStays(t *testing.T) {
+	for name, neighbour := range map[string]func(w *World, prod *stage.Cluster, shared inventory.Ref) stage.LoadBalancer{
+		"behind the cluster's router": func(w *World, prod *stage.Cluster, _ inventory.Ref) stage.LoadBalancer {
+			return w.Tagged("batch", stage.Layout{Workers: 1, Router: prod.Router, CIDR: "10.1.0.0/24"}).Service(stage.Service{Name: "queue", Subnet: prod.Subnet, NoMembers: true})
+		},
+		"whose machines have gone": func(w *World, prod *stage.Cluster, shared inventory.Ref) stage.LoadBalancer {
+			batch := w.Tagged("batch", stage.Layout{Workers: 1, Router: shared, CIDR: "10.1.0.0/24"})
+			balancer := batch.Service(stage.Service{Name: "queue", Subnet: prod.Subnet})
+			w.DeleteServer(batch.Workers[0])
+			neutron := w.Client(stage.Neutron)
+			_, err := neutron.Delete(t.Context(), neutron.ServiceURL("ports", batch.Workers[0].Port.ID), nil)
+			w.check(err)
+			return balancer
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			_, _, shared := office(w)
+			layout := stage.Layout{Workers: 1}
+			if name != "behind the cluster's router" {
+				layout.Router = shared
+			}
+			prod := w.Kops("prod", layout)
+			balancer := neighbour(w, prod, shared)
+			w.Declare(prod, w.Bystander())
+
+			w.Remove("prod")
+			w.Run("apply").Expect(3, record.Blocked, "prod")
+			w.Run("apply").Expect(3, record.Blocked, "prod")
+			w.ExpectNoWritesTo(balancer.Ref, balancer.Address.Ref)
+		})
+	}
+}
+
+func TestAClusterThatGoesWithAnothersFileIsHeld(t *testing.T) {
+	w := New(t)
+	both := string(spec.Marshal(Declaration(w.Kops("dev", stage.Layout{Workers: 1})))) + "---\n" + string(spec.Marshal(Declaration(w.Kops("prod", stage.Layout{Workers: 1}))))
+	w.Declare(w.Bystander())
+	w.Commit("Declare", gittest.Files{Path("dev"): both})
+
+	w.Commit("Remove dev", gittest.Files{Path("dev"): gittest.Gone})
+	w.Run("apply").Expect(3, record.Deleted, "dev").expectHold("prod", record.HoldSlip)
+}
+
+func TestAnOverrideThatProtectsNoClusterHoldsTheSourcesRemovals(t *testing.T) {
+	w := New(t)
+	w.declareShop("storefront: {onRemove: hold}")
+
+	w.Commit("Remove", gittest.Files{"k/shop/values.yaml": gittest.Gone})
+	w.Run("apply").expectHold("shop", record.HoldSlip)
+}
+
 func TestAClustersOwnNameUnderKeepHoldsIt(t *testing.T) {
 	w := New(t)
 	prod := w.Kops("prod", stage.Layout{Workers: 1})

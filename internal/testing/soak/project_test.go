@@ -133,6 +133,9 @@ func (w *world) buildCluster(name string, provisioner spec.Provisioner) *cluster
 		needs := append(w.managers(host), cmp.Or(layout.Router, layout.Network))
 		c.wayOut = append(c.wayOut, needs...)
 		c.Builder.DependOn(needs...)
+		if len(host.anybodys) > 0 && len(c.Servers()) > 0 && c.place == hostRouter {
+			c.Builder.DependOn(slices.Concat(host.wayOut, host.anybodys)...)
+		}
 	}
 	if host != nil {
 		w.tell("  that of %s", host.Name)

@@ -59,7 +59,7 @@ type cluster struct {
 	place place
 	// wayOut is what anything on its subnet depends on.
 	wayOut []inventory.Ref
-	// anybodys is its memberless load balancers, which any server on its subnet may have made as well.
+	// anybodys is its memberless load balancers, which any server on its subnet or behind its router may have made as well.
 	anybodys []inventory.Ref
 	// rootSnapshots are those of its first worker's root volume.
 	rootSnapshots []inventory.Ref
