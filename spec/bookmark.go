@@ -53,7 +53,8 @@ func RecallFold(dir string, read Reader, bookmark []byte, at Step) (*Fold, error
 		n.recall(said.Neighbours[dir])
 	}
 	f.recallNeighboursRemoved(said.NeighboursRemoved)
-	f.Count, f.Beginnings = said.Count, map[string]bool{}
+	f.Count, f.Renamed, f.Recent, f.Beginnings = said.Count, said.Renamed, said.Recent, map[string]bool{}
+	maps.Copy(f.Newcomers, said.Newcomers)
 	maps.Copy(f.Beginnings, said.Beginnings)
 	maps.Copy(f.Arrivals, said.Arrivals)
 	return f, nil
@@ -65,7 +66,7 @@ func (r *run) recall(said *run) bool {
 		return false
 	}
 	r.Since, r.Began, r.Order, r.Protected = said.Since, said.Began, said.Order, r.Protected || said.Protected
-	r.Lifted, r.Lifts = said.Lifted, len(said.Lifted)
+	r.Lifted, r.Lifts, r.LostMark, r.Released = said.Lifted, len(said.Lifted), said.LostMark, said.Released
 	for node := range r.NodeSince {
 		r.NodeSince[node] = said.NodeSince[node]
 	}

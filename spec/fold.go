@@ -40,6 +40,7 @@ type past struct {
 	Beginnings map[string]bool
 	// Newcomers has the Count at which each file came, for those that came after a source's cluster had gone.
 	Newcomers map[string]int `json:",omitempty"`
+	Recent    []recent       `json:",omitempty"`
 	// Grants are by token, and Neighbours by folder.
 	Grants     map[string]grant
 	Neighbours map[string]*neighbour
@@ -76,6 +77,8 @@ type ending struct {
 	Trace *trace `json:",omitempty"`
 	// Stray is where its own file went, if that is no YAML file by its name.
 	Stray string `json:",omitempty"`
+	// Prepared is a file or folder that may have been made for it to move to.
+	Prepared string `json:",omitempty"`
 	// FileGone is set if its own file went with it, so that one of that name is a restore.
 	FileGone bool `json:",omitempty"`
 }
@@ -136,6 +139,7 @@ func (f *Fold) settle() error {
 	}
 	f.Fleet = f.tree.fleet
 	f.noteNewcomers()
+	f.noteRecent()
 	var added, removed []string
 	names := f.tree.touched.sorted()
 	for _, name := range names {
@@ -269,7 +273,7 @@ func (f *Fold) end(name string) {
 	}
 	f.retire(&ending{
 		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected, Lifted: r.Lifted, Released: r.Released},
-		Order:   f.Count, Commits: f.authors(name),
+		Order:   f.Count, Commits: f.authors(name), Prepared: f.prepared(r),
 	})
 }
 

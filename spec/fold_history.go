@@ -108,6 +108,9 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		for _, target := range r.Last.Cluster.Spec.looseTargets() {
 			r.StillIn = cmp.Or(r.StillIn, aims[target])
 		}
+		if f.tree.entry(e.Prepared).Content != "" {
+			r.StillIn = cmp.Or(r.StillIn, e.Prepared)
+		}
 		all = append(all, r)
 	}
 	return all, nil

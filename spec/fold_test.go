@@ -3,10 +3,14 @@ package spec_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"unmoor.dev/unmoor/spec"
 )
@@ -64,13 +68,12 @@ func (m merge) step(hash string) spec.Step {
 // With resume, it goes through a checkpoint wherever it can.
 func fold(t testing.TB, resume bool, commits ...commit) *spec.Fold {
 	t.Helper()
-	read := func(content string) ([]byte, error) { return []byte(content[1:]), nil }
-	f := spec.NewFold("", read)
-	for i, c := range slices.Insert(commits, 0, commit(edit{"unmoor.yaml": plainFleet, fileA: declares("a"), fileB: declares("b")})) {
+	f := spec.NewFold("", readContent)
+	for i, c := range slices.Insert(commits, 0, firstCommit) {
 		step := c.step(strconv.Itoa(i + 1))
 		err := f.Apply(step.Commit, step.Changes, step.Merged...)
 		if saved, invalid := f.Checkpoint(); resume && err == nil && invalid == nil {
-			f, err = spec.ResumeFold("", read, saved)
+			f, err = spec.ResumeFold("", readContent, saved)
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -78,6 +81,29 @@ func fold(t testing.TB, resume bool, commits ...commit) *spec.Fold {
 	}
 	return f
 }
+
+// recall is fold for runs with no cache, which go on from a bookmark before each commit.
+func recall(t *testing.T, all commits) *spec.Fold {
+	t.Helper()
+	f, files := spec.NewFold("", readContent), map[string]spec.Entry{}
+	for i, c := range append(commits{firstCommit}, all...) {
+		step := c.step(strconv.Itoa(i + 1))
+		maps.Copy(files, step.Changes)
+		maps.DeleteFunc(files, func(_ string, e spec.Entry) bool { return e.Content == "" })
+		err := f.Apply(step.Commit, step.Changes, step.Merged...)
+		if saved, invalid := f.Bookmark(); i < len(all) && err == nil && invalid == nil {
+			f, err = spec.RecallFold("", readContent, saved, spec.Step{Commit: step.Commit, Changes: files})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return f
+}
+
+func readContent(content string) ([]byte, error) { return []byte(content[1:]), nil }
+
+var firstCommit commit = edit{"unmoor.yaml": plainFleet, fileA: declares("a"), fileB: declares("b")}
 
 // says puts a history in one line. -a@2 is the removal of a by commit 2, +c is another fleet's cluster, and ~c one that it has removed.
 func says(h *spec.History, err error) string {
@@ -149,6 +175,11 @@ func (all rules) check(t *testing.T) {
 			resumed, err := fold(t, true, rule.commits...).History()
 			same(t, got, says(resumed, err))
 			same(t, whole, resumed)
+			recalled, err := recall(t, rule.commits).History()
+			same(t, got, says(recalled, err))
+			if diff := cmp.Diff(whole, recalled, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(spec.Removal{}, "Recalled"), cmpopts.IgnoreFields(spec.NodeRemoval{}, "Recalled")); diff != "" {
+				t.Errorf("a bookmark forgets (-whole, +recalled):\n%s", diff)
+			}
 		})
 	}
 }
@@ -181,6 +212,10 @@ func TestAClusterIsRemovedWhenItsNameGoes(t *testing.T) {
 		"one of two documents": {commits{edit{fileA: both, fileB: gone}, plainA}, "a, -b@3"},
 		"as last declared":     {commits{releaseA, purgeA, removeA}, "b, -a@4 purge"},
 		"protection lifted":    {commits{holdA, plainA, removeA}, "b, -a@4 wasProtected"},
+		"back after a release": {commits{releaseA, removeA, plainA, removeA}, "b, -a@5"},
+		"a marked file first":  {commits{edit{"clusters/a/x.yaml": "unmoor-keep: true\n"}, edit{"clusters/a/x.yaml": gone}, removeA}, "b, -a@4 hold"},
+		"the fleet renamed":    {commits{setting("reports: {branch: other}"), removeA}, "b, -a@3"},
+		"prepared elsewhere":   {commits{edit{"live/a/main.tf": "x = 1\n"}, removeA}, "b, -a@3 stillIn=live/a/"},
 		"a namesake is new":    {commits{holdA, removeA, plainA, removeA}, "b, -a@5"},
 	}.check(t)
 }

@@ -1,12 +1,53 @@
 package spec
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
+	"strings"
 )
 
-// A move can take two commits, of which the first deletes. This file finds a source's file that came back elsewhere.
+// A move can take two commits, in either order. This file finds where a removed cluster's files may be now.
+
+// recent is a file or folder that one of the last twinCommits added.
+type recent struct {
+	Path  string
+	Count int
+}
+
+// noteRecent records what the commit added, and forgets what is too old.
+func (f *Fold) noteRecent() {
+	f.Recent = slices.DeleteFunc(f.Recent, func(r recent) bool { return r.Count < f.Count-twinCommits })
+	if len(f.Declared) == 0 {
+		return
+	}
+	known := len(f.Recent)
+	for name, before := range f.tree.settled.entries {
+		if before.Content == "" && f.tree.entry(name).Content != "" && !isIncidental(name) && !f.tree.declares(name) {
+			f.Recent = append(f.Recent, recent{name, f.Count})
+		}
+	}
+	slices.SortFunc(f.Recent[known:], func(a, b recent) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// prepared returns what came shortly before a cluster's removal and after its declaration, and is a copy of its file or is named for it.
+func (f *Fold) prepared(r *run) string {
+	t, was := f.tree, f.tree.settled.places[r.Name()]
+	word := cmp.Or(was.word, r.Name())
+	for _, added := range f.Recent {
+		name, content := added.Path, t.entry(added.Path).Content
+		if added.Count <= r.Order || added.Count == f.Count || content == "" {
+			continue
+		}
+		base, own := path.Base(name), folderFor(was.path, word)
+		named := isFolder(name) && asName(base) == word || stem(base) == word && slices.Contains(generatorEndings, path.Ext(name))
+		if (named || was.source == "" && content == t.former(was.path).Content) && (own == "" || !strings.HasPrefix(name, own)) && !t.declares(name) {
+			return name
+		}
+	}
+	return ""
+}
 
 // noteNewcomers records the files that the commit added.
 func (f *Fold) noteNewcomers() {

@@ -114,6 +114,18 @@ func (c *Claims) OlderThanItsGroups() []*inventory.Resource {
 	})
 }
 
+// LaterNetworks returns the marked networks that were made long after the cluster, which has servers and none on them.
+func (c *Claims) LaterNetworks() []*inventory.Resource {
+	founded, runs := c.founded(), len(c.Owned(inventory.Server)) > 0
+	return lists.Where(c.Owned(inventory.Network), func(network *inventory.Resource) bool {
+		hasServer := func(port *inventory.Resource) bool {
+			return slices.ContainsFunc(c.Subjects(port, inventory.Uses, inventory.Server), c.Owns)
+		}
+		return runs && c.On(network).Provisioned && longBefore(founded, network.Created) && !network.MarkedToKeep() &&
+			!slices.ContainsFunc(c.Subjects(network, inventory.Uses, inventory.Port), hasServer)
+	})
+}
+
 // namedSince returns what has a name, and disputes those that were there long before the cluster's main group.
 func (c *Claims) namedSince(kind inventory.Kind, name string) []*inventory.Resource {
 	born := c.Born()

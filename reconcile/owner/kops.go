@@ -100,9 +100,14 @@ func claimIdleKopsGroups(c *Claims, id string) {
 	}
 }
 
+var hostName = regexp.MustCompile(`^([a-z0-9-]+\.){2,}[a-z]{2,}$`)
+
 // claimKopsAPIGroup claims the API's security group where it is named after a public name, and not api.ID. A user's
 // own group on the control plane has a description, or a name that is no domain name, or was there long before.
 func claimKopsAPIGroup(c *Claims, id string) {
+	if len(c.Named(inventory.SecurityGroup, "api."+id))+len(c.Named(inventory.LoadBalancer, "api."+id)) > 0 {
+		return // The cluster has no public name.
+	}
 	var fronts []*inventory.Resource
 	for _, masters := range c.Named(inventory.SecurityGroup, "masters."+id) {
 		fronts = append(fronts, lists.Where(c.Subjects(masters, inventory.Uses, inventory.Port), c.Owns)...)
@@ -113,7 +118,7 @@ func claimKopsAPIGroup(c *Claims, id string) {
 	for _, port := range fronts {
 		for _, group := range c.Objects(port, inventory.Uses, inventory.SecurityGroup) {
 			wearers := c.Subjects(group, inventory.Uses, inventory.Port)
-			if group.Description == "" && strings.Contains(group.Name, ".") && madeAround(group.Created, c.founded()) &&
+			if group.Description == "" && hostName.MatchString(group.Name) && madeAround(group.Created, c.founded()) &&
 				lists.Every(wearers, func(wearer *inventory.Resource) bool { return slices.Contains(fronts, wearer) }) {
 				c.Add(group, Claim{Why: "is named like a public name, and was made with the cluster for its API alone", Anchors: wearers, Mark: c.Prior.mark})
 			}

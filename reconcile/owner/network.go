@@ -23,27 +23,14 @@ func claimSubnets(c *Claims) {
 	}
 }
 
-// isSpare reports whether somebody has added a subnet to the cluster's network, and put nothing on it yet but their router. Once
+// isSpare reports whether somebody has added a subnet to the cluster's network, and has nothing on it now but a router. Once
 // the cluster's own have gone, only the record says that it was not the only one.
 func isSpare(c *Claims, network, subnet *inventory.Resource) bool {
 	_, judged := c.Prior.Actions[subnet.Ref]
 	added := !c.Prior.Planned(subnet) && (judged || len(c.Subjects(network, inventory.PartOf, inventory.Subnet)) > 1)
 	byMaker := c.Owns(subnet) || magnumSubnetName.MatchString(subnet.Name) || slices.ContainsFunc(c.Names, func(name string) bool { return namesKopsSubnet(name, subnet) })
 	return added && !byMaker && !nameless(subnet) && !slices.ContainsFunc(c.In(subnet), func(edge inventory.Edge) bool {
-		return edge.Rel == inventory.Uses && !routedApart(c, edge.Other, network)
-	})
-}
-
-// routedApart reports whether r is an interface of a router that is not the cluster's, and has no other on a network.
-func routedApart(c *Claims, r, network *inventory.Resource) bool {
-	routers := c.Objects(r, inventory.Uses, inventory.Router)
-	if r.Kind != inventory.RouterInterface || len(routers) == 0 || c.Owns(routers[0]) {
-		return false
-	}
-	return !slices.ContainsFunc(c.Subjects(routers[0], inventory.Uses, inventory.RouterInterface), func(other *inventory.Resource) bool {
-		return other != r && slices.ContainsFunc(c.Objects(other, inventory.Uses, inventory.Subnet), func(subnet *inventory.Resource) bool {
-			return slices.Contains(c.Objects(subnet, inventory.PartOf, inventory.Network), network)
-		})
+		return edge.Rel == inventory.Uses && edge.Other.Kind != inventory.RouterInterface
 	})
 }
 
@@ -170,7 +157,7 @@ func strangersSubnetBehind(c *Claims, iface *inventory.Resource) *inventory.Reso
 		return nil
 	}
 	for _, subnet := range c.Objects(iface, inventory.Uses, inventory.Subnet) {
-		unused := c.On(subnet) == nil && !slices.ContainsFunc(c.Subjects(subnet, inventory.Uses, inventory.Port), c.Owns)
+		unused := (c.On(subnet) == nil || c.On(subnet).Relation == Disputed) && !slices.ContainsFunc(c.Subjects(subnet, inventory.Uses, inventory.Port), c.Owns)
 		if unused && iface.IsNextHopOf(subnet) && (len(c.Owned(inventory.Subnet)) > 0 || c.Prior.plannedAny(inventory.Subnet)) {
 			return subnet
 		}

@@ -18,11 +18,21 @@ import (
 // nodeRole is what follows a cluster's name in those of its servers. The group is for the control plane.
 var nodeRole = regexp.MustCompile(`[-_.](?:(master|control|cp(?:$|\PL))|worker|node|md-)`)
 
-// IsNamedAsNodeOf reports whether a server is called like prod-worker-2, where the cluster is prod.
+// IsNamedAsNodeOf reports whether a server is called like prod-worker-2 or prod-gpu-1, where the cluster is prod.
 func IsNamedAsNodeOf(server *inventory.Resource, cluster string) bool {
 	rest, prefixed := strings.CutPrefix(strings.ToLower(server.Name), cluster)
 	at := nodeRole.FindStringIndex(rest)
-	return prefixed && at != nil && at[0] == 0
+	return prefixed && (at != nil && at[0] == 0 || poolMember.MatchString(rest))
+}
+
+var poolMember = regexp.MustCompile(`^[-_.][a-z]+\d*-\d+$`)
+
+// PoolOf returns a server's name without the number at its end, or "" if it has none.
+func PoolOf(name string) string {
+	if pool := strings.TrimRight(name, "0123456789"); pool != name {
+		return pool
+	}
+	return ""
 }
 
 // beforeRole returns what comes before the first role in a server's name, or "".

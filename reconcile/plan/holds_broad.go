@@ -24,8 +24,8 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 			holdIfIslands(d, claims)
 			holdIfApart(p, d, claims)
 		}
-	case spec.Kops, spec.OpenShift, spec.Gardener:
-		holdIfIslands(d, claims) // A clone of a node has its marker.
+	case spec.Kops, spec.OpenShift, spec.Gardener, spec.IDs:
+		holdIfIslands(d, claims) // A clone of a node has its marker, and a state may list shared servers.
 	}
 	holdIfNamedForSeveral(d, claims)
 }
@@ -99,6 +99,7 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 		}
 	}
 	doubt(claims.OlderThanItsGroups(), "was there before its security groups")
+	doubt(claims.LaterNetworks(), "came long after it, and has none of its servers")
 	doubt(namedForUnbuilt(p, d, claims), "is named for a declared cluster that matches nothing in the cloud")
 	isNode := func(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) }
 	if !retagged(d) {

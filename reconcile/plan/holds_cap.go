@@ -34,7 +34,25 @@ func capHolds(in Input, plans []*Plan) map[string]capHold {
 		over, peak, limit := tooMany(counted[kind], fleet.MaxRemovals, declared)
 		shareHold(holds, over, fleet.Approve, capHold{reason: fmt.Sprintf("%d clusters %s within 24 hours, and maxRemovals allows %d.", peak, what, limit)})
 	}
+	holdShrunk(holds, counted[record.OfNode], in)
 	return holds
+}
+
+// holdShrunk caps the nodes of one cluster, as when a stale copy of its file lists few of them.
+func holdShrunk(holds map[string]capHold, nodes []record.Removal, in Input) {
+	byCluster := map[string][]record.Removal{}
+	for _, r := range nodes {
+		if _, held := holds[r.ID]; !held && (!r.State.Closed() || in.Now.Sub(r.Memory.Noticed) < capWindow) {
+			byCluster[r.Cluster] = append(byCluster[r.Cluster], r)
+		}
+	}
+	fleet := in.History.Fleet.Spec
+	for _, declaration := range in.History.Declared {
+		lost, left := byCluster[declaration.Name()], len(declaration.Cluster.Spec.Nodes)
+		if len(lost) > left && len(lost) > fleet.MaxRemovals.Of(len(lost)+left) {
+			shareHold(holds, lost, fleet.Approve, capHold{reason: fmt.Sprintf("It lost %d of its %d nodes, which is more than half and more than maxRemovals.", len(lost), len(lost)+left)})
+		}
+	}
 }
 
 // holdExpired caps the clusters that go by drift.expire, apart from those that Git removed.

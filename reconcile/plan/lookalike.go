@@ -26,9 +26,19 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	mayBeMissed := mayBeStale || len(d.removal.Placement.Roots) == 0 || d.neverFound
 	byName := mayBeMissed && !hasServers(cloud) && !hasKind(d.removal.Resources, inventory.Server)
 	bears := func(text string) bool { return words.HasFold(text, d.removal.Cluster) }
+	pools := map[string]bool{}
+	for _, server := range cloud.Owned(inventory.Server) {
+		pools[owner.PoolOf(server.Name)] = true
+	}
+	for _, entry := range d.removal.Resources {
+		if entry.Kind == inventory.Server && entry.Action == record.ActionDelete {
+			pools[owner.PoolOf(entry.Name)] = true
+		}
+	}
+	delete(pools, "")
 	for _, server := range cloud.OfKind(inventory.Server) {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
-		asNode := mayBeStale && owner.IsNamedAsNodeOf(server, d.removal.Cluster)
+		asNode := mayBeStale && (owner.IsNamedAsNodeOf(server, d.removal.Cluster) || pools[owner.PoolOf(server.Name)] && !taggedOtherwise(server, declared.Tags))
 		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || words.NearlyID(id, server.ID) })
 		if (named || asNode || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
 			return server.Describe()
@@ -43,17 +53,28 @@ func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(t
 	for _, tag := range tags {
 		wantKey, want := owner.SplitTag(tag)
 		for key, value := range server.Metadata {
-			switch {
-			case !strings.EqualFold(strings.TrimSpace(key), wantKey):
-			case strings.EqualFold(strings.TrimSpace(value), want):
+			if sameWord(key, wantKey) && sameWord(value, want) {
 				has = append(has, tag)
-			default:
-				return false
 			}
 		}
 	}
-	return len(has) > 0 && (len(has) >= len(tags) || slices.ContainsFunc(has, namesCluster))
+	return len(has) > 0 && !taggedOtherwise(server, tags) && (len(has) >= len(tags) || slices.ContainsFunc(has, namesCluster))
 }
+
+// taggedOtherwise reports whether a server has another value for the key of one of the tags.
+func taggedOtherwise(server *inventory.Resource, tags []string) bool {
+	for _, tag := range tags {
+		wantKey, want := owner.SplitTag(tag)
+		for key, value := range server.Metadata {
+			if sameWord(key, wantKey) && !sameWord(value, want) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func sameWord(typed, want string) bool { return strings.EqualFold(strings.TrimSpace(typed), want) }
 
 // lookalikeOnHub describes a ManagedCluster that nobody claims and that has the cluster's name, if the declared one was never found.
 func lookalikeOnHub(p *Planner, d *draft, ocm *owner.Claims) string {

@@ -334,3 +334,18 @@ func TestAManagedClusterThatTheFileLeavesOutStillProtects(t *testing.T) {
 		})
 	}
 }
+
+func TestAServerOfItsPoolsThatIsNotListedEndsTheRemovalAsReleased(t *testing.T) {
+	for missed, want := range map[string]record.State{"k3s-agent-1": record.Released, "edge-gpu-1": record.Released, "k3s-agent": record.Deleted, "edge2-gpu-1": record.Deleted} {
+		t.Run(missed, func(t *testing.T) {
+			w := New(t)
+			team, lan, _ := office(w)
+			listed := w.As("edge").Server(stage.ServerSpec{Label: stage.Named("k3s-agent-0"), Subnet: lan})
+			team.Server(stage.ServerSpec{Label: stage.Named(missed), Subnet: lan})
+			w.Declare(w.Bystander(), &stage.Cluster{Name: "edge", Declared: spec.OpenStack{Provisioner: spec.IDs, IDs: []string{listed.ID}}})
+
+			w.Remove("edge")
+			w.Run("apply").Expect(0, want, "edge")
+		})
+	}
+}

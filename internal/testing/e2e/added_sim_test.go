@@ -1,0 +1,94 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"unmoor.dev/unmoor/internal/testing/gittest"
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// What people add to a cluster, or to the repository, before it is removed.
+
+func TestAnIdleNeighboursSubnetOnTheClustersRouterStays(t *testing.T) {
+	w := New(t)
+	prod, team := w.Kops("prod", stage.Layout{Workers: 1}), w.As("team")
+	subnet := team.Subnet(stage.Named("shoot--garden--dev"), prod.Subnet.Network, "10.7.0.0/24")
+	iface := team.Interface(prod.Router, subnet)
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	for range 2 {
+		w.Run("apply").Expect(3, record.Blocked, "prod")
+	}
+	w.ExpectNoWritesTo(subnet.Ref, subnet.Network, iface)
+}
+
+func TestALaterNetworkWithACopiedTagHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1})
+	w.SimCloud.SetClockOffset(0)
+	w.As("team").Network(stage.TagLabel("staging", "cluster=prod"))
+	w.Declare(prod, w.Bystander())
+	w.Run("apply")
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
+
+func TestAListedServerOnAnotherNetworkHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	team, lan, _ := office(w)
+	node, vpn := w.Tagged("prod", stage.Layout{Workers: 1}).Workers[0], team.Server(stage.ServerSpec{Label: stage.Named("vpn"), Subnet: lan})
+	w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.IDs, IDs: []string{node.ID, vpn.ID}}})
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
+
+func TestAMoveThatAddsBeforeItDeletesIsHeldUntilTheNewFileGoes(t *testing.T) {
+	for _, added := range []string{"live/prod/terragrunt.hcl", "tofu/prod.tfvars", "infra/main.ymal"} {
+		t.Run(added, func(t *testing.T) {
+			w := New(t)
+			prod := Declaration(w.Kops("prod", stage.Layout{Workers: 1}))
+			w.Write(prod, Declaration(w.Bystander()))
+			text := "size = 3\n"
+			if added == "infra/main.ymal" {
+				text = string(spec.Marshal(prod))
+			}
+			w.Commit("Prepare", gittest.Files{added: text})
+			w.Commit("Something else", gittest.Files{"README.md": "hello\n"})
+			w.Run("apply")
+
+			w.Remove("prod")
+			w.Run("apply").expectHold("prod", record.HoldSlip)
+			w.Commit("Remove that too", gittest.Files{added: gittest.Gone})
+			w.Run("apply").Expect(0, record.Deleted, "prod")
+		})
+	}
+}
+
+func TestLosingMostOfAClustersNodesIsHeld(t *testing.T) {
+	w := New(t)
+	prod := w.Tagged("prod", stage.Layout{Workers: 5})
+	var names []string
+	for _, server := range prod.Workers {
+		names = append(names, server.Name)
+	}
+	w.Write(withNodes(Declaration(prod), names...))
+	w.Commit("Use the default limit", Fleet("{gracePeriod: 0s}"))
+	w.Run("apply")
+	before := w.State()
+
+	w.Write(withNodes(Declaration(prod), names[0]))
+	token := w.Run("apply").Expect(3, record.Held, "prod").Cluster("prod").Holds[0].Token
+	w.ExpectState(before)
+	w.Commit("Approve", Fleet("{gracePeriod: 0s, approve: ["+token+"]}"))
+	w.Run("apply")
+	w.ExpectGone(prod.Workers[1].Ref, prod.Workers[4].Ref)
+}
