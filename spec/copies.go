@@ -13,6 +13,8 @@ type copyIndex struct {
 	byWord map[string]set
 	// mayMark has, for each folder that was searched, the files that had a keep mark or have changed since.
 	mayMark map[string]set
+	// markFiles are called like a keep mark, and nothing else.
+	markFiles set
 	// texts are by content.
 	texts map[string]outline
 }
@@ -21,6 +23,7 @@ type copyIndex struct {
 type outline struct{ lines, words set }
 
 func (x *copyIndex) put(name string, exists bool) {
+	x.markFiles.put(name, exists && isMarkFile(name))
 	for _, word := range wordsIn(name) {
 		if x.byWord[word] == nil {
 			x.byWord[word] = set{}
@@ -33,7 +36,7 @@ func (t *tree) indexCopies() {
 	if t.copies != nil {
 		return
 	}
-	t.copies = &copyIndex{map[string]set{}, map[string]set{}, map[string]outline{}}
+	t.copies = &copyIndex{map[string]set{}, map[string]set{}, set{}, map[string]outline{}}
 	for name := range t.Entries {
 		t.copies.put(name, true)
 	}
@@ -160,11 +163,13 @@ func (t *tree) declaresBut(name, cluster string) bool {
 // generatorEndings are those of the languages and tables from which manifests and values are usually made.
 var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvars", ".hcl", ".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".nix", ".ini", ".toml", ".env", ".csv", ".tsv"}
 
+func isGenerators(name string) bool { return slices.Contains(generatorEndings, path.Ext(name)) }
+
 // takenUp says so if the commit gave the cluster's name, or the lines of one of its files, to a file that cannot declare it.
 func (c *change) takenUp(files []string, name, word string) (string, error) {
 	c.indexCopies()
 	for _, other := range slices.Concat(c.edited, c.arrived) {
-		sameType := isDocument(other) || slices.Contains(generatorEndings, path.Ext(other)) || slices.ContainsFunc(files, func(file string) bool { return path.Ext(file) == path.Ext(other) })
+		sameType := isDocument(other) || isGenerators(other) || slices.ContainsFunc(files, func(file string) bool { return path.Ext(file) == path.Ext(other) })
 		_, onlyMoved := c.goneContents[c.entry(other).Content]
 		// A new cluster may be this one renamed, and is judged as that.
 		if !sameType || onlyMoved || other == c.fleetPath() || c.declares(other) && c.former(other).Content == "" {
@@ -192,6 +197,21 @@ func (c *change) takenUp(files []string, name, word string) (string, error) {
 			if original, err := c.outline(file, c.former(file)); err != nil || original.resembles(gained) {
 				return "the same commit put the lines of " + file + " into " + other, err
 			}
+		}
+	}
+	return "", nil
+}
+
+// gainedBy returns a document or a generator's file that declares nothing, and to which the commit added a name.
+func (c *change) gainedBy(name string) (string, error) {
+	c.indexCopies()
+	for _, other := range slices.Concat(c.edited, c.arrived) {
+		_, onlyMoved := c.goneContents[c.entry(other).Content]
+		if !isDocument(other) && !isGenerators(other) || onlyMoved || other == c.fleetPath() || c.declares(other) {
+			continue
+		}
+		if gained, err := c.gainedLines(other); err != nil || gained.hasInCode(name) {
+			return other, err
 		}
 	}
 	return "", nil

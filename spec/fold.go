@@ -163,7 +163,9 @@ func (f *Fold) settle() error {
 		return err
 	}
 	for _, name := range removed {
-		f.end(name)
+		if err := f.end(name); err != nil {
+			return err
+		}
 	}
 	for _, name := range names {
 		if r := f.Declared[name]; r != nil {
@@ -171,7 +173,7 @@ func (f *Fold) settle() error {
 		}
 	}
 	change := sync.OnceValue(f.tree.change)
-	if err := f.holdMarkedNodes(names, change); err != nil {
+	if err := f.judgeLostNodes(names, change); err != nil {
 		return err
 	}
 	if len(removed) > 0 {
@@ -264,8 +266,9 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 	r.NodeSince = since
 }
 
-func (f *Fold) end(name string) {
+func (f *Fold) end(name string) error {
 	r := f.Declared[name]
+	prepared, err := f.prepared(r)
 	delete(f.Declared, name)
 	f.noteLift(r, r.Cluster)
 	if r.LostMark {
@@ -273,8 +276,9 @@ func (f *Fold) end(name string) {
 	}
 	f.retire(&ending{
 		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected, Lifted: r.Lifted, Released: r.Released},
-		Order:   f.Count, Commits: f.authors(name), Prepared: f.prepared(r),
+		Order:   f.Count, Commits: f.authors(name), Prepared: prepared,
 	})
+	return err
 }
 
 func (f *Fold) retire(e *ending) {

@@ -108,9 +108,11 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		for _, target := range r.Last.Cluster.Spec.looseTargets() {
 			r.StillIn = cmp.Or(r.StillIn, aims[target])
 		}
-		if f.tree.entry(e.Prepared).Content != "" {
-			r.StillIn = cmp.Or(r.StillIn, e.Prepared)
+		prepared, err := f.tree.stillPrepared(e)
+		if err != nil {
+			return nil, err
 		}
+		r.StillIn = cmp.Or(r.StillIn, prepared)
 		all = append(all, r)
 	}
 	return all, nil

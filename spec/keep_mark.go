@@ -25,30 +25,28 @@ func HasKeepMark(text string) bool {
 // HasKeepEntry is HasKeepMark for labels, annotations or metadata.
 func HasKeepEntry(entries map[string]string) bool {
 	for key, value := range entries {
-		if HasKeepMark(key + "=" + value) {
+		if protects(key, value) {
 			return true
 		}
 	}
 	return false
 }
 
-func (m Metadata) markedToKeep() bool {
-	for _, entries := range []map[string]string{m.Labels, m.Annotations} {
-		for key, value := range entries {
-			if protectsInGit(key, value) {
-				return true
-			}
-		}
-	}
-	return false
-}
+func (m Metadata) markedToKeep() bool { return HasKeepEntry(m.Labels) || HasKeepEntry(m.Annotations) }
 
 var onRemoveKey = regexp.MustCompile(`(?i)(^|[/._-])on[._-]?remove$`)
 
-// protectsInGit is for a document's label or annotation. An onRemove that has strayed there counts as a mark.
-func protectsInGit(key, value string) bool {
-	policy := OnRemove(strings.ToLower(value))
-	return HasKeepMark(key+"="+value) || onRemoveKey.MatchString(key) && (policy == OnRemoveHold || policy == OnRemoveRelease)
+// protects is HasKeepEntry for one entry. An onRemove that has strayed there counts as a mark.
+func protects(key, value string) bool {
+	keeps := strings.EqualFold(value, string(OnRemoveHold)) || strings.EqualFold(value, string(OnRemoveRelease))
+	return HasKeepMark(key+"="+value) || keeps && onRemoveKey.MatchString(key)
+}
+
+var markFileName = regexp.MustCompile(`(?i)^\W?unmoor.?keep(\.(txt|md|ya?ml))?$`)
+
+// isMarkFile reports whether a file is called like a keep mark and nothing else. It covers all below its folder.
+func isMarkFile(name string) bool {
+	return HasKeepMark(name) && markFileName.MatchString(path.Base(name))
 }
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
@@ -66,7 +64,7 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 		return 0, nil
 	case HasKeepMark(path.Base(name)):
 		return 1, nil
-	case !isDocument(name) && !slices.Contains(generatorEndings, path.Ext(name)):
+	case !isDocument(name) && !isGenerators(name):
 		return 0, nil
 	}
 	data, err := t.Library.data(name, e)
@@ -156,8 +154,8 @@ func (f *Fold) loseMark(name string) {
 	}
 }
 
-// holdMarkedNodes protects the nodes that some clusters have just lost, where a mark would protect the whole.
-func (f *Fold) holdMarkedNodes(names []string, change func() *change) error {
+// judgeLostNodes protects the nodes that some clusters have just lost where a mark would protect the whole, and looks for slips.
+func (f *Fold) judgeLostNodes(names []string, change func() *change) error {
 	for _, name := range names {
 		r := f.Declared[name]
 		if r == nil {
@@ -174,6 +172,13 @@ func (f *Fold) holdMarkedNodes(names []string, change func() *change) error {
 		for _, e := range lost {
 			if marked {
 				e.Under = held(e.Under)
+			}
+			moved, err := change().gainedBy(e.Node.Name)
+			if err != nil {
+				return err
+			}
+			if moved != "" {
+				e.Doubt = "the same commit put its name into " + moved + ", which declares nothing"
 			}
 		}
 	}
@@ -199,16 +204,22 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 	if isFolder(was.path) {
 		folder = was.path
 	}
+	// A file may have the documents of several clusters.
+	anothers := func(name string) bool { return c.declaresBut(name, cluster.Metadata.Name) }
+	for name := range c.copies.markFiles {
+		if within(was.path, path.Dir(name)) {
+			return true, nil
+		}
+	}
 	for _, name := range marked {
 		text, err := c.outline(name, c.former(name))
-		inherited := isKustomization(name) && within(was.path, path.Dir(name))
+		inherited := within(was.path, path.Dir(name)) &&
+			(isKustomization(name) || isMarkFile(name) || c.settled.declaring[name] == 0 && c.aloneIn(path.Dir(name), anothers))
 		own := slices.Contains(was.paths, name) || folder != "" && strings.HasPrefix(name, folder)
 		if err != nil || own || inherited || text.words.hasAny(names) {
 			return err == nil, err
 		}
 	}
-	// A file may have the documents of several clusters.
-	anothers := func(name string) bool { return c.declaresBut(name, cluster.Metadata.Name) }
 	left := slices.DeleteFunc(slices.Clone(was.paths), anothers)
 	for _, word := range lists.SortedSet(names) {
 		left = append(left, c.namedOnlyFor(word, anothers)...)
@@ -230,7 +241,7 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 	return false, nil
 }
 
-// namingBeside returns the marked documents in a file's folder that have one of some names, and declare no other cluster.
+// namingBeside returns the marked documents in a file's folder that declare no other cluster, and have one of some names or no other cluster to mean.
 func (c *change) namingBeside(file string, names []string, anothers func(name string) bool) (found []string, _ error) {
 	dir := path.Dir(file)
 	if c.copies.mayMark[dir] == nil {
@@ -256,11 +267,21 @@ func (c *change) namingBeside(file string, names []string, anothers func(name st
 		if err != nil {
 			return nil, err
 		}
-		if text.words.hasAny(names) {
+		if text.words.hasAny(names) || c.aloneIn(dir, anothers) {
 			found = append(found, name)
 		}
 	}
 	return found, nil
+}
+
+// aloneIn reports whether no other cluster is declared in a folder, or below it.
+func (c *change) aloneIn(dir string, anothers func(name string) bool) bool {
+	for name := range c.copies.byWord[path.Base(dir)] {
+		if within(name, dir) && anothers(name) {
+			return false
+		}
+	}
+	return true
 }
 
 // namedOnlyFor returns the files that have a word in their path, but for those in the folder of a namesake that is still declared.
@@ -285,8 +306,7 @@ func (c *change) leftInKustomization(dir, file string, anothers func(name string
 		if count == 0 {
 			continue
 		}
-		stays := func(other string) bool { return within(other, dir) && anothers(other) }
-		if dir == path.Dir(file) && !slices.ContainsFunc(c.copies.byWord[path.Base(dir)].sorted(), stays) {
+		if dir == path.Dir(file) && c.aloneIn(dir, anothers) {
 			return true, nil
 		}
 		k, err := c.kustomization(name, c.entry(name))
@@ -299,5 +319,5 @@ func (c *change) leftInKustomization(dir, file string, anothers func(name string
 func documentProtects(root *yaml.Node) bool {
 	metadata := child(root, "metadata")
 	entries := slices.Concat(pairs(child(metadata, "labels")), pairs(child(metadata, "annotations")), pairs(child(root, "spec")))
-	return slices.ContainsFunc(entries, func(p pair) bool { return protectsInGit(p.key.Value, p.value.Value) })
+	return slices.ContainsFunc(entries, func(p pair) bool { return protects(p.key.Value, p.value.Value) })
 }

@@ -10,7 +10,7 @@ import (
 
 // A move can take two commits, in either order. This file finds where a removed cluster's files may be now.
 
-// recent is a file or folder that one of the last twinCommits added.
+// recent is a file or folder that one of the last twinCommits added, or a generator's file that it changed.
 type recent struct {
 	Path  string
 	Count int
@@ -24,29 +24,61 @@ func (f *Fold) noteRecent() {
 	}
 	known := len(f.Recent)
 	for name, before := range f.tree.settled.entries {
-		if before.Content == "" && f.tree.entry(name).Content != "" && !isIncidental(name) && !f.tree.declares(name) {
+		if (before.Content == "" || isGenerators(name)) && f.tree.entry(name).Content != "" && !isIncidental(name) && !f.tree.declares(name) {
 			f.Recent = append(f.Recent, recent{name, f.Count})
 		}
 	}
 	slices.SortFunc(f.Recent[known:], func(a, b recent) int { return strings.Compare(a.Path, b.Path) })
 }
 
-// prepared returns what came shortly before a cluster's removal and after its declaration, and is a copy of its file or is named for it.
-func (f *Fold) prepared(r *run) string {
+// prepared returns what came shortly before a cluster's removal and after its declaration, and may be where it moves to.
+func (f *Fold) prepared(r *run) (string, error) {
 	t, was := f.tree, f.tree.settled.places[r.Name()]
 	word := cmp.Or(was.word, r.Name())
+	own := folderFor(was.path, word)
 	for _, added := range f.Recent {
-		name, content := added.Path, t.entry(added.Path).Content
-		if added.Count <= r.Order || added.Count == f.Count || content == "" {
+		name := added.Path
+		if added.Count <= r.Order || added.Count == f.Count || own != "" && strings.HasPrefix(name, own) || t.declares(name) {
 			continue
 		}
-		base, own := path.Base(name), folderFor(was.path, word)
-		named := isFolder(name) && asName(base) == word || stem(base) == word && slices.Contains(generatorEndings, path.Ext(name))
-		if (named || was.source == "" && content == t.former(was.path).Content) && (own == "" || !strings.HasPrefix(name, own)) && !t.declares(name) {
-			return name
+		isCopy := was.source == "" && t.entry(name).Content == t.former(was.path).Content
+		if named, err := t.standsFor(name, word); named || isCopy || err != nil {
+			return name, err
 		}
 	}
-	return ""
+	return "", nil
+}
+
+// standsFor reports whether a folder or a generator's file is named for a cluster, or such a file has its name outside the comments.
+func (t *tree) standsFor(name, word string) (bool, error) {
+	e := t.entry(name)
+	switch {
+	case e.Content == "":
+		return false, nil
+	case isFolder(name):
+		return asName(path.Base(name)) == word, nil
+	case !isGenerators(name):
+		return false, nil
+	}
+	t.indexCopies()
+	text, err := t.outline(name, e)
+	return stem(path.Base(name)) == word || text.words.hasAny([]string{word}) && text.hasInCode(word), err
+}
+
+// stillPrepared returns an ending's Prepared for as long as that may have the cluster.
+func (t *tree) stillPrepared(e *ending) (string, error) {
+	there := t.entry(e.Prepared).Content != ""
+	var err error
+	if word := e.Last.Name(); there && isGenerators(e.Prepared) {
+		if e.Trace != nil {
+			word = e.Trace.Word
+		}
+		there, err = t.standsFor(e.Prepared, word)
+	}
+	if !there {
+		return "", err
+	}
+	return e.Prepared, err
 }
 
 // noteNewcomers records the files that the commit added.

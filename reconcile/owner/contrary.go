@@ -69,6 +69,18 @@ func disputeNames(c *Claims, _ spec.ClusterSpec) {
 	}
 }
 
+// madeApart returns the evidence against what has only a name of kops's, and no link to the cluster. kops writes no descriptions.
+func (c *Claims) madeApart(r *inventory.Resource, linked bool) string {
+	switch born := c.Born(); {
+	case linked || c.Prior.Planned(r):
+	case r.Description != "":
+		return "nothing links it to the cluster, and somebody has described it"
+	case !born.IsZero() && longBefore(born, r.Created):
+		return "nothing links it to the cluster, and it was made later"
+	}
+	return ""
+}
+
 // inAnothersStack returns the evidence if a stack that has none of the cluster's servers lists r, which has no marker.
 // Reading a stack costs requests, so they are read only once there is such a thing.
 func (c *Claims) inAnothersStack(r *inventory.Resource) string {

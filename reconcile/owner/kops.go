@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,13 +33,18 @@ func claimKops(c *Claims, cluster spec.ClusterSpec) {
 	claimKopsServers(c, id)
 	claimKopsNetworks(c, id)
 	c.rootAll(inventory.Network)
-	for _, role := range []string{"masters", "nodes", "bastion", "api"} {
+	for _, role := range []string{"masters", "nodes"} {
 		c.ownNamed(inventory.SecurityGroup, role+"."+id, "kops")
+	}
+	for _, group := range slices.Concat(c.namedSince(inventory.SecurityGroup, "bastion."+id), c.namedSince(inventory.SecurityGroup, "api."+id)) {
+		c.Add(group, Claim{Why: whyKopsName}.unless(c.madeApart(group, slices.ContainsFunc(c.Subjects(group, inventory.Uses, inventory.Port), c.servedBy))))
 	}
 	claimSubnets(c)
 	claimKopsSubnets(c, id)
 	for _, balancer := range c.Named(inventory.LoadBalancer, "api."+id) {
-		c.Add(balancer, Claim{Why: whyKopsName}.unless(c.older(balancer)))
+		linked := countMembers(c, balancer, c.MembersOf(balancer)).ours > 0 || c.OnOwnNetwork(balancer) ||
+			slices.ContainsFunc(c.Objects(balancer, inventory.Uses, inventory.Subnet), c.livesOn)
+		c.Add(balancer, Claim{Why: whyKopsName}.unless(cmp.Or(c.older(balancer), c.madeApart(balancer, linked))))
 	}
 	claimServerGroups(c, id+"-", kopsGroups(c, id))
 	claimIdleKopsGroups(c, id)
@@ -144,7 +150,7 @@ func claimDashed(c *Claims, id string, r *inventory.Resource, served []*inventor
 	case slices.ContainsFunc(served, ours) || c.Prior.underway[r.Ref]:
 		c.own(whyKopsName, r)
 	case c.Prior.Planned(r), len(served) == 0 && aloneWhenDashed(c, id):
-		c.Add(r, Claim{Why: whyKopsName, Doubt: Circumstantial})
+		c.Add(r, Claim{Why: whyKopsName, Doubt: Circumstantial}.unless(c.madeApart(r, false)))
 	}
 }
 

@@ -138,7 +138,7 @@ func holdIfTaggedForOthers(d *draft, cluster *owner.Claims, going []*inventory.R
 		}
 	}
 	if len(tags) > 0 && !d.heldFor(record.HoldBroad) {
-		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s, unlike others of its servers. %s",
+		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s, unlike the cluster's servers. %s",
 			words.Some(examples), broadAdvice), lists.SortedSet(tags)...)
 	}
 }

@@ -58,7 +58,7 @@ func planNode(p *Planner, d *draft) {
 	holdIfUnsigned(p, d)
 	if n.server != nil {
 		n.holdIfBelowMinimum()
-		n.holdIfListedElsewhere()
+		n.holdIfListedElsewhere(p)
 		if doubt := d.target.gitNode.Doubt; doubt != "" && !d.removal.Begun() {
 			d.hold(record.HoldSlip, "It looks like a slip: "+doubt+". Mend that, or declare the node again.")
 		}
@@ -165,7 +165,7 @@ func (n *nodeRemoval) rememberAddresses(onRecord []record.NodeRecord) {
 
 // otherSpellings returns the declared nodes that are the server's ID or address, or its name with a domain, other case or
 // other separators. With the same numbers, a typo or a part of the name counts too.
-// In another cluster of the project, only case and separators do.
+// In another cluster of the project, only case and separators do, and a typo that is no server's name.
 func (n *nodeRemoval) otherSpellings() []string {
 	plain := strings.NewReplacer("-", "", "_", "").Replace
 	own := plain(strings.ToLower(n.node.Name)) + "."
@@ -175,7 +175,9 @@ func (n *nodeRemoval) otherSpellings() []string {
 	names := lists.Map(n.draft.spec().Nodes, func(node spec.Node) string { return node.Name })
 	for _, at := range n.declared.In(n.cluster.Snapshot.Identity) {
 		for _, node := range at.Cluster.Spec.Nodes {
-			if at.Cluster.Name != n.draft.removal.Cluster && node.Name != n.node.Name && plain(strings.ToLower(node.Name))+"." == own {
+			other := plain(strings.ToLower(node.Name)) + "."
+			mistyped := len(n.cluster.Named(inventory.Server, node.Name)) == 0 && slices.Equal(numbers(own), numbers(other)) && spec.NearlyNamed(own, other)
+			if at.Cluster.Name != n.draft.removal.Cluster && node.Name != n.node.Name && (other == own || mistyped) {
 				names = append(names, node.Name)
 			}
 		}
@@ -188,12 +190,12 @@ func (n *nodeRemoval) otherSpellings() []string {
 }
 
 // holdIfListedElsewhere holds a node that another cluster lists, and has no server of its own for.
-func (n *nodeRemoval) holdIfListedElsewhere() {
+func (n *nodeRemoval) holdIfListedElsewhere(p *Planner) {
 	d, s, name := n.draft, n.cluster.Snapshot, n.node.Name
 	if d.heldFor(record.HoldAmbiguous) {
 		return
 	}
-	if other := listedAsNode(d, n.declared, s, name); other != "" {
+	if other := p.listedAsNode(d, s, name); other != "" {
 		d.hold(record.HoldAmbiguous, fmt.Sprintf("Cluster %s lists the node %s too, and has no other server of that name. Approving deletes it.", other, name), n.server.ID)
 	}
 }

@@ -30,6 +30,8 @@ type Planner struct {
 	in Input
 	// declared, released and removed are the clusters that Git accounts for; removed has those with an open removal.
 	declared, released, removed *owner.Group
+	// neighbours is what the repository's other fleets declare. They are among the released too.
+	neighbours *owner.Group
 	// dropped is what the repository's other fleets have stopped declaring. Only their ledgers say what became of it.
 	dropped *owner.Group
 	// handedOver is the removals under hold or release whose infrastructure another name was declared with.
@@ -92,6 +94,7 @@ func New(in Input) *Planner {
 	}
 	p.removed = p.removedGroup(in.Targets)
 	p.released = owner.NewGroup(in.Snapshots, releasedClusters(in.History, in.Ledger, in.Snapshots, p.declared))
+	p.neighbours = owner.NewGroup(in.Snapshots, lists.Map(in.History.Neighbours, neighbour))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
 	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
 	p.keptBefore, p.releasedNodes = keptBefore(in.Ledger), releasedNodes(in.Ledger)

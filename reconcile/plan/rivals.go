@@ -81,14 +81,16 @@ func neededBy(by string) decide.Decision {
 	return decide.Decision{Keep: decide.UsedByOther, Why: by + " still needs it", By: by}
 }
 
-// listedAsNode names a declared cluster that lists a node of that name, and has no server of its own for it.
-func listedAsNode(d *draft, declared *owner.Group, s *owner.Snapshot, name string) string {
-	for _, at := range declared.In(s.Identity) {
-		if at.Side != owner.CloudSide || !at.Cluster.Spec.HasNode(name) {
-			continue
-		}
-		if theirs := declared.ClaimsOf(d.snapshots, at.Cluster, owner.CloudSide); theirs == nil || !slices.ContainsFunc(theirs.Named(inventory.Server, name), theirs.Owns) {
-			return at.Cluster.Name
+// listedAsNode names a cluster of any fleet that lists a node of that name, and has no server of its own for it.
+func (p *Planner) listedAsNode(d *draft, s *owner.Snapshot, name string) string {
+	for _, group := range []*owner.Group{p.declared, p.neighbours} {
+		for _, at := range group.In(s.Identity) {
+			if at.Side != owner.CloudSide || !at.Cluster.Spec.HasNode(name) {
+				continue
+			}
+			if theirs := group.ClaimsOf(d.snapshots, at.Cluster, owner.CloudSide); theirs == nil || !slices.ContainsFunc(theirs.Named(inventory.Server, name), theirs.Owns) {
+				return at.Cluster.Name
+			}
 		}
 	}
 	return ""
@@ -116,7 +118,7 @@ func (p *Planner) rival(d *draft, s *owner.Snapshot, own *owner.Claim) decide.De
 		return neededBy("cluster " + other.Name)
 	}
 	if own.Kind == inventory.Server && t.Removal.Kind() != record.OfNode {
-		if other := listedAsNode(d, p.declared, s, own.Name); other != "" {
+		if other := p.listedAsNode(d, s, own.Name); other != "" {
 			return decide.Decision{Keep: decide.UsedByOther, Why: "cluster " + other + " lists it as a node", By: "cluster " + other}
 		}
 	}

@@ -3,11 +3,14 @@
 package e2e
 
 import (
+	"maps"
+	"strings"
 	"testing"
 	"time"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -91,4 +94,53 @@ func TestLosingMostOfAClustersNodesIsHeld(t *testing.T) {
 	w.Commit("Approve", Fleet("{gracePeriod: 0s, approve: ["+token+"]}"))
 	w.Run("apply")
 	w.ExpectGone(prod.Workers[1].Ref, prod.Workers[4].Ref)
+}
+
+func TestWhatWasMadeLaterUnderANameOfKopssStays(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	prod := w.Kops("prod.example", stage.Layout{ControlPlane: 1, API: true})
+	w.SimCloud.SetClockOffset(0)
+	team, lan, _ := office(w)
+	theirs := []inventory.Ref{
+		team.LoadBalancer(stage.BalancerSpec{Label: stage.Named("api.prod.example"), Subnet: lan}).Ref,
+		team.Router(stage.Named("prod-example")), team.SecurityGroup(stage.Named("bastion.prod.example")),
+	}
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod.example")
+	w.Run("apply").Expect(0, record.Deleted, "prod.example")
+	w.ExpectNoWritesTo(theirs...)
+	w.ExpectGone(prod.API.Ref, prod.Router)
+}
+
+func TestANodeThatMovesToAnotherFileIsHeld(t *testing.T) {
+	gpu := func(node string) string {
+		return string(spec.Marshal(withNodes(Declaration(&stage.Cluster{Name: "gpu", Declared: spec.OpenStack{Provisioner: spec.Kops}}), node)))
+	}
+	for name, c := range map[string]struct {
+		files gittest.Files
+		want  record.HoldKind
+	}{
+		"outside paths":   {gittest.Files{"cluster/gpu.yaml": gpu("edge-worker-2")}, record.HoldSlip},
+		"a bare list":     {gittest.Files{"clusters/pool.yaml": "nodes: [edge-worker-2]\n"}, record.HoldSlip},
+		"with a typo":     {gittest.Files{Path("gpu"): gpu("edge-wroker-2")}, record.HoldSibling},
+		"another fleet's": {gittest.Files{"west/unmoor.yaml": strings.Replace(Fleet("{}")["unmoor.yaml"], "name: ", "name: west-", 1), "west/clusters/gpu.yaml": gpu("edge-worker-2")}, record.HoldAmbiguous},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			edge := Declaration(w.Tagged("edge", stage.Layout{Workers: 2}))
+			w.Write(withNodes(edge, "edge-worker-1", "edge-worker-2"))
+			w.Run("apply")
+
+			shrunk := gittest.Files{Path("edge"): string(spec.Marshal(withNodes(edge, "edge-worker-1")))}
+			if c.want == record.HoldAmbiguous {
+				w.Commit("Take the node over", c.files)
+			} else {
+				maps.Copy(shrunk, c.files)
+			}
+			w.Commit("Hand it over", shrunk)
+			w.Run("apply").expectHold("edge", c.want)
+		})
+	}
 }
