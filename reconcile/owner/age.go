@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ import (
 
 // This file dates a cluster, and finds what was there before it.
 
-// disputeOlder takes back the addresses and the idle data that were there before the cluster, and that only a marker
+// disputeOlder takes back the addresses and the idle data that were there before the cluster or are copies, and that only a marker
 // gives to it. A cluster that is built again has the markers of the one whose things were kept.
 func disputeOlder(c *Claims, cluster spec.ClusterSpec) {
 	for _, claim := range c.List {
@@ -23,7 +24,7 @@ func disputeOlder(c *Claims, cluster spec.ClusterSpec) {
 		if !goes || !idleData && claim.Kind != inventory.FloatingIP {
 			continue
 		}
-		evidence := c.muchOlder(claim.Resource)
+		evidence := cmp.Or(c.muchOlder(claim.Resource), copiedByHand(claim.Resource))
 		if claim.Kind == inventory.FloatingIP && c.Prior.KeptBefore[claim.ID] && !c.Prior.underway[claim.Ref] {
 			evidence = keptEarlier
 		}

@@ -14,6 +14,7 @@ import (
 const (
 	kopsClusterKey = "KubernetesCluster"
 	kopsGroupKey   = "KopsInstanceGroup"
+	etcdMemberKey  = "k8s.io/etcd/"
 	kopsTagLimit   = 60
 	// kopsPlaceholder is in a record until the cluster has an address for it.
 	kopsPlaceholder = "203.0.113.123"
@@ -134,6 +135,6 @@ func isEtcdVolume(volume *inventory.Resource, id string) bool {
 	if m == nil || m[3] != id {
 		return false
 	}
-	member, _, known := strings.Cut(volume.Metadata["k8s.io/etcd/"+m[2]], "/")
+	member, _, known := strings.Cut(volume.Metadata[etcdMemberKey+m[2]], "/")
 	return !known || member == m[1]
 }

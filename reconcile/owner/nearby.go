@@ -49,7 +49,7 @@ func Suspects(c *Claims, names, otherNames []string, earlier []Suspect) []Suspec
 
 func (s *suspects) add(why string, resources ...*inventory.Resource) {
 	for _, r := range resources {
-		if !s.seen[r.Ref] && !r.Foreign && s.undecided(r) {
+		if !s.seen[r.Ref] && !r.Foreign && r.Kind != inventory.Server && s.undecided(r) {
 			s.seen[r.Ref], s.list = true, append(s.list, Suspect{r, why})
 		}
 	}

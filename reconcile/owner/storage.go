@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -47,6 +48,22 @@ func (c *Claims) mayBeCopy(volume *inventory.Resource) bool {
 		slices.ContainsFunc(c.Named(inventory.Volume, volume.Name), func(other *inventory.Resource) bool {
 			return other != volume && (other.OnServer() || !other.Created.After(volume.Created))
 		}))
+}
+
+// copiedByHand returns the evidence if a detached volume's metadata is that of a claim or an etcd member whose volume has another name.
+func copiedByHand(r *inventory.Resource) string {
+	if r.Kind != inventory.Volume || r.OnServer() {
+		return ""
+	}
+	if original := r.Metadata["csi.storage.k8s.io/pv/name"]; original != "" && original != r.Name {
+		return "it is a copy of " + original
+	}
+	for key := range r.Metadata {
+		if strings.HasPrefix(key, etcdMemberKey) && !isEtcdVolume(r, r.Metadata[kopsClusterKey]) {
+			return "it is a copy of an etcd member's volume"
+		}
+	}
+	return ""
 }
 
 // tellDataFromDisks sorts what is claimed already.
@@ -120,7 +137,7 @@ func driverClaim(c *Claims, cluster spec.ClusterSpec, name string) func(*invento
 		case shared:
 			return claim.unless("another's server has a volume under that name too")
 		case cluster.DeletesData():
-			return claim.unless(c.muchOlder(r))
+			return claim.unless(cmp.Or(c.muchOlder(r), copiedByHand(r)))
 		}
 		return claim
 	}

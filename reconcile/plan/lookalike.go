@@ -26,25 +26,28 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	mayBeMissed := mayBeStale || len(d.removal.Placement.Roots) == 0 || d.neverFound
 	byName := mayBeMissed && !hasServers(cloud) && !hasKind(d.removal.Resources, inventory.Server)
 	bears := func(text string) bool { return words.HasFold(text, d.removal.Cluster) }
-	pools := map[string]bool{}
-	for _, server := range cloud.Owned(inventory.Server) {
-		pools[owner.PoolOf(server.Name)] = true
-	}
-	for _, entry := range d.removal.Resources {
-		if entry.Kind == inventory.Server && entry.Action == record.ActionDelete {
-			pools[owner.PoolOf(entry.Name)] = true
-		}
-	}
-	delete(pools, "")
+	pools := poolsOf(d.removal, cloud)
 	for _, server := range cloud.OfKind(inventory.Server) {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
-		asNode := mayBeStale && (owner.IsNamedAsNodeOf(server, d.removal.Cluster) || pools[owner.PoolOf(server.Name)] && !taggedOtherwise(server, declared.Tags))
+		inPool := pools[owner.PoolOf(server.Name)] && (mayBeStale || bears(server.Name)) && !taggedOtherwise(server, declared.Tags)
+		asNode := inPool || mayBeStale && owner.IsNamedAsNodeOf(server, d.removal.Cluster)
 		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || words.NearlyID(id, server.ID) })
-		if (named || asNode || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil && !p.accountsFor(cloud.Snapshot, server) {
+		missed := (named || asNode || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil
+		if missed && !p.accountsFor(cloud.Snapshot, server) || unproved(p, d, cloud, server) {
 			return server.Describe()
 		}
 	}
 	return ""
+}
+
+// unproved reports whether a machine of Cluster API stays because no hub said whose it is, and no other cluster has it.
+// The ports that the teardown takes may be all that tells the Cluster's name, so the record counts too.
+func unproved(p *Planner, d *draft, cloud *owner.Claims, server *inventory.Resource) bool {
+	owns := func(by owner.Claimant) bool { return by.Claim.Relation == owner.Own }
+	claim := cloud.On(server)
+	retained := claim != nil && claim.Relation == owner.Retained || claim == nil && cloud.Prior.Actions[server.Ref] == record.ActionKeep
+	return retained && owner.IsCAPO(d.spec()) && len(cloud.Prior.Machines) == 0 && !hasKind(d.removal.Resources, inventory.CAPIObject) &&
+		!slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return slices.ContainsFunc(g.On(cloud.Snapshot).Of(server), owns) })
 }
 
 // nearlyTagged reports whether a server has all the tags in any case or spacing, or one that names the cluster and nothing against the others.
@@ -75,6 +78,21 @@ func taggedOtherwise(server *inventory.Resource, tags []string) bool {
 }
 
 func sameWord(typed, want string) bool { return strings.EqualFold(strings.TrimSpace(typed), want) }
+
+// poolsOf returns the names of the cluster's servers, live or deleted, without their numbers.
+func poolsOf(removal record.Removal, cloud *owner.Claims) map[string]bool {
+	pools := map[string]bool{}
+	for _, server := range cloud.Owned(inventory.Server) {
+		pools[owner.PoolOf(server.Name)] = true
+	}
+	for _, entry := range removal.Resources {
+		if entry.Kind == inventory.Server && entry.Action == record.ActionDelete {
+			pools[owner.PoolOf(entry.Name)] = true
+		}
+	}
+	delete(pools, "")
+	return pools
+}
 
 // lookalikeOnHub describes a ManagedCluster that nobody claims and that has the cluster's name, if the declared one was never found.
 func lookalikeOnHub(p *Planner, d *draft, ocm *owner.Claims) string {

@@ -144,3 +144,62 @@ func TestANodeThatMovesToAnotherFileIsHeld(t *testing.T) {
 		})
 	}
 }
+
+func TestACopyOfAClaimStaysWhenTheDataGoes(t *testing.T) {
+	for maker, build := range map[string]func(w *World) *stage.Cluster{
+		"kops":      func(w *World) *stage.Cluster { return w.Kops("prod", stage.Layout{Workers: 1}) },
+		"openshift": func(w *World) *stage.Cluster { return w.OpenShift("prod", stage.Layout{Workers: 1}) },
+	} {
+		t.Run(maker, func(t *testing.T) {
+			w := New(t)
+			prod := build(w)
+			prod.Declared.Volumes = spec.Delete
+			claim := prod.Claim("db", prod.Workers[0])
+			metadata := maps.Clone(w.State()[claim].Metadata)
+			metadata["openshiftClusterID"] = prod.Declared.ID
+			audit := w.As("audit").Volume(stage.Label{Name: "db-for-audit", Metadata: metadata})
+			w.Declare(prod, w.Bystander())
+
+			w.Remove("prod")
+			w.Run("apply").Expect(0, record.Deleted, "prod")
+			w.ExpectGone(claim)
+			w.ExpectNoWritesTo(audit)
+		})
+	}
+}
+
+func TestKeepTakesAServicesName(t *testing.T) {
+	w := New(t)
+	_, lan, _ := office(w)
+	prod := w.Kops("prod", stage.Layout{Workers: 1, Subnet: lan})
+	web := prod.Service(stage.Service{Name: "web", Cluster: "prod"})
+	prod.Declared.Keep = []string{"default/web"}
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	w.ExpectNoWritesTo(web.Ref, web.Address.Ref)
+}
+
+func TestWorkersThatCouldBeANamesakesEndTheRemovalAsReleased(t *testing.T) {
+	const about = "Created by cluster-api-provider-openstack cluster "
+	w := New(t)
+	_, lan, _ := office(w)
+	b := w.As("prod")
+	machine := func(name string) stage.Server {
+		port := b.Port(stage.PortSpec{Label: stage.Label{Name: name + "-0", Description: about + "prod"}, Subnet: lan})
+		return b.Server(stage.ServerSpec{Label: stage.Named(name), Port: port})
+	}
+	control, worker := machine("prod-control-plane-b7k2p"), machine("prod-md-0-x7k2p")
+	b.LoadBalancer(stage.BalancerSpec{
+		Label: stage.Label{Name: "k8s-clusterapi-cluster-ns-prod-kubeapi", Description: about + "ns-prod"}, Subnet: lan,
+		Listeners: []stage.Listener{{Name: "k8s-clusterapi-cluster-ns-prod-kubeapi-6443", Port: 6443, Members: []stage.Port{control.Port}}},
+	})
+	w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.CAPO, ID: "ns-prod"}})
+
+	w.Remove("prod")
+	if left := w.Run("apply").Expect(0, record.Released, "prod").Cluster("prod").PossibleLeftovers; len(left) > 0 {
+		t.Errorf("what the worker needs is offered for deletion: %v", left)
+	}
+	w.ExpectNoWritesTo(worker.Ref)
+}

@@ -8,6 +8,7 @@ import (
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
 )
 
 // Keeps reports whether a person has asked for a resource to stay, by a list or by a mark.
@@ -47,7 +48,7 @@ func joined(entry string) []string {
 	return lists.Where(parts, func(part string) bool { return strings.TrimFunc(part, unicode.IsPunct) != "" })
 }
 
-// means reports whether a text is a resource's ID, name, claim or address.
+// means reports whether a text is a resource's ID, name, claim, Service or address.
 func means(text string, r *inventory.Resource) bool {
 	claim := claimOf(r)
 	_, claimName, _ := strings.Cut(claim, "/")
@@ -56,6 +57,10 @@ func means(text string, r *inventory.Resource) bool {
 	switch {
 	case r.Object != nil:
 		names = append(names, r.Label())
+	case r.Kind == inventory.LoadBalancer:
+		if svc, _ := owner.ServiceOf(r); svc.Name != "" {
+			names = append(names, svc.Name, svc.Namespace+"/"+svc.Name)
+		}
 	case r.Kind == inventory.FloatingIP || r.Kind == inventory.Port || r.Kind == inventory.Server:
 		names = append(names, r.IPs()...)
 	}
