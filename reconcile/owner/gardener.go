@@ -15,10 +15,13 @@ var gardenerGroupName = regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}
 
 func init() {
 	makers[spec.Gardener] = maker{
-		fixesNames:    true,
-		claim:         claimGardener,
-		discover:      discoverGardener,
-		namesKeyPair:  func(id, name string) bool { return id == name },
+		fixesNames:   true,
+		claim:        claimGardener,
+		discover:     discoverGardener,
+		namesKeyPair: func(id, name string) bool { return id == name },
+		plainName: func(id string, r *inventory.Resource) bool {
+			return !strings.HasPrefix(id, "shoot-") && (r.Name == id || r.Kind == inventory.Subnet)
+		},
 		needs:         []inventory.Kind{inventory.ShareNetwork},
 		restoresNodes: "Gardener's machine controller",
 	}

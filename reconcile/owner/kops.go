@@ -20,6 +20,7 @@ func init() {
 		claimLinked:  claimKopsLinked,
 		discover:     discoverKops,
 		namesKeyPair: namesKopsKeyPair,
+		plainName:    hasPlainKopsName,
 		needs:        []inventory.Kind{inventory.RecordSet},
 	}
 }

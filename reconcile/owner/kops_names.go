@@ -46,6 +46,10 @@ func namesKopsSubnet(id string, subnet *inventory.Resource) bool {
 	return ok && !strings.Contains(zone, ".")
 }
 
+func hasPlainKopsName(id string, r *inventory.Resource) bool {
+	return r.Kind == inventory.Network || r.Kind == inventory.Router || r.Kind == inventory.Subnet && !namesKopsSubnet(id, r) || r.Kind != inventory.SecurityGroup && strings.TrimSuffix(r.Name, ".") == "api."+id
+}
+
 // describesKopsNode reports whether an address is described fip-GROUP-N-ID, with dashes for dots.
 func describesKopsNode(id string, address *inventory.Resource) bool {
 	node, ok := strings.CutSuffix(address.Description, "-"+dashed(id))

@@ -30,10 +30,13 @@ var (
 
 func init() {
 	makers[spec.Kubespray] = maker{
-		claim:         claimKubespray,
-		claimLinked:   claimKubesprayAddresses,
-		discover:      discoverKubespray,
-		namesKeyPair:  func(id, name string) bool { return name == "kubernetes-"+id },
+		claim:        claimKubespray,
+		claimLinked:  claimKubesprayAddresses,
+		discover:     discoverKubespray,
+		namesKeyPair: func(id, name string) bool { return name == "kubernetes-"+id },
+		plainName: func(_ string, r *inventory.Resource) bool {
+			return slices.Contains([]inventory.Kind{inventory.Network, inventory.Subnet, inventory.Router, inventory.KeyPair}, r.Kind)
+		},
 		restoresNodes: "the next run of its Terraform",
 	}
 }

@@ -1,6 +1,8 @@
 package owner
 
 import (
+	"slices"
+
 	"strings"
 
 	"unmoor.dev/unmoor/inventory"
@@ -24,6 +26,8 @@ type maker struct {
 	fixesNames bool
 	// restoresNodes, if set, names what brings back a server that somebody else deleted.
 	restoresNodes string
+	// plainName is for a maker that goes by names. It is true of those that a person might choose as well.
+	plainName func(id string, r *inventory.Resource) bool
 }
 
 // makers is filled in by each maker's file.
@@ -66,4 +70,23 @@ func byNameOrID(g *inventory.Graph, kind inventory.Kind, id string) []*inventory
 		return []*inventory.Resource{r}
 	}
 	return g.Named(kind, id)
+}
+
+// OnlyPlainNames returns what is the cluster's by a name that a person might choose, if nothing else shows that its maker has been here.
+func (c *Claims) OnlyPlainNames() (named []*inventory.Resource) {
+	plain := makers[c.declared.Provisioner].plainName
+	if plain == nil {
+		return nil
+	}
+	follows := []inventory.Kind{inventory.Subnet, inventory.RouterInterface, inventory.Route, inventory.Port}
+	for _, claim := range c.List {
+		switch {
+		case claim.Relation != Own && claim.Relation != Data || claim.Part:
+		case claim.Why != whyListed && plain(c.declared.ID, claim.Resource):
+			named = append(named, claim.Resource)
+		case claim.Provisioned || !slices.Contains(follows, claim.Kind):
+			return nil
+		}
+	}
+	return named
 }

@@ -46,7 +46,7 @@ func (c *Claims) anothersTag(r *inventory.Resource) string {
 	if c.Prior.underway[r.Ref] {
 		return ""
 	}
-	for _, tag := range tagsOf(r) {
+	for _, tag := range TagsOf(r) {
 		key, value := SplitTag(tag)
 		telling := slices.Contains(ownerKeys, strings.ToLower(key)) || slices.Contains(stageKeys, strings.ToLower(key)) && c.serversDiffer(key, value) ||
 			slices.ContainsFunc(c.declared.Tags, func(declared string) bool {
@@ -73,8 +73,8 @@ func (c *Claims) anothersMarker(r *inventory.Resource) string {
 	return ""
 }
 
-// tagsOf returns the tags and the metadata of r, as key=value.
-func tagsOf(r *inventory.Resource) []string {
+// TagsOf returns the tags and the metadata of r, as key=value.
+func TagsOf(r *inventory.Resource) []string {
 	tags := slices.Clone(r.Tags)
 	for _, key := range slices.Sorted(maps.Keys(r.Metadata)) {
 		tags = append(tags, key+"="+r.Metadata[key])

@@ -47,7 +47,7 @@ func (c *Claims) Unnamed(cluster string) []*inventory.Resource {
 	return c.Where(func(claim *Claim) bool {
 		r := claim.Resource
 		return claim.Relation == Own && r.Name != "" && !r.MarkedToKeep() && lists.Every(tags, r.Carries) && !slices.Contains(c.declared.IDs, r.ID) &&
-			!hasAnyWord(r.Name, names) && !slices.ContainsFunc(tagsOf(r), namesIt)
+			!hasAnyWord(r.Name, names) && !slices.ContainsFunc(TagsOf(r), namesIt)
 	})
 }
 

@@ -55,6 +55,7 @@ func planCluster(p *Planner, d *draft) {
 		holdIfMachinesMissed(d, claims)
 		holdIfIDDiffers(d, claims[owner.CloudSide])
 		holdIfNameDiffers(p, d, claims[owner.CloudSide])
+		holdIfOnlyNamed(d, claims[owner.CloudSide])
 		holdIfManagedForAnother(p, d, claims)
 		holdIfHubNameDiffers(p, d, claims[owner.OCMSide], claims[owner.CAPISide])
 	}
@@ -64,6 +65,11 @@ func planCluster(p *Planner, d *draft) {
 	holdIfServersKept(p, d, claims[owner.CloudSide])
 	holdIfNodeReleased(p, d, claims[owner.CloudSide])
 	holdIfRecreated(d)
+}
+
+// neverRegistered reports whether a cluster declares only a ManagedCluster, and no pass has found anything of that.
+func neverRegistered(d *draft) bool {
+	return d.removal.Kind() == record.OfCluster && !hasMachines(d.spec()) && len(d.removal.Placement.Roots)+len(d.removal.Resources) == 0
 }
 
 // neverFound reports whether a cluster has machines declared, and neither this pass nor an earlier one has found anything of them.

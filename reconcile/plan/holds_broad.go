@@ -103,6 +103,7 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	doubt(namedForUnbuilt(p, d, claims), "is named for a declared cluster that matches nothing in the cloud")
 	isNode := func(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) }
 	if !retagged(d) {
+		doubt(slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), isNode), "came later, is not named as a node, and is in none of the nodes' security groups")
 		doubt(slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), isNode), "has only common tags, and is not named for it")
 	}
 	if oldest := claims.Cohorts(isNode); len(oldest) > 1 {

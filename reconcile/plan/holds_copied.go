@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -60,6 +61,17 @@ func holdIfBetterNamed(d *draft, cloud *owner.Claims, name string, isOthers func
 				"Declare it again with the right name and id. Approving deletes %[1]s.", declared.ID, name, other.Cluster.Spec.OpenStack.ID), "name")
 			return
 		}
+	}
+}
+
+// holdIfOnlyNamed holds a declaration that matches nothing but plain names, as one with a wrong id or of a cluster that was never built does.
+func holdIfOnlyNamed(d *draft, cloud *owner.Claims) {
+	if cloud == nil || d.removal.Begun() || len(d.removal.Memory.Unfinished) > 0 || d.heldFor(record.HoldRoot) || slices.Contains(d.lifted, record.HoldRoot) {
+		return
+	}
+	if named := cloud.OnlyPlainNames(); len(named) > 0 {
+		d.hold(record.HoldRoot, fmt.Sprintf("Nothing of it has a marker of its provisioner's. It matches only %s, by a name that anybody might choose. "+
+			"If that is another's, declare it again with the right id, or release it. Approving deletes all that the plan shows.", words.Some(lists.Map(named, (*inventory.Resource).Describe))), "plain")
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
-// holdIfKeepMisses holds a removal while an entry of its keep list names nothing, is the cluster's name, or names only another's
+// holdIfKeepMisses holds a removal while an entry of its keep list names nothing, is the cluster's name, or names none of its data
 // while it is part of the name of data that goes. The claims on a hub may be nil.
 func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 	if d.removal.Begun() || len(d.spec().OpenStack.Keep) == 0 {
@@ -32,15 +32,15 @@ func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 	for _, entry := range changes {
 		going[entry.Ref] = true
 	}
-	claimed := cloud.Where(func(*owner.Claim) bool { return true })
+	stores := cloud.Where(func(claim *owner.Claim) bool { return claim.Kind.Traits().Data })
 	data := cloud.Where(func(claim *owner.Claim) bool { return claim.Relation == owner.Data && going[claim.Ref] })
 	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
 		hinted := slices.ContainsFunc(data, func(r *inventory.Resource) bool { return decide.Hints(entry, r) })
 		// The cluster's own name keeps only what is called so, such as its network.
-		return entry == d.removal.Cluster && hasServers(cloud) || decide.NamesNothing(entry, all) || hinted && decide.NamesNothing(entry, claimed)
+		return entry == d.removal.Cluster && hasServers(cloud) || decide.NamesNothing(entry, all) || hinted && decide.NamesNothing(entry, stores)
 	})
 	if len(missing) > 0 {
-		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing of it or is its own name, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
+		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing, none of its data, or the cluster itself, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
 			words.Some(missing)), missing...)
 	}
 }

@@ -50,15 +50,16 @@ func unproved(p *Planner, d *draft, cloud *owner.Claims, server *inventory.Resou
 		!slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return slices.ContainsFunc(g.On(cloud.Snapshot).Of(server), owns) })
 }
 
-// nearlyTagged reports whether a server has all the tags in any case or spacing, or one that names the cluster and nothing against the others.
+// nearlyTagged reports whether a server has all the tags in any case and with any separator, or one that names the cluster and nothing against the others.
 func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(tag string) bool) bool {
 	var has []string
 	for _, tag := range tags {
 		wantKey, want := owner.SplitTag(tag)
-		for key, value := range server.Metadata {
-			if sameWord(key, wantKey) && sameWord(value, want) {
-				has = append(has, tag)
-			}
+		if slices.ContainsFunc(slices.Concat(owner.TagsOf(server), slices.Collect(maps.Keys(server.Metadata))), func(typed string) bool {
+			key, value := owner.SplitTag(typed)
+			return sameWord(key, wantKey) && sameWord(value, want)
+		}) {
+			has = append(has, tag)
 		}
 	}
 	return len(has) > 0 && !taggedOtherwise(server, tags) && (len(has) >= len(tags) || slices.ContainsFunc(has, namesCluster))

@@ -65,6 +65,8 @@ func chooseState(d *draft) {
 		d.setState(record.Released, neverFoundNote+mayBeLeft(*r))
 	case d.lookalike != "":
 		d.setState(record.Released, deletedSummary(*r)+" Its declaration does not match "+d.lookalike+", which may be its own and is left alone.")
+	case neverRegistered(d):
+		d.setState(record.Released, "Nothing on the hub has ever matched its declaration, so nothing is deleted.")
 	case d.neverFound:
 		d.setState(record.Deleted, deletedSummary(*r)+" "+neverFoundNote)
 	case r.Kind() == record.OfCluster && !hasMachines(d.spec()):

@@ -10,6 +10,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -202,4 +203,66 @@ func TestWorkersThatCouldBeANamesakesEndTheRemovalAsReleased(t *testing.T) {
 		t.Errorf("what the worker needs is offered for deletion: %v", left)
 	}
 	w.ExpectNoWritesTo(worker.Ref)
+}
+
+func TestADeclarationThatMatchesOnlyPlainNamesIsHeld(t *testing.T) {
+	for name, c := range map[string]struct {
+		provisioner spec.Provisioner
+		build       func(team stage.Builder, lan stage.Subnet)
+	}{
+		"a key pair": {spec.Gardener, func(team stage.Builder, _ stage.Subnet) { team.KeyPair("dev") }},
+		"a network": {spec.Gardener, func(team stage.Builder, _ stage.Subnet) {
+			team.Interface(team.Router(stage.Named("dev")), team.LAN("dev", "10.3.0.0/24"))
+		}},
+		"a router": {spec.Kops, func(team stage.Builder, _ stage.Subnet) { team.Router(stage.Named("dev")) }},
+		"a load balancer": {spec.Kops, func(team stage.Builder, lan stage.Subnet) {
+			team.LoadBalancer(stage.BalancerSpec{Label: stage.Named("api.dev"), Subnet: lan})
+		}},
+		"a routed subnet": {spec.Kubespray, func(team stage.Builder, _ stage.Subnet) {
+			team.Interface(team.Router(stage.Named("dev-router")), team.LAN("dev-internal-network", "10.3.0.0/24"))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			team, lan, _ := office(w)
+			c.build(team, lan)
+			w.Declare(w.Bystander(), &stage.Cluster{Name: "dev", Declared: spec.OpenStack{Provisioner: c.provisioner}})
+			w.Run("apply")
+
+			w.Remove("dev")
+			w.Run("apply").expectHold("dev", record.HoldRoot)
+		})
+	}
+}
+
+func TestAManagedClusterThatNeverExistedIsNotCalledDeleted(t *testing.T) {
+	w := New(t)
+	w.ManagedCluster(hubstage.Cluster{Name: "monitoring-1"})
+	w.declareAndRemove(hubOnly("monitoring"))
+
+	w.Run("apply").Expect(0, record.Released, "monitoring")
+}
+
+func TestALaterDatabaseWithTheClustersTagHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-2 * time.Hour)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1})
+	w.SimCloud.SetClockOffset(0)
+	w.As("dba").Server(stage.ServerSpec{Label: stage.TagLabel("galera-1", "cluster=prod"), Subnet: prod.Subnet})
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
+
+func TestAKeepEntryThatNamesOnlyAServiceHoldsTheDataThatIsNamedLikeIt(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	prod.Service(stage.Service{Name: "postgres", Cluster: "prod"})
+	prod.Claim("data-postgres-0", prod.Workers[0])
+	prod.Declared.Volumes, prod.Declared.Keep = spec.Delete, []string{"postgres"}
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldKeepsake)
 }
