@@ -161,7 +161,7 @@ func (t *tree) declaresBut(name, cluster string) bool {
 }
 
 // generatorEndings are those of the languages and tables from which manifests and values are usually made.
-var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvars", ".hcl", ".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".nix", ".ini", ".toml", ".env", ".csv", ".tsv"}
+var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvars", ".hcl", ".tpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".nix", ".ini", ".toml", ".env", ".csv", ".tsv", ".sh"}
 
 func isGenerators(name string) bool { return slices.Contains(generatorEndings, path.Ext(name)) }
 

@@ -87,7 +87,7 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 				r.Twins = append(r.Twins, twins(r.Last, byOrder[order])...)
 			}
 		} else {
-			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e), f.tree.converted(e, found.left[e.Trace.Folder]))
+			r.StillIn = cmp.Or(namedIn[r.Last.Name()], found.stillIn(e.Trace), returned.after(e), f.laterCopy(e, found), f.tree.converted(e, found.left[e.Trace.Folder]))
 			r.FromManifests, r.LeftOver, r.Word = e.Trace.Manifests, found.left[e.Trace.Folder], e.Trace.Word
 			for _, content := range e.Trace.Contents {
 				if copies := found.declaring[content]; copies != nil {

@@ -117,11 +117,24 @@ func (f *Fold) newcomers() newcomers {
 	return all
 }
 
-// after returns a file that came after a removal, is named for the cluster, and is called like one of its files.
+// after returns a file that came after a removal, is named for the cluster, and is called like one of its files or is a generator's.
 func (all newcomers) after(e *ending) string {
 	for _, file := range slices.Concat(all[e.Trace.Word], all[e.Last.Name()]) {
-		if file.count > e.Order && slices.Contains(e.Trace.Stems, stem(path.Base(file.path))) {
+		base := stem(path.Base(file.path))
+		if file.count > e.Order && (slices.Contains(e.Trace.Stems, base) || base == e.Last.Name() && isGenerators(file.path)) {
 			return file.path
+		}
+	}
+	return ""
+}
+
+// laterCopy returns a file that came after a removal, declares nothing, and is the same as one of the cluster's.
+func (f *Fold) laterCopy(e *ending, found traces) string {
+	for _, content := range e.Trace.Contents {
+		for _, name := range found.copies[content] {
+			if f.Newcomers[name] > e.Order {
+				return name
+			}
 		}
 	}
 	return ""

@@ -139,7 +139,7 @@ func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 		return inventory.Only(c.ties(c.Objects(server, inventory.Uses, inventory.Port)), inventory.SecurityGroup)
 	}
 	isNode := func(server *inventory.Resource) bool {
-		return madeAround(oldest.Created, server.Created) || words.HasFold(server.Name, shortName(cluster)) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
+		return madeAround(oldest.Created, server.Created) || madeByKops(server) || words.HasFold(server.Name, shortName(cluster)) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
 	}
 	worn := map[*inventory.Resource]bool{}
 	for _, server := range lists.Where(servers, isNode) {

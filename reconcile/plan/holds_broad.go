@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +15,10 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-const broadAdvice = "Mark what is to stay unmoor-keep. Approving deletes all that the plan shows."
+const (
+	broadAdvice = "Mark what is to stay unmoor-keep. Approving deletes all that the plan shows."
+	cameLater   = "came later, is not named as a node, and is in none of the nodes' security groups"
+)
 
 // holdIfBroad holds a removal whose markers may cover more than one cluster.
 func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
@@ -26,6 +30,10 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 		}
 	case spec.Kops, spec.OpenShift, spec.Gardener, spec.IDs:
 		holdIfIslands(d, claims) // A clone of a node has its marker, and a state may list shared servers.
+		if later := claims.LaterServers(d.removal.Cluster); len(later) > 0 && !d.removal.Begun() && !d.heldFor(record.HoldBroad) {
+			d.hold(record.HoldBroad, "Some of it may be another's: "+words.Some(lists.Map(later, (*inventory.Resource).Describe))+" "+cameLater+". "+broadAdvice,
+				lists.SortedSet(lists.Map(later, func(r *inventory.Resource) string { return r.ID }))...)
+		}
 	}
 	holdIfNamedForSeveral(d, claims)
 }
@@ -100,10 +108,10 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	}
 	doubt(claims.OlderThanItsGroups(), "was there before its security groups")
 	doubt(claims.LaterNetworks(), "came long after it, and has none of its servers")
-	doubt(namedForUnbuilt(p, d, claims), "is named for a declared cluster that matches nothing in the cloud")
+	doubt(namedForAnother(p, d, claims), "is named for another declared cluster")
 	isNode := func(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) }
 	if !retagged(d) {
-		doubt(slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), isNode), "came later, is not named as a node, and is in none of the nodes' security groups")
+		doubt(slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), isNode), cameLater)
 		doubt(slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), isNode), "has only common tags, and is not named for it")
 	}
 	if oldest := claims.Cohorts(isNode); len(oldest) > 1 {
@@ -115,14 +123,18 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	}
 }
 
-// namedForUnbuilt returns the servers whose names begin with that of a declared cluster which matches nothing in the cloud,
-// and not with a longer one of their own cluster.
-func namedForUnbuilt(p *Planner, d *draft, claims *owner.Claims) []*inventory.Resource {
-	return lists.Where(claims.Owned(inventory.Server), func(server *inventory.Resource) bool {
-		name := strings.ToLower(server.Name)
-		for end := len(name); end > 0 && name[:end] != d.removal.Cluster; end = strings.LastIndexAny(name[:end], "-_.") {
+// namedForAnother returns the marked things whose names begin with that of a declared cluster, and not with a longer one of their
+// own. What has its own cluster's name too counts only if it is a server, and the other matches nothing in the cloud.
+func namedForAnother(p *Planner, d *draft, claims *owner.Claims) []*inventory.Resource {
+	return claims.Where(func(claim *owner.Claim) bool {
+		if claim.Relation != owner.Own || !claim.Provisioned && claim.Kind != inventory.Server || claim.MarkedToKeep() {
+			return false
+		}
+		name := strings.ToLower(cmp.Or(claim.Name, claim.Description))
+		for end := len(name); end > 0 && name[:end] != d.removal.Cluster; end = strings.LastIndexAny(name[:end], "-_. ") {
 			if other := p.declared.Named(name[:end]); other != nil {
-				return !server.MarkedToKeep() && (!owner.CloudSide.In(other.Spec) || !p.hasLived(other.Name))
+				unbuilt := !owner.CloudSide.In(other.Spec) || !p.hasLived(other.Name)
+				return unbuilt && claim.Kind == inventory.Server || !owner.GoesBy(name, d.spec(), d.removal.Cluster)
 			}
 		}
 		return false

@@ -26,11 +26,14 @@ func holdIfIDDiffers(d *draft, cloud *owner.Claims) {
 	}
 }
 
-// knownAs returns the names by which people know the cluster: its own, and that of a file of its own.
+// knownAs returns the names by which people know the cluster: its own, its file's and, where the path lacks its own, its folder's.
 func knownAs(d *draft) []string {
 	names := []string{d.removal.Cluster}
-	if last := d.removal.Declaration; last.Source == "" && last.Path != "" {
-		names = append(names, strings.TrimSuffix(path.Base(last.Path), path.Ext(last.Path)))
+	if file := d.removal.Declaration.Path; file != "" && !strings.HasSuffix(file, "/") {
+		names = append(names, strings.TrimSuffix(path.Base(file), path.Ext(file)))
+		if label, _, _ := strings.Cut(d.removal.Cluster, "."); !words.HasFold(file, label) && path.Dir(file) != "." {
+			names = append(names, path.Base(path.Dir(file)))
+		}
 	}
 	return slices.Compact(names)
 }

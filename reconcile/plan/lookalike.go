@@ -95,15 +95,16 @@ func poolsOf(removal record.Removal, cloud *owner.Claims) map[string]bool {
 	return pools
 }
 
-// lookalikeOnHub describes a ManagedCluster that nobody claims and that has the cluster's name, if the declared one was never found.
+// lookalikeOnHub describes a ManagedCluster that nobody claims and that has the cluster's name or nearly the declared one, if the declared one was never found.
 func lookalikeOnHub(p *Planner, d *draft, ocm *owner.Claims) string {
 	isManaged := func(ref inventory.Ref) bool { return ref.Kind == inventory.ManagedCluster }
 	if ocm == nil || ocm.Alive() || hasKind(d.removal.Resources, inventory.ManagedCluster) || slices.ContainsFunc(d.removal.Placement.Roots, isManaged) {
 		return ""
 	}
 	first, _, _ := strings.Cut(d.removal.Cluster, ".")
-	for _, r := range slices.Concat(ocm.Named(inventory.ManagedCluster, d.removal.Cluster), ocm.Named(inventory.ManagedCluster, first)) {
-		if !p.accountsFor(ocm.Snapshot, r) {
+	for _, r := range ocm.OfKind(inventory.ManagedCluster) {
+		alike := r.Name == d.removal.Cluster || r.Name == first || spec.NearlyNamed(r.Name, d.spec().Hub.ManagedCluster)
+		if alike && !p.accountsFor(ocm.Snapshot, r) {
 			return r.Describe()
 		}
 	}

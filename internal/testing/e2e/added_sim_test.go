@@ -266,3 +266,62 @@ func TestAKeepEntryThatNamesOnlyAServiceHoldsTheDataThatIsNamedLikeIt(t *testing
 	w.Remove("prod")
 	w.Run("apply").expectHold("prod", record.HoldKeepsake)
 }
+
+func TestAManifestInAnotherLiveClustersFileIsHeld(t *testing.T) {
+	const manifest = "{apiVersion: kops.k8s.io/v1alpha2, kind: Cluster, metadata: {name: prod.example}, spec: {cloudProvider: openstack}}\n"
+	for _, file := range []string{"fleet/scratch.example.yaml", "fleet/scratch/cluster.yaml"} {
+		t.Run(file, func(t *testing.T) {
+			w := New(t)
+			w.Kops("prod.example", stage.Layout{Workers: 1})
+			w.Kops("scratch.example", stage.Layout{Workers: 1})
+			w.Declare(w.Bystander())
+			files := Fleet(`{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: ` + CloudName + `}}}}]}`)
+			files[file] = manifest
+			w.Commit("Add", files)
+
+			w.Commit("Remove", gittest.Files{file: gittest.Gone})
+			w.Run("apply").expectHold("prod.example", record.HoldRoot)
+		})
+	}
+}
+
+func TestATaggedThingThatIsNamedForADeclaredNeighbourHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	prod, staging := w.Tagged("prod", stage.Layout{Workers: 1}), w.Tagged("staging", stage.Layout{Workers: 1})
+	staging.Builder.SecurityGroup(stage.TagLabel("staging-ingress", "cluster=prod"))
+	w.Declare(prod, staging)
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
+
+func TestALaterServerWithOnlyKopssMarkerHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-24 * time.Hour)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	w.SimCloud.SetClockOffset(0)
+	w.As("dba").Server(stage.ServerSpec{Label: stage.TagLabel("postgres", "KubernetesCluster=prod"), Subnet: prod.Subnet})
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
+
+func TestAMoveThatDeletesBeforeItAddsIsHeld(t *testing.T) {
+	w := New(t)
+	w.declareShop("")
+	w.Commit("Move", gittest.Files{"k/shop/values.yaml": gittest.Gone})
+	w.Commit("Add what was forgotten", gittest.Files{"all/main.yaml": shopsValues})
+
+	w.Run("apply").expectHold("shop", record.HoldSlip)
+}
+
+func TestAMistypedManagedClusterEndsTheRemovalAsReleased(t *testing.T) {
+	w := New(t)
+	mistyped := Declaration(w.Kops("k8s-1", stage.Layout{Workers: 1}))
+	w.ManagedCluster(hubstage.Cluster{Name: "payments"})
+	mistyped.Spec.Hub = &spec.Hub{Context: HubContext, ManagedCluster: "paymnets"}
+	w.declareAndRemove(mistyped)
+
+	w.Run("apply").Expect(0, record.Released, "k8s-1")
+}
