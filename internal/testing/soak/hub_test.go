@@ -50,8 +50,9 @@ func (w *world) onHub(name string) []string {
 // register puts a cluster on the hub. Its namespace may hold something of another's, or be marked to keep.
 func (w *world) register(c *cluster) {
 	w.openHub()
-	label, _, _ := strings.Cut(c.Name, ".")
-	ctx, name := w.t.Context(), w.name(label+"-edge")
+	const longest = 50 // The name must fit a label.
+	dashed := strings.ReplaceAll(c.Name, ".", "-")
+	ctx, name := w.t.Context(), w.name(dashed[:min(len(dashed), longest)]+"-edge")
 	managed := hubstage.Cluster{Name: name, Works: []hubstage.Work{{Name: "app"}}, AddOns: []hubstage.AddOn{{Name: "metrics", Registers: w.oneIn(2)}}}
 	w.check(w.hub.AddCluster(ctx, managed))
 	_, err := w.hub.PlayOCM(managed)

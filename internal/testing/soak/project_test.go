@@ -133,8 +133,11 @@ func (w *world) buildCluster(name string, provisioner spec.Provisioner) *cluster
 		needs := append(w.managers(host), cmp.Or(layout.Router, layout.Network))
 		c.wayOut = append(c.wayOut, needs...)
 		c.Builder.DependOn(needs...)
-		if len(host.anybodys) > 0 && len(c.Servers()) > 0 && c.place == hostRouter {
-			c.Builder.DependOn(slices.Concat(host.wayOut, host.anybodys)...)
+		if len(host.anybodys) > 0 && c.place == hostRouter {
+			c.anybodys = slices.Concat(host.wayOut, host.anybodys)
+		}
+		if len(c.Servers()) > 0 {
+			c.Builder.DependOn(c.anybodys...)
 		}
 	}
 	if host != nil {
