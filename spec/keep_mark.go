@@ -17,7 +17,7 @@ import (
 // keepWord is unmoor-keep as people type it: in any case, with any separator, either way round or misspelt, as a label, or in the path of a JSON patch.
 // A key of unmoor's that is only guessed, such as unmoor.dev/hold, counts too.
 var keepWord = regexp.MustCompile(`(?i:unmoor(\.dev/|-)(hold|protect|retain|suspend)|unmoor\.dev/[\w.-]+["']?\s*[:=]\s*["']?keep\b)|` +
-	`(?i)unmo+r+(\.[a-z]{2,3})?([^\pL\pN\n]{0,5}|~1|["']?\s*[:=]\s*["']?)keep($|\PL)|(^|\PL)keep[-_.:=/]unmoor($|[^\pL.])`)
+	`(?i)unmo+r+(\.[a-z]{2,3})?([^\pL\pN\n]{0,5}|~1|["']?\s*[:=]\s*["']?)k+e+p+($|\PL)|(^|\PL)keep[-_.:=/]unmoor($|[^\pL.])`)
 
 // HasKeepMark reports whether some text, such as a tag or a description, has the mark that keeps something from every removal.
 func HasKeepMark(text string) bool {

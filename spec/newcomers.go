@@ -42,7 +42,7 @@ func (f *Fold) prepared(r *run) (string, error) {
 			continue
 		}
 		isCopy := was.source == "" && t.entry(name).Content == t.former(was.path).Content
-		if named, err := t.standsFor(name, word); named || isCopy || err != nil {
+		if named, err := t.standsFor(name, word, r.Name()); named || isCopy || err != nil {
 			return name, err
 		}
 	}
@@ -50,19 +50,19 @@ func (f *Fold) prepared(r *run) (string, error) {
 }
 
 // standsFor reports whether a folder or a generator's file is named for a cluster, or such a file has its name outside the comments.
-func (t *tree) standsFor(name, word string) (bool, error) {
+func (t *tree) standsFor(name string, cluster ...string) (bool, error) {
 	e := t.entry(name)
 	switch {
 	case e.Content == "":
 		return false, nil
 	case isFolder(name):
-		return asName(path.Base(name)) == word, nil
+		return slices.Contains(cluster, asName(path.Base(name))), nil
 	case !isGenerators(name):
 		return false, nil
 	}
 	t.indexCopies()
 	text, err := t.outline(name, e)
-	return stem(path.Base(name)) == word || text.words.hasAny([]string{word}) && text.hasInCode(word), err
+	return slices.Contains(cluster, stem(path.Base(name))) || text.words.hasAny(cluster) && slices.ContainsFunc(cluster, text.hasInCode), err
 }
 
 // stillPrepared returns an ending's Prepared for as long as that may have the cluster.
@@ -73,7 +73,7 @@ func (t *tree) stillPrepared(e *ending) (string, error) {
 		if e.Trace != nil {
 			word = e.Trace.Word
 		}
-		there, err = t.standsFor(e.Prepared, word)
+		there, err = t.standsFor(e.Prepared, word, e.Last.Name())
 	}
 	if !there {
 		return "", err

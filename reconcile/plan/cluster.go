@@ -55,6 +55,7 @@ func planCluster(p *Planner, d *draft) {
 		holdIfMachinesMissed(d, claims)
 		holdIfIDDiffers(d, claims[owner.CloudSide])
 		holdIfNameDiffers(p, d, claims[owner.CloudSide])
+		holdIfMachinesElsewhere(d, claims[owner.CloudSide], claims[owner.CAPISide])
 		holdIfOnlyNamed(d, claims[owner.CloudSide])
 		holdIfManagedForAnother(p, d, claims)
 		holdIfHubNameDiffers(p, d, claims[owner.OCMSide], claims[owner.CAPISide])

@@ -30,10 +30,7 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 		}
 	case spec.Kops, spec.OpenShift, spec.Gardener, spec.IDs:
 		holdIfIslands(d, claims) // A clone of a node has its marker, and a state may list shared servers.
-		if later := claims.LaterServers(d.removal.Cluster); len(later) > 0 && !d.removal.Begun() && !d.heldFor(record.HoldBroad) {
-			d.hold(record.HoldBroad, "Some of it may be another's: "+words.Some(lists.Map(later, (*inventory.Resource).Describe))+" "+cameLater+". "+broadAdvice,
-				lists.SortedSet(lists.Map(later, func(r *inventory.Resource) string { return r.ID }))...)
-		}
+		holdIfDoubted(d, doubted{claims.LaterServers(d.removal.Cluster), cameLater})
 	}
 	holdIfNamedForSeveral(d, claims)
 }
@@ -96,38 +93,50 @@ func holdIfIslands(d *draft, claims *owner.Claims) {
 
 // holdIfApart holds what has the cluster's markers, and seems not to have been made with it.
 func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
-	if d.removal.Begun() || d.heldFor(record.HoldBroad) {
+	if d.removal.Begun() {
 		return
 	}
-	var reasons, ids []string
-	doubt := func(apart []*inventory.Resource, why string) {
-		if len(apart) > 0 {
-			reasons = append(reasons, words.Some(lists.Map(apart, (*inventory.Resource).Describe))+" "+why)
-			ids = append(ids, lists.Map(apart, func(r *inventory.Resource) string { return r.ID })...)
-		}
-	}
-	doubt(claims.OlderThanItsGroups(), "was there before its security groups")
-	doubt(claims.LaterNetworks(), "came long after it, and has none of its servers")
-	doubt(namedForAnother(p, d, claims), "is named for another declared cluster")
 	isNode := func(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) }
+	all := []doubted{
+		{claims.OlderThanItsGroups(), "was there before its security groups"},
+		{claims.LaterNetworks(), "came long after it, and has none of its servers"},
+		{namedForAnother(p, d, claims), "is named for another declared cluster"},
+	}
 	if !retagged(d) {
-		doubt(slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), isNode), cameLater)
-		doubt(slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), isNode), "has only common tags, and is not named for it")
+		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), isNode), cameLater},
+			doubted{slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), isNode), "has only common tags, and is not named for it"})
 	}
 	if oldest := claims.Cohorts(isNode); len(oldest) > 1 {
-		doubt(oldest, "were made at different times, and share none of its networks and security groups")
+		all = append(all, doubted{oldest, "were made at different times, and share none of its networks and security groups"})
 	}
-	if len(reasons) > 0 {
-		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s. %s",
-			strings.Join(reasons, "; "), broadAdvice), lists.SortedSet(ids)...)
+	holdIfDoubted(d, all...)
+}
+
+// doubted is some resources, and why they may be another's.
+type doubted struct {
+	resources []*inventory.Resource
+	why       string
+}
+
+func holdIfDoubted(d *draft, all ...doubted) {
+	var reasons, ids []string
+	for _, some := range all {
+		if len(some.resources) > 0 {
+			reasons = append(reasons, words.Some(lists.Map(some.resources, (*inventory.Resource).Describe))+" "+some.why)
+			ids = append(ids, lists.Map(some.resources, func(r *inventory.Resource) string { return r.ID })...)
+		}
+	}
+	if len(reasons) > 0 && !d.removal.Begun() && !d.heldFor(record.HoldBroad) {
+		d.hold(record.HoldBroad, "Some of it may be another's: "+strings.Join(reasons, "; ")+". "+broadAdvice, lists.SortedSet(ids)...)
 	}
 }
 
-// namedForAnother returns the marked things whose names begin with that of a declared cluster, and not with a longer one of their
+// namedForAnother returns what would go and whose names begin with that of a declared cluster, and not with a longer one of their
 // own. What has its own cluster's name too counts only if it is a server, and the other matches nothing in the cloud.
 func namedForAnother(p *Planner, d *draft, claims *owner.Claims) []*inventory.Resource {
 	return claims.Where(func(claim *owner.Claim) bool {
-		if claim.Relation != owner.Own || !claim.Provisioned && claim.Kind != inventory.Server || claim.MarkedToKeep() {
+		named := claim.Provisioned || claim.Kind == inventory.Server || claim.Kind == inventory.LoadBalancer
+		if goes := claim.Relation == owner.Own && named || claim.Relation == owner.Data && d.spec().DeletesData(); !goes || claim.MarkedToKeep() {
 			return false
 		}
 		name := strings.ToLower(cmp.Or(claim.Name, claim.Description))

@@ -56,6 +56,21 @@ func holdIfMachinesMissed(d *draft, claims owner.BySide) {
 	}
 }
 
+// holdIfMachinesElsewhere holds a Cluster none of whose Machines is in the declared project, which has other servers under its name or never had anything of it.
+func holdIfMachinesElsewhere(d *draft, cloud, capi *owner.Claims) {
+	if cloud == nil || capi == nil || !hasLiveCluster(capi) || d.removal.Begun() || d.heldFor(record.HoldRoot) {
+		return
+	}
+	machines := owner.MachineServers(capi)
+	inProject := func(server inventory.Ref) bool { return cloud.Get(server) != nil }
+	inCloud := func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == owner.CloudSide }
+	neverThere := !cloud.Alive() && !slices.ContainsFunc(d.removal.Placement.Roots, inCloud)
+	if len(machines) > 0 && !slices.ContainsFunc(machines, inProject) && (hasServers(cloud) || neverThere) {
+		d.hold(record.HoldRoot, "None of its Cluster's Machines is a server in the declared project. If cloud or region is wrong, declare it again with that mended. "+
+			"Approving deletes all that the plan shows.", "project")
+	}
+}
+
 // holdIfManagedForAnother holds a ManagedCluster that has the name or the API address of another cluster, and not those of the removed one's machines.
 func holdIfManagedForAnother(p *Planner, d *draft, claims owner.BySide) {
 	ocm := claims[owner.OCMSide]

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
-	"unicode"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -54,6 +52,7 @@ func planNode(p *Planner, d *draft) {
 		d.setState(record.Released, "No server has its name, but it was known by "+words.Some(missed)+". That is left alone.")
 		return
 	}
+	d.lookalike = n.lookalike()
 	holdIfProtected(d)
 	holdIfUnsigned(p, d)
 	if n.server != nil {
@@ -161,32 +160,6 @@ func (n *nodeRemoval) rememberAddresses(onRecord []record.NodeRecord) {
 			removal.Memory.Addresses = []inventory.Address{{IP: ip}}
 		}
 	}
-}
-
-// otherSpellings returns the declared nodes that are the server's ID or address, or its name with a domain, other case or
-// other separators. With the same numbers, a typo or a part of the name counts too.
-// In another cluster of the project, only case and separators do, and a typo that is no server's name.
-func (n *nodeRemoval) otherSpellings() []string {
-	plain := strings.NewReplacer("-", "", "_", "").Replace
-	own := plain(strings.ToLower(n.node.Name)) + "."
-	numbers := func(name string) []string {
-		return strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsDigit(r) })
-	}
-	names := lists.Map(n.draft.spec().Nodes, func(node spec.Node) string { return node.Name })
-	for _, at := range n.declared.In(n.cluster.Snapshot.Identity) {
-		for _, node := range at.Cluster.Spec.Nodes {
-			other := plain(strings.ToLower(node.Name)) + "."
-			mistyped := len(n.cluster.Named(inventory.Server, node.Name)) == 0 && slices.Equal(numbers(own), numbers(other)) && spec.NearlyNamed(own, other)
-			if at.Cluster.Name != n.draft.removal.Cluster && node.Name != n.node.Name && (other == own || mistyped) {
-				names = append(names, node.Name)
-			}
-		}
-	}
-	return lists.Where(names, func(name string) bool {
-		other := plain(strings.ToLower(name)) + "."
-		near := slices.Equal(numbers(own), numbers(other)) && (spec.NearlyNamed(own, other) || strings.HasSuffix(own, other) || strings.HasSuffix(other, own))
-		return near || name == n.server.ID || slices.Contains(n.server.IPs(), name) || strings.HasPrefix(other, own) || strings.HasPrefix(own, other)
-	})
 }
 
 // holdIfListedElsewhere holds a node that another cluster lists, and has no server of its own for.

@@ -325,3 +325,55 @@ func TestAMistypedManagedClusterEndsTheRemovalAsReleased(t *testing.T) {
 
 	w.Run("apply").Expect(0, record.Released, "k8s-1")
 }
+
+func TestAClusterWhoseMachinesAreInAnotherProjectIsHeld(t *testing.T) {
+	for name, namesake := range map[string]bool{"beside a namesake": true, "with nothing there": false} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			if namesake {
+				w.CAPO("fleet", "apps", stage.Layout{Workers: 1})
+			}
+			w.check(w.Hub.AddCAPI(t.Context(), hubstage.CAPI{Namespace: "fleet", Name: "apps", Workers: []hubstage.Machine{{Name: "apps-1", ServerID: "3f0c1d9e-5b1a-4c57-9d0e-6a2f8b7c4e11"}}}))
+			apps := Declaration(&stage.Cluster{Name: "apps", Declared: spec.OpenStack{Provisioner: spec.CAPO}})
+			apps.Spec.Hub = &spec.Hub{Context: HubContext, CAPI: &spec.CAPI{Namespace: "fleet", Name: "apps"}}
+			w.declareAndRemove(apps)
+
+			w.Run("apply").expectHold("apps", record.HoldRoot)
+		})
+	}
+}
+
+func TestAMistypedNodeWhoseServerRunsIsNotCalledDeleted(t *testing.T) {
+	w := New(t)
+	edge := Declaration(w.Tagged("edge", stage.Layout{Workers: 2}))
+	w.Write(withNodes(edge, "edge-worker-1", "edge-wroker-2"))
+	w.Run("apply")
+
+	w.Write(withNodes(edge, "edge-worker-1"))
+	if summary := w.Run("apply").Cluster("edge").Summary; !strings.Contains(summary, "does not match server edge-worker-2") {
+		t.Errorf("the summary is %q", summary)
+	}
+}
+
+func TestDataThatIsNamedForADeclaredNeighbourHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	edge, billing := w.Tagged("edge", stage.Layout{Workers: 1}), w.Tagged("billing", stage.Layout{Workers: 1})
+	billing.Builder.Volume(stage.TagLabel("billing-postgres", "cluster=edge"))
+	edge.Declared.Volumes = spec.Delete
+	w.Declare(edge, billing)
+
+	w.Remove("edge")
+	w.Run("apply").expectHold("edge", record.HoldBroad)
+}
+
+func TestAFolderThatWasFoldedIntoAListBeforehandIsHeld(t *testing.T) {
+	w := New(t)
+	w.Kops("edge", stage.Layout{Workers: 1})
+	files := Fleet(`{gracePeriod: 0s, sources: [{match: "tofu/k8s-{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+	files["tofu/k8s-edge/main.tf"], files["tofu/k8s-dev/main.tf"] = "size = 1\n", "size = 2\n"
+	w.Commit("Add a source", files)
+	w.Commit("One root module", gittest.Files{"tofu/all/terraform.tfvars": "clusters = [\"edge\"]\n"})
+
+	w.Commit("Drop the old folder", gittest.Files{"tofu/k8s-edge": gittest.Gone})
+	w.Run("apply").expectHold("edge", record.HoldSlip)
+}
