@@ -135,7 +135,7 @@ func holdIfDoubted(d *draft, all ...doubted) {
 // own. What has its own cluster's name too counts only if it is a server, and the other matches nothing in the cloud.
 func namedForAnother(p *Planner, d *draft, claims *owner.Claims) []*inventory.Resource {
 	return claims.Where(func(claim *owner.Claim) bool {
-		named := claim.Provisioned || claim.Kind == inventory.Server || claim.Kind == inventory.LoadBalancer
+		named := claim.Provisioned && claim.Doubt == owner.Proved || claim.Kind == inventory.Server || claim.Kind == inventory.LoadBalancer
 		if goes := claim.Relation == owner.Own && named || claim.Relation == owner.Data && d.spec().DeletesData(); !goes || claim.MarkedToKeep() {
 			return false
 		}
