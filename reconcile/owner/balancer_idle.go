@@ -26,15 +26,9 @@ func doubtIdleBalancers(c *Claims, _ spec.ClusterSpec) {
 
 // routedTo returns the subnets that the cluster's own routers join to some. A router that many share says nothing.
 func routedTo(c *Claims, subnets []*inventory.Resource) (reached []*inventory.Resource) {
-	across := func(from *inventory.Resource, kind inventory.Kind) (ends []*inventory.Resource) {
-		for _, iface := range c.Subjects(from, inventory.Uses, inventory.RouterInterface) {
-			ends = append(ends, c.Objects(iface, inventory.Uses, kind)...)
-		}
-		return ends
-	}
 	for _, subnet := range subnets {
-		for _, router := range lists.Where(across(subnet, inventory.Router), c.Owns) {
-			reached = append(reached, across(router, inventory.Subnet)...)
+		for _, router := range lists.Where(c.across(subnet, inventory.Router), c.Owns) {
+			reached = append(reached, c.across(router, inventory.Subnet)...)
 		}
 	}
 	return reached

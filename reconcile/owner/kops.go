@@ -158,10 +158,7 @@ func claimDashed(c *Claims, id string, r *inventory.Resource, served []*inventor
 func claimKopsLinked(c *Claims, cluster spec.ClusterSpec) {
 	id := cluster.OpenStack.ID
 	for _, router := range c.namedSince(inventory.Router, dashed(id)) {
-		var subnets []*inventory.Resource
-		for _, iface := range c.Subjects(router, inventory.Uses, inventory.RouterInterface) {
-			subnets = append(subnets, c.Objects(iface, inventory.Uses, inventory.Subnet)...)
-		}
+		subnets := c.across(router, inventory.Subnet)
 		claimDashed(c, id, router, subnets, func(subnet *inventory.Resource) bool {
 			namesakes := slices.ContainsFunc(c.Snapshot.index().kopsByDashed[dashed(id)], func(other string) bool { return other != id && namesKopsSubnet(other, subnet) })
 			return c.proves(subnet) || !namesakes && (c.livesOn(subnet) || subnet.HasTag(id))

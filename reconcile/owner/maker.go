@@ -2,7 +2,6 @@ package owner
 
 import (
 	"slices"
-
 	"strings"
 
 	"unmoor.dev/unmoor/inventory"

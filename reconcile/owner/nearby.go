@@ -87,9 +87,7 @@ func (s *suspects) addAround(r *inventory.Resource) {
 	case inventory.Network:
 		s.add("is a subnet of "+it, c.Subjects(r, inventory.PartOf, inventory.Subnet)...)
 	case inventory.Subnet:
-		for _, iface := range c.Subjects(r, inventory.Uses, inventory.RouterInterface) {
-			s.add("routes only for "+it, c.Objects(iface, inventory.Uses, inventory.Router)...)
-		}
+		s.add("routes only for "+it, c.across(r, inventory.Router)...)
 		s.add("serves nobody else, on "+it, lists.Where(c.Subjects(r, inventory.Uses, inventory.LoadBalancer), s.idle)...)
 		s.add("is unbound, on "+it, lists.Where(c.Subjects(r, inventory.Uses, inventory.Port), s.idle)...)
 	case inventory.Port:

@@ -50,6 +50,14 @@ func (c *Claims) livesOn(place *inventory.Resource) bool {
 	return c.proves(place) || slices.ContainsFunc(c.Subjects(place, inventory.Uses, inventory.Port), c.proves)
 }
 
+// across returns the routers of a subnet, or the subnets of a router, by the interfaces between them.
+func (c *Claims) across(from *inventory.Resource, kind inventory.Kind) (ends []*inventory.Resource) {
+	for _, iface := range c.Subjects(from, inventory.Uses, inventory.RouterInterface) {
+		ends = append(ends, c.Objects(iface, inventory.Uses, kind)...)
+	}
+	return ends
+}
+
 func nameless(r *inventory.Resource) bool {
 	return r.Name == "" && r.Description == "" && len(r.Tags) == 0
 }

@@ -69,6 +69,8 @@ func newDraft(t *Target, in Input) *draft {
 
 func (d *draft) spec() spec.ClusterSpec { return d.target.spec() }
 
+func (d *draft) isNode(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) }
+
 func (d *draft) setState(state record.State, summary string) {
 	d.removal.State, d.removal.Summary = state, summary
 }

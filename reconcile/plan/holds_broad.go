@@ -40,7 +40,7 @@ func holdIfNamedForSeveral(d *draft, claims *owner.Claims) {
 	if d.removal.Begun() || d.heldFor(record.HoldBroad) || retagged(d) {
 		return
 	}
-	byName := claims.Namings(d.removal.Cluster, func(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) })
+	byName := claims.Namings(d.removal.Cluster, d.isNode)
 	if names := slices.Sorted(maps.Keys(byName)); len(names) > 1 {
 		examples := lists.Map(names, func(name string) string { return byName[name][0].Label() })
 		d.hold(record.HoldBroad, fmt.Sprintf("It may be more than one cluster: its servers are named as the nodes of %d, as in %s. %s",
@@ -96,17 +96,16 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	if d.removal.Begun() {
 		return
 	}
-	isNode := func(r *inventory.Resource) bool { return d.spec().HasNode(r.Name) }
 	all := []doubted{
 		{claims.OlderThanItsGroups(), "was there before its security groups"},
 		{claims.LaterNetworks(), "came long after it, and has none of its servers"},
 		{namedForAnother(p, d, claims), "is named for another declared cluster"},
 	}
 	if !retagged(d) {
-		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), isNode), cameLater},
-			doubted{slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), isNode), "has only common tags, and is not named for it"})
+		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater},
+			doubted{slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), d.isNode), "has only common tags, and is not named for it"})
 	}
-	if oldest := claims.Cohorts(isNode); len(oldest) > 1 {
+	if oldest := claims.Cohorts(d.isNode); len(oldest) > 1 {
 		all = append(all, doubted{oldest, "were made at different times, and share none of its networks and security groups"})
 	}
 	holdIfDoubted(d, all...)

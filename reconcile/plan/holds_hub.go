@@ -63,8 +63,7 @@ func holdIfMachinesElsewhere(d *draft, cloud, capi *owner.Claims) {
 	}
 	machines := owner.MachineServers(capi)
 	inProject := func(server inventory.Ref) bool { return cloud.Get(server) != nil }
-	inCloud := func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == owner.CloudSide }
-	neverThere := !cloud.Alive() && !slices.ContainsFunc(d.removal.Placement.Roots, inCloud)
+	neverThere := !everInCloud(cloud, d.removal.Placement.Roots)
 	if len(machines) > 0 && !slices.ContainsFunc(machines, inProject) && (hasServers(cloud) || neverThere) {
 		d.hold(record.HoldRoot, "None of its Cluster's Machines is a server in the declared project. If cloud or region is wrong, declare it again with that mended. "+
 			"Approving deletes all that the plan shows.", "project")

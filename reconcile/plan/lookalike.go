@@ -52,10 +52,14 @@ func unproved(p *Planner, d *draft, cloud *owner.Claims, server *inventory.Resou
 
 // nearlyTagged reports whether a server has all the tags in any case and with any separator, or one that names the cluster and nothing against the others.
 func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(tag string) bool) bool {
+	if len(tags) == 0 {
+		return false
+	}
 	var has []string
+	carried := slices.AppendSeq(owner.TagsOf(server), maps.Keys(server.Metadata))
 	for _, tag := range tags {
 		wantKey, want := owner.SplitTag(tag)
-		if slices.ContainsFunc(slices.Concat(owner.TagsOf(server), slices.Collect(maps.Keys(server.Metadata))), func(typed string) bool {
+		if slices.ContainsFunc(carried, func(typed string) bool {
 			key, value := owner.SplitTag(typed)
 			return sameWord(key, wantKey) && sameWord(value, want)
 		}) {

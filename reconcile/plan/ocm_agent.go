@@ -30,15 +30,19 @@ const (
 
 // machinesOf takes a cluster's claims, of which either may be nil.
 func machinesOf(cloud, capi *owner.Claims) machineState {
-	inCloud := func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == owner.CloudSide }
 	switch {
 	case cloud == nil && capi == nil:
 		return machinesUndeclared
 	case machinesLost(capi),
-		capi == nil && !hasServers(cloud) && (cloud.Alive() || slices.ContainsFunc(cloud.Prior.Roots, inCloud)):
+		capi == nil && !hasServers(cloud) && everInCloud(cloud, cloud.Prior.Roots):
 		return machinesGone
 	}
 	return machinesDeclared
+}
+
+// everInCloud reports whether something of a cluster is in its project, or one of its recorded roots was.
+func everInCloud(cloud *owner.Claims, roots []inventory.Ref) bool {
+	return cloud.Alive() || slices.ContainsFunc(roots, func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == owner.CloudSide })
 }
 
 func hasServers(cloud *owner.Claims) bool {
