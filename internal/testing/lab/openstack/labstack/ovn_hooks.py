@@ -3,6 +3,8 @@
 import functools
 import os
 
+from labstack import log_locks
+
 
 def neutron_api():
     """Announce a worker, as neutron-server does: only then does the OVN driver connect."""
@@ -37,4 +39,5 @@ def octavia_agent():
     from octavia.cmd import driver_agent
 
     move_sockets()
+    log_locks.match_threads()
     return driver_agent.main()
