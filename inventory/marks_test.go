@@ -32,3 +32,20 @@ func TestTheKeepMarkCountsAsAKeyAndItsValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAProtectingOnRemoveCountsAsAKeepMark(t *testing.T) {
+	for _, c := range []struct {
+		key, value string
+		want       bool
+	}{
+		{"onRemove", "hold", true}, {"unmoor.dev/on-remove", "Release", true}, {"on_remove", "release", true},
+		{"onRemove", "delete", false}, {"onRemove", "purge", false}, {"channel", "release", false}, {"sessionRemove", "hold", false},
+	} {
+		entries := map[string]string{c.key: c.value}
+		for _, r := range []inventory.Resource{{Metadata: entries}, {Object: &inventory.ObjectDetail{Annotations: entries}}} {
+			if got := r.MarkedToKeep(); got != c.want {
+				t.Errorf("%s=%s keeps: %v, want %v", c.key, c.value, got, c.want)
+			}
+		}
+	}
+}

@@ -165,11 +165,15 @@ var generatorEndings = []string{".jsonnet", ".libsonnet", ".cue", ".tf", ".tfvar
 
 func isGenerators(name string) bool { return slices.Contains(generatorEndings, path.Ext(name)) }
 
+// programEndings are those of the languages of Pulumi and cdk8s. Most such files have nothing to do with clusters.
+var programEndings = []string{".ts", ".js", ".py", ".go"}
+
 // takenUp says so if the commit gave the cluster's name, or the lines of one of its files, to a file that cannot declare it.
 func (c *change) takenUp(files []string, name, word string) (string, error) {
 	c.indexCopies()
 	for _, other := range slices.Concat(c.edited, c.arrived) {
-		sameType := isDocument(other) || isGenerators(other) || slices.ContainsFunc(files, func(file string) bool { return path.Ext(file) == path.Ext(other) })
+		sameType := isDocument(other) || isGenerators(other) || slices.Contains(programEndings, path.Ext(other)) ||
+			slices.ContainsFunc(files, func(file string) bool { return path.Ext(file) == path.Ext(other) })
 		_, onlyMoved := c.goneContents[c.entry(other).Content]
 		// A new cluster may be this one renamed, and is judged as that.
 		if !sameType || onlyMoved || other == c.fleetPath() || c.declares(other) && c.former(other).Content == "" {

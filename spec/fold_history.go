@@ -31,7 +31,11 @@ func (f *Fold) LastValid() (*History, error) {
 		for _, node := range slices.Sorted(maps.Keys(r.RemovedNodes)) {
 			e := *r.RemovedNodes[node]
 			e.Added, e.Unsigned = r.AddedNodes[e.Commit.Hash], f.unsigned(e.Commits)
-			e.Doubt = cmp.Or(e.Doubt, f.nodeDoubt(r.Declaration, node, strays))
+			e.Doubt = cmp.Or(e.Doubt, f.nodeDoubt(r.Declaration, e.NodeRemoval, strays))
+			var err error
+			if e.MarkedIn, err = f.tree.holdIfMarked(&e.Under, r.Declaration, ""); err != nil {
+				return nil, err
+			}
 			nodes = append(nodes, e)
 		}
 	}
@@ -113,6 +117,9 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 			return nil, err
 		}
 		r.StillIn = cmp.Or(r.StillIn, prepared)
+		if r.MarkedIn, err = f.tree.holdIfMarked(&r.Last.Cluster.Spec, r.Last, r.Word); err != nil {
+			return nil, err
+		}
 		all = append(all, r)
 	}
 	return all, nil
@@ -150,14 +157,17 @@ func twins(removed Declaration, others []Declaration) (names []string) {
 }
 
 // nodeDoubt says why the removal of a node may not have been meant as it stands.
-func (f *Fold) nodeDoubt(cluster Declaration, node string, strays []string) string {
+func (f *Fold) nodeDoubt(cluster Declaration, node NodeRemoval, strays []string) string {
 	for _, name := range []string{cluster.Path, f.tree.fleetPath()} {
-		if file := f.tree.files[name]; file != nil && slices.Contains(file.InComments, node) {
+		if file := f.tree.files[name]; file != nil && slices.Contains(file.InComments, node.Node.Name) {
 			return name + " still has the node, in a comment"
 		}
 	}
 	if typo := meantFor(cluster.Name(), strays); typo != "" {
 		return "there is an override for " + typo + ", which is no cluster's name"
+	}
+	if node.Commit.Reverts() {
+		return "a revert took it from the list, and may have been meant to undo only the listing"
 	}
 	return ""
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,11 @@ type Commit struct {
 	Date    time.Time `json:"date"` // the committer's date: when it reached the branch
 	Subject string    `json:"subject"`
 }
+
+var revertWord = regexp.MustCompile(`(?i)\brevert\b`)
+
+// Reverts reports whether the subject is that of a revert, or of the merge of one, and not of a revert that is undone.
+func (c Commit) Reverts() bool { return len(revertWord.FindAllStringIndex(c.Subject, -1))%2 == 1 }
 
 // Declaration is a Cluster and where it stands.
 type Declaration struct {
@@ -110,6 +116,8 @@ type Removal struct {
 	// StillIn is the path of a file at the tip that still names the cluster,
 	// outside paths, excluded, or under a mistyped apiVersion or kind.
 	StillIn string
+	// MarkedIn is the path of a file at the tip that has a keep mark for it.
+	MarkedIn string `json:",omitempty"`
 	// Doubt says why the commit may not have meant this removal, as when it changed a source.
 	Doubt string
 	// Replaced names the cluster that the same commit put into its file, in its place.
@@ -146,9 +154,10 @@ type NodeRemoval struct {
 	// Since is the hash of the commit that began the entry's unbroken run.
 	Since  string
 	Commit Commit
-	// Recalled and Unsigned are as in Removal.
+	// Recalled, Unsigned and MarkedIn are as in Removal.
 	Recalled bool
 	Unsigned string
+	MarkedIn string `json:",omitempty"`
 	// Added names the nodes that the same commit added to the cluster.
 	Added []string
 	// Doubt says why it may not have been meant, as when the entry is only commented out.

@@ -200,19 +200,13 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 		return err == nil, err
 	}
 	c.indexCopies()
-	word := cmp.Or(was.word, cluster.Metadata.Name)
-	names := []string{word, cluster.Metadata.Name, cmp.Or(cluster.Spec.cloudID(), word)}
-	folder := folderFor(was.path, word)
+	names := namesOf(was, cluster)
+	folder := folderFor(was.path, names[0])
 	if isFolder(was.path) {
 		folder = was.path
 	}
 	// A file may have the documents of several clusters.
 	anothers := func(name string) bool { return c.declaresBut(name, cluster.Metadata.Name) }
-	for name := range c.copies.markFiles {
-		if within(was.path, path.Dir(name)) {
-			return true, nil
-		}
-	}
 	for _, name := range marked {
 		text, err := c.outline(name, c.former(name))
 		inherited := within(was.path, path.Dir(name)) &&
@@ -222,54 +216,74 @@ func (c *change) hadKeepMark(was place, cluster Cluster) (bool, error) {
 			return err == nil, err
 		}
 	}
-	left := slices.DeleteFunc(slices.Clone(was.paths), anothers)
-	for _, word := range lists.SortedSet(names) {
-		left = append(left, c.namedOnlyFor(word, anothers)...)
+	left, err := c.keepMarkFor(was, cluster)
+	return left != "", err
+}
+
+// namesOf returns the word by which a cluster's files are found, its name and its id.
+func namesOf(at place, cluster Cluster) []string {
+	word := cmp.Or(at.word, cluster.Metadata.Name)
+	return []string{word, cluster.Metadata.Name, cmp.Or(cluster.Spec.cloudID(), word)}
+}
+
+// keepMarkFor returns a file that has a mark for a cluster which is, or was, in some place, or "".
+func (t *tree) keepMarkFor(was place, cluster Cluster) (string, error) {
+	t.indexCopies()
+	for _, name := range t.copies.markFiles.sorted() {
+		if within(was.path, path.Dir(name)) {
+			return name, nil
+		}
 	}
-	beside, err := c.namingBeside(was.path, names, anothers)
-	if err != nil || len(beside) > 0 {
-		return err == nil, err
+	names := namesOf(was, cluster)
+	anothers := func(name string) bool { return t.declaresBut(name, cluster.Metadata.Name) }
+	beside, err := t.namingBeside(was.path, names, anothers)
+	if err != nil {
+		return "", err
+	}
+	left := append(beside, slices.DeleteFunc(slices.Clone(was.paths), anothers)...)
+	for _, word := range lists.SortedSet(names) {
+		left = append(left, t.namedOnlyFor(word, anothers)...)
 	}
 	for _, name := range left {
-		if count, err := c.keepMarks(name, c.entry(name)); err != nil || count > 0 {
-			return err == nil, err
+		if count, err := t.keepMarks(name, t.entry(name)); err != nil || count > 0 {
+			return name, err
 		}
 	}
 	for folder := range foldersOf(was.path) {
-		if marked, err := c.leftInKustomization(path.Clean(folder), was.path, anothers); marked || err != nil {
-			return marked, err
+		if name, err := t.markingKustomization(path.Clean(folder), was.path, anothers); name != "" || err != nil {
+			return name, err
 		}
 	}
-	return false, nil
+	return "", nil
 }
 
 // namingBeside returns the marked documents in a file's folder that declare no other cluster, and have one of some names or no other cluster to mean.
-func (c *change) namingBeside(file string, names []string, anothers func(name string) bool) (found []string, _ error) {
+func (t *tree) namingBeside(file string, names []string, anothers func(name string) bool) (found []string, _ error) {
 	dir := path.Dir(file)
-	if c.copies.mayMark[dir] == nil {
-		c.copies.mayMark[dir] = set{}
-		for name := range c.copies.byWord[path.Base(dir)] {
-			c.copies.mayMark[dir].put(name, path.Dir(name) == dir)
+	if t.copies.mayMark[dir] == nil {
+		t.copies.mayMark[dir] = set{}
+		for name := range t.copies.byWord[path.Base(dir)] {
+			t.copies.mayMark[dir].put(name, path.Dir(name) == dir)
 		}
 	}
 	marked := set{}
-	for name := range c.copies.mayMark[dir] {
-		if !isDocument(name) || isKustomization(name) || name == c.fleetPath() || anothers(name) {
+	for name := range t.copies.mayMark[dir] {
+		if !isDocument(name) || isKustomization(name) || name == t.fleetPath() || anothers(name) {
 			continue
 		}
-		count, err := c.keepMarks(name, c.entry(name))
+		count, err := t.keepMarks(name, t.entry(name))
 		if err != nil {
 			return nil, err
 		}
 		marked.put(name, count > 0)
 	}
-	c.copies.mayMark[dir] = marked
-	for name := range marked {
-		text, err := c.outline(name, c.entry(name))
+	t.copies.mayMark[dir] = marked
+	for _, name := range marked.sorted() {
+		text, err := t.outline(name, t.entry(name))
 		if err != nil {
 			return nil, err
 		}
-		if text.words.hasAny(names) || c.aloneIn(dir, anothers) {
+		if text.words.hasAny(names) || t.aloneIn(dir, anothers) {
 			found = append(found, name)
 		}
 	}
@@ -277,8 +291,8 @@ func (c *change) namingBeside(file string, names []string, anothers func(name st
 }
 
 // aloneIn reports whether no other cluster is declared in a folder, or below it.
-func (c *change) aloneIn(dir string, anothers func(name string) bool) bool {
-	for name := range c.copies.byWord[path.Base(dir)] {
+func (t *tree) aloneIn(dir string, anothers func(name string) bool) bool {
+	for name := range t.copies.byWord[path.Base(dir)] {
 		if within(name, dir) && anothers(name) {
 			return false
 		}
@@ -287,8 +301,8 @@ func (c *change) aloneIn(dir string, anothers func(name string) bool) bool {
 }
 
 // namedOnlyFor returns the files that have a word in their path, but for those in the folder of a namesake that is still declared.
-func (c *change) namedOnlyFor(word string, anothers func(name string) bool) []string {
-	named, taken := c.copies.byWord[word].sorted(), set{}
+func (t *tree) namedOnlyFor(word string, anothers func(name string) bool) []string {
+	named, taken := t.copies.byWord[word].sorted(), set{}
 	place := func(name string) string { return cmp.Or(folderFor(name, word), name) }
 	for _, name := range lists.Where(named, anothers) {
 		taken.put(place(name), true)
@@ -296,25 +310,27 @@ func (c *change) namedOnlyFor(word string, anothers func(name string) bool) []st
 	return slices.DeleteFunc(named, func(name string) bool { return taken.hasAny([]string{place(name)}) })
 }
 
-// leftInKustomization reports whether a folder above a file has a kustomization that marks all that it builds
-// or, in the file's own folder, one with a mark that no other cluster may be meant by.
-func (c *change) leftInKustomization(dir, file string, anothers func(name string) bool) (bool, error) {
+// markingKustomization returns the kustomization of a folder above a file if it marks all that it builds
+// or, in the file's own folder, has a mark that no other cluster may be meant by.
+func (t *tree) markingKustomization(dir, file string, anothers func(name string) bool) (string, error) {
 	for _, base := range kustomizationNames {
 		name := path.Join(dir, base)
-		count, err := c.keepMarks(name, c.entry(name))
+		count, err := t.keepMarks(name, t.entry(name))
 		if err != nil {
-			return false, err
+			return "", err
 		}
 		if count == 0 {
 			continue
 		}
-		if dir == path.Dir(file) && c.aloneIn(dir, anothers) {
-			return true, nil
+		if dir == path.Dir(file) && t.aloneIn(dir, anothers) {
+			return name, nil
 		}
-		k, err := c.kustomization(name, c.entry(name))
-		return err == nil && k.marksAll(), err
+		if k, err := t.kustomization(name, t.entry(name)); err != nil || !k.marksAll() {
+			return "", err
+		}
+		return name, nil
 	}
-	return false, nil
+	return "", nil
 }
 
 // documentProtects reports whether a document has a mark, or an onRemove that protects.

@@ -5,7 +5,16 @@ import (
 	"slices"
 )
 
-// Once a cluster's files have gone, the fleet's file can still protect it.
+// Once a cluster's files have gone, the fleet's file or a keep mark can still protect it.
+
+// holdIfMarked holds what was removed from a cluster if a file now has a mark for that, and returns the file. The word is as in place.
+func (t *tree) holdIfMarked(removed *ClusterSpec, from Declaration, word string) (string, error) {
+	name, err := t.keepMarkFor(place{path: from.Path, word: word}, from.Cluster)
+	if name != "" {
+		*removed = held(*removed)
+	}
+	return name, err
+}
 
 // overrideRemoved lets an override protect or release a cluster whose files have gone, whichever source it is under.
 func (f *Fold) overrideRemoved(names []string) {

@@ -93,32 +93,43 @@ func (c *Claims) muchOlder(r *inventory.Resource) string {
 
 // Born is when the cluster's main group was made, by the record once a teardown has taken it, or zero.
 func (c *Claims) Born() time.Time {
-	groups := c.Named(inventory.SecurityGroup, c.mainGroup)
-	if len(groups) == 0 {
-		return c.Prior.born
-	}
-	return slices.MinFunc(groups, func(a, b *inventory.Resource) int { return a.Created.Compare(b.Created) }).Created
-}
-
-// OlderThanItsGroups returns the marked things that were made long before each of the cluster's own security groups. A group
-// counts if it was made long before the other groups and the servers.
-func (c *Claims) OlderThanItsGroups() []*inventory.Resource {
-	provisioned := func(r *inventory.Resource) bool { return c.On(r).Provisioned }
-	groups := lists.Where(c.Owned(inventory.SecurityGroup), provisioned)
-	kinds := []inventory.Kind{inventory.Server, inventory.LoadBalancer, inventory.Network, inventory.Subnet, inventory.Router, inventory.Port, inventory.SecurityGroup}
-	return lists.Where(c.Owned(kinds...), func(r *inventory.Resource) bool {
-		later := lists.Where(groups, func(group *inventory.Resource) bool { return group != r })
-		if r.Kind == inventory.SecurityGroup && len(later) > 0 {
-			later = append(later, c.Owned(inventory.Server)...)
+	born := c.Prior.born
+	for _, group := range c.Named(inventory.SecurityGroup, c.mainGroup) {
+		if born.IsZero() || group.Created.Before(born) {
+			born = group.Created
 		}
-		return len(later) > 0 && provisioned(r) && !r.MarkedToKeep() && lists.Every(later, func(other *inventory.Resource) bool { return c.predates(r, other.Created) })
-	})
+	}
+	return born
 }
 
-// namedSince returns what has a name, and disputes those that were there long before the cluster's main group.
+// OlderThanItsGroups returns the marked or listed things that were made long before each of the cluster's own security groups. A group
+// counts if it was made long before the other groups and the servers, and then says nothing of the cluster's age.
+func (c *Claims) OlderThanItsGroups() []*inventory.Resource {
+	declared := func(kinds ...inventory.Kind) []*inventory.Resource {
+		return lists.Where(c.Owned(kinds...), func(r *inventory.Resource) bool {
+			return (c.On(r).Provisioned || c.On(r).listed && c.declared.Provisioner == spec.IDs) && !r.MarkedToKeep()
+		})
+	}
+	predatesAll := func(r *inventory.Resource, others []*inventory.Resource) bool {
+		return len(others) > 0 && lists.Every(others, func(other *inventory.Resource) bool { return c.predates(r, other.Created) })
+	}
+	var older []*inventory.Resource
+	groups := slices.SortedFunc(slices.Values(declared(inventory.SecurityGroup)), byAge)
+	if len(groups) > 1 && predatesAll(groups[0], slices.Concat(groups[1:], c.Owned(inventory.Server))) {
+		older, groups = slices.Clone(groups[:1]), groups[1:]
+	}
+	others := declared(inventory.Server, inventory.LoadBalancer, inventory.Network, inventory.Subnet, inventory.Router, inventory.Port, inventory.FloatingIP)
+	return append(older, lists.Where(others, func(r *inventory.Resource) bool { return predatesAll(r, groups) })...)
+}
+
+// namedSince returns what has a name. It disputes those that were there long before the cluster's main group, and later doubles.
 func (c *Claims) namedSince(kind inventory.Kind, name string) []*inventory.Resource {
 	born := c.Born()
 	return lists.Where(c.Named(kind, name), func(r *inventory.Resource) bool {
+		if c.isLaterDouble(r) {
+			c.Add(r, Claim{Why: whyPlainName}.unless("it came long after another of that name, and serves none of the cluster's servers"))
+			return false
+		}
 		older := c.predates(r, born)
 		// One with the cluster's tag is borrowed, and loses that.
 		if older && !slices.ContainsFunc(c.Names, r.HasTag) {
@@ -131,6 +142,10 @@ func (c *Claims) namedSince(kind inventory.Kind, name string) []*inventory.Resou
 // predates reports whether r is known to be from long before a time, and no teardown has set out to delete it.
 func (c *Claims) predates(r *inventory.Resource, t time.Time) bool {
 	return !r.Created.IsZero() && longBefore(r.Created, t) && !c.Prior.underway[r.Ref]
+}
+
+func byAge(a, b *inventory.Resource) int {
+	return cmp.Or(a.Created.Compare(b.Created), a.Compare(b.Ref))
 }
 
 func longBefore(a, b time.Time) bool { return a.Before(b) && !madeAround(a, b) }

@@ -67,6 +67,8 @@ type Claim struct {
 	rule int
 	// userDisk is set where the marker is one that people give their databases too. Such a volume is data unless a server boots from it.
 	userDisk bool
+	// listed is set on what only ids gives to the cluster.
+	listed bool
 	// byPlace is set on a Service's load balancer that only its subnet ties to the cluster.
 	byPlace bool
 }

@@ -1,7 +1,6 @@
 package owner
 
 import (
-	"cmp"
 	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
@@ -85,9 +84,6 @@ func claimByRemovalMark(c *Claims, _ spec.ClusterSpec) {
 
 func rootOldestServer(c *Claims) {
 	if servers := c.Owned(inventory.Server); len(servers) > 0 {
-		oldest := slices.MinFunc(servers, func(a, b *inventory.Resource) int {
-			return cmp.Or(a.Created.Compare(b.Created), a.Compare(b.Ref))
-		})
-		c.On(oldest).Root = true
+		c.On(slices.MinFunc(servers, byAge)).Root = true
 	}
 }

@@ -1,7 +1,6 @@
 package owner
 
 import (
-	"cmp"
 	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
@@ -27,9 +26,6 @@ func (c *Claims) Cohorts(isNode func(*inventory.Resource) bool) []*inventory.Res
 	}
 	if len(all) == len(servers) {
 		return servers[:min(1, len(servers))]
-	}
-	byAge := func(a, b *inventory.Resource) int {
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
 	}
 	slices.SortFunc(all, byAge)
 	for i := 1; i < len(all); i++ {

@@ -15,8 +15,6 @@ var listableKinds = inventory.KindsWhere(func(t inventory.Traits) bool {
 	return t.Always || t.Markable || t.Optional || t.Kind == inventory.Image
 })
 
-const whyListed = "is listed under ids"
-
 // claimListed claims what the declaration itself names: by its ID or, being a key pair or a container, by its name.
 func claimListed(c *Claims, ids []string) {
 	for _, id := range ids {
@@ -27,7 +25,7 @@ func claimListed(c *Claims, ids []string) {
 			}
 		}
 		for _, r := range listed {
-			claim := Claim{Resource: r, Why: whyListed, Root: r.Kind == inventory.Network, userDisk: r.Kind == inventory.Volume}
+			claim := Claim{Resource: r, Why: "is listed under ids", listed: true, Root: r.Kind == inventory.Network, userDisk: r.Kind == inventory.Volume}
 			if earlier := c.On(r); earlier != nil && earlier.Relation == Disputed {
 				*earlier = claim // What was in doubt was only whether the name is meant.
 			}

@@ -5,37 +5,52 @@ import (
 	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
-	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // This file finds what has a cluster's marker, and was added long after it.
 
-// LaterNetworks returns the marked networks that were made long after the cluster, which has servers and none on them.
-func (c *Claims) LaterNetworks() []*inventory.Resource {
-	founded, runs := c.founded(), len(c.Owned(inventory.Server)) > 0
-	return lists.Where(c.Owned(inventory.Network), func(network *inventory.Resource) bool {
-		hasServer := func(port *inventory.Resource) bool {
-			return slices.ContainsFunc(c.Subjects(port, inventory.Uses, inventory.Server), c.Owns)
-		}
-		return runs && c.On(network).Provisioned && longBefore(founded, network.Created) && !network.MarkedToKeep() &&
-			!slices.ContainsFunc(c.Subjects(network, inventory.Uses, inventory.Port), hasServer)
+// LaterIdle returns the marked things that were made long after the cluster, which has servers, and that serve none of those.
+// A name that has the cluster's speaks for all of them but a network, and so does having been made with one of its servers.
+func (c *Claims) LaterIdle(cluster string) []*inventory.Resource {
+	if len(c.Owned(inventory.Server)) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(c.Owned(inventory.Server, inventory.Network, inventory.SecurityGroup), byAge)
+	return lists.Where(c.Owned(inventory.Network, inventory.Router, inventory.SecurityGroup, inventory.LoadBalancer), func(r *inventory.Resource) bool {
+		madeWith := func(server *inventory.Resource) bool { return madeAround(server.Created, r.Created) }
+		vouched := r.Kind != inventory.Network && (hasAnyWord(r.Name, []string{shortName(cluster), c.declared.ID}) || slices.ContainsFunc(c.Owned(inventory.Server), madeWith))
+		return c.On(r).Provisioned && longBefore(first.Created, r.Created) && !vouched && !r.MarkedToKeep() && !c.servesServers(r)
 	})
 }
 
-// LaterServers returns the marked servers that were made long after the oldest, share no security group with those made then,
-// and are not named for the cluster or as nodes.
+// servesServers reports whether a load balancer, or a piece of a network, leads to one of the cluster's servers.
+func (c *Claims) servesServers(r *inventory.Resource) bool {
+	switch r.Kind {
+	case inventory.LoadBalancer:
+		return countMembers(c, r, c.MembersOf(r)).ours > 0
+	case inventory.Router:
+		return slices.ContainsFunc(c.across(r, inventory.Subnet), c.servesServers)
+	}
+	return slices.ContainsFunc(c.Subjects(r, inventory.Uses, inventory.Port), func(port *inventory.Resource) bool {
+		return slices.ContainsFunc(c.Subjects(port, inventory.Uses, inventory.Server), c.Owns)
+	})
+}
+
+// LaterServers returns the marked servers that were made long after the oldest, and are not named for the cluster or as nodes.
+// Where people choose the names, a security group that is shared with the nodes speaks for one too.
 func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 	servers := c.Owned(inventory.Server)
 	if len(servers) == 0 {
 		return nil
 	}
-	oldest := slices.MinFunc(servers, func(a, b *inventory.Resource) int { return a.Created.Compare(b.Created) })
+	oldest := slices.MinFunc(servers, byAge)
 	groupsOf := func(server *inventory.Resource) []*inventory.Resource {
 		return inventory.Only(c.ties(c.Objects(server, inventory.Uses, inventory.Port)), inventory.SecurityGroup)
 	}
 	isNode := func(server *inventory.Resource) bool {
-		return madeAround(oldest.Created, server.Created) || madeByKops(server) || words.HasFold(server.Name, shortName(cluster)) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
+		return madeAround(oldest.Created, server.Created) || madeByKops(server) || hasAnyWord(server.Name, []string{shortName(cluster), c.declared.ID}) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
 	}
 	worn := map[*inventory.Resource]bool{}
 	for _, server := range lists.Where(servers, isNode) {
@@ -44,7 +59,19 @@ func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 		}
 	}
 	return lists.Where(servers, func(server *inventory.Resource) bool {
-		return len(worn) > 0 && !isNode(server) && c.On(server).Provisioned && !server.MarkedToKeep() &&
-			!slices.ContainsFunc(groupsOf(server), func(group *inventory.Resource) bool { return worn[group] })
+		apart := c.fixedNames || len(worn) > 0 && !slices.ContainsFunc(groupsOf(server), func(group *inventory.Resource) bool { return worn[group] })
+		return apart && !isNode(server) && c.On(server).Provisioned && !server.MarkedToKeep()
+	})
+}
+
+// isLaterDouble reports whether r came long after a namesake that is the cluster's by its age, and serves none of the cluster's servers.
+// Once a teardown has taken that one, the record says so. A double of a network holds the removal instead.
+func (c *Claims) isLaterDouble(r *inventory.Resource) bool {
+	born := c.Born()
+	if r.Kind == inventory.Network || born.IsZero() || !longBefore(born, r.Created) || c.Prior.Planned(r) || c.servesServers(r) {
+		return false
+	}
+	return c.Prior.Actions[r.Ref] == record.ActionKeep || slices.ContainsFunc(c.Named(r.Kind, r.Name), func(other *inventory.Resource) bool {
+		return !longBefore(other.Created, born) && longBefore(other.Created, r.Created)
 	})
 }

@@ -81,7 +81,7 @@ func (c *Claims) OnlyPlainNames() (named []*inventory.Resource) {
 	for _, claim := range c.List {
 		switch {
 		case claim.Relation != Own && claim.Relation != Data || claim.Part:
-		case claim.Why != whyListed && plain(c.declared.ID, claim.Resource):
+		case !claim.listed && plain(c.declared.ID, claim.Resource):
 			named = append(named, claim.Resource)
 		case claim.Provisioned || !slices.Contains(follows, claim.Kind):
 			return nil

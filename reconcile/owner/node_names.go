@@ -54,7 +54,7 @@ func (c *Claims) Namings(cluster string, isNode func(*inventory.Resource) bool) 
 	for _, server := range c.Owned(inventory.Server) {
 		name, controlPlane := beforeRole(server)
 		switch {
-		case !byHand && c.On(server).Why != whyListed:
+		case !byHand && !c.On(server).listed:
 			byName[own] = append(byName[own], server)
 		case name != "" && !isNode(server) && !server.MarkedToKeep():
 			byName[name], controlPlanes[name] = append(byName[name], server), controlPlanes[name] || controlPlane

@@ -125,3 +125,15 @@ func TestManifestsThatGoAreASlipIfHelmHasTakenOver(t *testing.T) {
 		})
 	}
 }
+
+func TestAKeyPairStaysWhileAServerInAnotherProjectUsesIt(t *testing.T) {
+	for used, want := range map[string]record.Action{"deploy": record.ActionKeep, "other": record.ActionDelete} {
+		fl := newFleet(t, append(small("a"), f.New(inventory.KeyPair, "deploy"))...)
+		fl.elsewhere = []*inventory.Resource{f.New(inventory.Server, "theirs", f.Link(inventory.Refers, inventory.KeyPair, used))}
+		cluster := f.ByTags("a")
+		cluster.OpenStack.IDs = []string{"deploy"}
+		fl.declare("a", cluster)
+		fl.remove("a")
+		fl.expectActions(fl.expect(fl.pass()["a"], record.Deleting), allOf("a", actions{"deploy": want}))
+	}
+}

@@ -25,8 +25,10 @@ type fleet struct {
 	history    spec.History
 	ledger     record.Ledger
 	cloud, hub []*inventory.Resource
-	unknown    map[inventory.Kind]error
-	now        time.Time
+	// elsewhere is what another project of the fleet has.
+	elsewhere []*inventory.Resource
+	unknown   map[inventory.Kind]error
+	now       time.Time
 }
 
 func newFleet(t *testing.T, cloud ...*inventory.Resource) *fleet {
@@ -72,9 +74,15 @@ func (fl *fleet) approve(tokens ...string) {
 
 func (fl *fleet) input() plan.Input {
 	cloud := owner.NewSnapshot(f.CloudAddress, "project", inventory.NewGraph(inventory.Listing{Resources: fl.cloud, Unknown: fl.unknown}), fl.now)
+	other := f.CloudAddress
+	other.Name = "other"
+	snapshots := owner.Snapshots{f.CloudAddress: cloud, f.HubAddress: f.Hub(fl.hub...)}
+	if len(fl.elsewhere) > 0 {
+		snapshots[other] = owner.NewSnapshot(other, "other project", inventory.NewGraph(inventory.Listing{Resources: fl.elsewhere}), fl.now)
+	}
 	return plan.Input{
 		History: &fl.history, Ledger: &fl.ledger, Targets: plan.Targets(&fl.history, &fl.ledger, ""),
-		Snapshots: owner.Snapshots{f.CloudAddress: cloud, f.HubAddress: f.Hub(fl.hub...)}, Began: fl.now, Now: fl.now,
+		Snapshots: snapshots, Began: fl.now, Now: fl.now,
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 
 const (
 	broadAdvice = "Mark what is to stay unmoor-keep. Approving deletes all that the plan shows."
-	cameLater   = "came later, is not named as a node, and is in none of the nodes' security groups"
+	cameEarlier = "was there before its security groups"
 )
 
 // holdIfBroad holds a removal whose markers may cover more than one cluster.
@@ -28,9 +28,12 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 			holdIfIslands(d, claims)
 			holdIfApart(p, d, claims)
 		}
-	case spec.Kops, spec.OpenShift, spec.Gardener, spec.IDs:
-		holdIfIslands(d, claims) // A clone of a node has its marker, and a state may list shared servers.
-		holdIfDoubted(d, doubted{claims.LaterServers(d.removal.Cluster), cameLater})
+	case spec.Kops, spec.OpenShift, spec.Gardener:
+		holdIfIslands(d, claims) // A clone of a node has its marker.
+		holdIfDoubted(d, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), "came later, and is not named as its maker names a node"})
+	case spec.IDs:
+		holdIfIslands(d, claims) // A state may list what others share.
+		holdIfDoubted(d, doubted{claims.OlderThanItsGroups(), cameEarlier})
 	}
 	holdIfNamedForSeveral(d, claims)
 }
@@ -97,12 +100,12 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 		return
 	}
 	all := []doubted{
-		{claims.OlderThanItsGroups(), "was there before its security groups"},
-		{claims.LaterNetworks(), "came long after it, and has none of its servers"},
+		{claims.OlderThanItsGroups(), cameEarlier},
+		{claims.LaterIdle(d.removal.Cluster), "came long after it, and serves none of its servers"},
 		{namedForAnother(p, d, claims), "is named for another declared cluster"},
 	}
 	if !retagged(d) {
-		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater},
+		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), "came later, is not named as a node, and is in none of the nodes' security groups"},
 			doubted{slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), d.isNode), "has only common tags, and is not named for it"})
 	}
 	if oldest := claims.Cohorts(d.isNode); len(oldest) > 1 {

@@ -54,8 +54,8 @@ func (p *Planner) unseenNamesakes(d *draft) (names []string) {
 	return names
 }
 
-// holdIfTakenOver catches the slips that only live clusters show: a stale file of one that was released, another one in
-// its file, and the move from manifests to a chart, whose files no source need know.
+// holdIfTakenOver catches the slips that only live clusters show: a stale file of one that was released, an adoption that is
+// reverted, another one in its file, and the move from manifests to a chart, whose files no source need know.
 func holdIfTakenOver(p *Planner, d *draft, roots []*inventory.Resource) {
 	slipped := slices.Contains(d.lifted, record.HoldSlip) || d.heldFor(record.HoldSlip)
 	removal := d.target.git
@@ -64,6 +64,10 @@ func holdIfTakenOver(p *Planner, d *draft, roots []*inventory.Resource) {
 	}
 	if !removal.Released.IsZero() && !d.removal.Begun() && anyFrom(roots, removal.Released) {
 		d.hold(record.HoldSlip, "It looks like a slip: it was released before, and its file came back without that. Declare it again with onRemove: release to keep it.")
+		return
+	}
+	if removal.Commit.Reverts() && !d.removal.Begun() && anyFrom(roots, removal.Declared) {
+		d.hold(record.HoldSlip, "It looks like a slip: a revert took its file, and the cluster was there before that file. Declare it again with onRemove: release to keep it.")
 		return
 	}
 	// If nothing of the other is live, the hold sibling says so.
@@ -80,7 +84,16 @@ func holdIfTakenOver(p *Planner, d *draft, roots []*inventory.Resource) {
 }
 
 func holdIfProtected(d *draft) {
-	if d.spec().OnRemove == spec.OnRemoveHold || d.removal.Memory.Protected {
+	var markedIn string
+	if removal := d.target.git; removal != nil {
+		markedIn = removal.MarkedIn
+	} else if node := d.target.gitNode; node != nil {
+		markedIn = node.MarkedIn
+	}
+	switch {
+	case markedIn != "" && d.spec().OnRemove == spec.OnRemoveHold:
+		d.hold(record.HoldProtected, "The cluster is protected by the keep mark in "+markedIn+". Declare it again to keep it.")
+	case d.spec().OnRemove == spec.OnRemoveHold || d.removal.Memory.Protected:
 		d.hold(record.HoldProtected, "The cluster is protected by onRemove: hold or a keep mark, or was and no pass has seen that lifted. Declare it again to keep it.")
 	}
 }

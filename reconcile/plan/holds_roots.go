@@ -64,6 +64,8 @@ func doubtAbout(d *draft, root *inventory.Resource, roots []*inventory.Resource)
 		return "has a double"
 	case slices.Contains(d.removal.Memory.Doubles, root.ID):
 		return "had a double"
+	case slices.Contains(d.removal.Memory.Latecomers, root.ID):
+		return "came when the declaration had matched nothing for weeks"
 	case slices.Contains(recorded, root.Ref):
 	case wasPlanned(d, root) && !newer:
 	case slices.ContainsFunc(recorded, func(ref inventory.Ref) bool { return ref.Kind == root.Kind }):

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -30,16 +31,24 @@ func holdIfNodeReleased(p *Planner, d *draft, cloud *owner.Claims) {
 	}
 }
 
-// holdIfServersKept holds a cluster that is meant to go on running, and would lose its endpoint or its hub objects.
+// holdIfServersKept holds a cluster that a lock or a mark means to keep running, and that would lose its other parts.
 func holdIfServersKept(p *Planner, d *draft, cloud *owner.Claims) {
 	goes := func(e record.Entry) bool { return e.Outcome != record.OutcomeUnfinished }
 	if cloud == nil || d.removal.Begun() || !slices.ContainsFunc(toChange(d), goes) {
 		return
 	}
 	policy := p.policy(d, cloud.Snapshot)
-	stays := func(server *inventory.Resource) bool { return server.Phase == inventory.Locked || policy.Keeps(server) }
-	if servers := cloud.Owned(inventory.Server); len(servers) > 0 && lists.Every(servers, stays) {
+	servers := cloud.Owned(inventory.Server)
+	isLocked := func(server *inventory.Resource) bool {
+		return server.Phase == inventory.Locked && !policy.Keeps(server)
+	}
+	stays := func(server *inventory.Resource) bool { return isLocked(server) || policy.Keeps(server) }
+	switch locked := lists.Where(servers, isLocked); {
+	case len(servers) > 0 && lists.Every(servers, stays):
 		d.hold(record.HoldProtected, "Every server of it is locked or to be kept, so it goes on running. Declare it again with onRemove: release to keep it whole. "+
 			"Approving deletes all that the plan shows.", "servers")
+	case len(locked) > 0:
+		d.hold(record.HoldProtected, "Somebody has locked "+words.Some(lists.Map(locked, (*inventory.Resource).Describe))+", which would lose the rest of its cluster. "+
+			"Unlock it, or declare the cluster again. Approving deletes all that is not locked.", "locked")
 	}
 }

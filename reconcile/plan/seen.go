@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
@@ -36,6 +37,7 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		seen.Placement.Roots = append(seen.Placement.Roots, roots...)
 	}
 	seen.Doubles = p.doubles(earlier, seen)
+	seen.Absent, seen.Latecomers = p.latecomers(earlier, declaration)
 	seen.TakenFrom = p.takenFrom(earlier, seen)
 	if live, known := p.LiveNodes(cluster); known {
 		seen.Nodes = withLostNodes(live, cluster.Spec.Nodes, earlier.Nodes)
@@ -62,6 +64,34 @@ func (p *Planner) doubles(earlier, seen record.ClusterRecord) []string {
 		}
 	}
 	return lists.SortedSet(ids)
+}
+
+// staleAfter is how long a declaration may match nothing before somebody else may have taken its name.
+const staleAfter = 14 * 24 * time.Hour
+
+// latecomers returns since when nothing of a cluster has been found, and the roots that came long after that. An edit shows that the file is still in use.
+func (p *Planner) latecomers(earlier record.ClusterRecord, declaration spec.Declaration) (absent time.Time, ids []string) {
+	cluster := p.declared.Named(declaration.Name())
+	if earlier.Declaration.Since == declaration.Since && earlier.Declaration.Cluster.Spec.Fingerprint() == declaration.Cluster.Spec.Fingerprint() {
+		absent, ids = earlier.Absent, earlier.Latecomers
+	}
+	var roots []*inventory.Resource
+	for _, side := range owner.Sides {
+		if claims := p.declared.ClaimsOf(p.in.Snapshots, cluster, side); claims != nil {
+			roots = append(roots, claims.Roots()...)
+		} else if side.In(cluster.Spec) {
+			return absent, ids
+		}
+	}
+	if len(roots) == 0 {
+		return cmp.Or(absent, p.in.Now), nil
+	}
+	for _, root := range roots {
+		if !absent.IsZero() && root.Created.Sub(absent) > staleAfter {
+			ids = append(slices.Clip(ids), root.ID)
+		}
+	}
+	return time.Time{}, ids
 }
 
 // takenFrom names the better protected clusters at whose roots a declaration has been pointed, as when two ids are swapped.

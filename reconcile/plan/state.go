@@ -49,7 +49,7 @@ func chooseState(d *draft) {
 	case d.now.Before(r.Due):
 		d.setState(record.Waiting, waitingSummary(d))
 	case len(blockers) > 0 && (runnable || len(stuck) == 0):
-		d.setState(record.Blocked, "Blocked by "+words.Some(blockers)+". What they need stays until they are moved or deleted.")
+		d.setState(record.Blocked, "Blocked by "+words.Some(blockers)+". What they need stays until they are moved or deleted."+missedAdvice(d, blockers))
 	case runnable:
 		d.setState(record.Deleting, "Due for deletion.")
 	case len(stuck) > 0:
@@ -127,4 +127,15 @@ func deletedSummary(r record.Removal) string {
 		summary += fmt.Sprintf("; %d that were to be kept have gone too", lost)
 	}
 	return summary + "." + mayBeLeft(r)
+}
+
+// missedAdvice is for a blocker that has the cluster's name, which nobody should delete by hand before looking at the declaration.
+func missedAdvice(d *draft, blockers []string) string {
+	bearsName := func(blocker string) bool {
+		return !strings.HasPrefix(blocker, "cluster ") && words.HasFold(blocker, d.removal.Cluster)
+	}
+	if d.removal.Kind() != record.OfCluster || !slices.ContainsFunc(blockers, bearsName) {
+		return ""
+	}
+	return " If one is the cluster's own, its declaration misses it: check the provisioner, id and tags."
 }

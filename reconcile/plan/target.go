@@ -166,6 +166,7 @@ func (m *matcher) inherit(t *Target) {
 	}
 	t.known = true
 	t.Removal.Placement, t.Removal.Memory.Elsewhere, t.Removal.Memory.Doubles = seen.Placement, seen.TakenFrom, seen.Doubles
+	t.Removal.Memory.Latecomers = seen.Latecomers
 	if earlier := m.stopped[t.Removal.Cluster]; earlier.State == record.Cancelled && earlier.Declaration.Cluster.Overlaps(t.Removal.Declaration.Cluster) {
 		t.Removal.Memory.Unfinished, t.Removal.Memory.Born = earlier.Memory.Unfinished, earlier.Memory.Born
 		t.Removal.Memory.Founded = earlier.Memory.Founded

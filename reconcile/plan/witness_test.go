@@ -312,3 +312,35 @@ func TestAMistypedDeclarationStillProtectsWhatItWasFoundAs(t *testing.T) {
 		fl.expect(fl.pass()["copy"], record.Released)
 	}
 }
+
+func TestAClusterThatCameUnderAStaleDeclarationIsHeld(t *testing.T) {
+	const day = 24 * time.Hour
+	for name, c := range map[string]struct {
+		idle   time.Duration
+		edited bool
+		holds  []record.HoldKind
+	}{
+		"after weeks":         {20 * day, false, []record.HoldKind{record.HoldRoot}},
+		"after days":          {3 * day, false, nil},
+		"with an edit, later": {20 * day, true, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			fl := newFleet(t)
+			fl.declare("a", f.ByTags("a"))
+			fl.pass()
+			fl.wait(c.idle)
+			fl.pass()
+			fl.cloud = small("a", f.Created(fl.now.Sub(f.Epoch)))
+			fl.pass()
+			if c.edited {
+				edited := f.ByTags("a")
+				edited.OpenStack.Volumes = spec.Delete
+				fl.declare("a", edited)
+			}
+			fl.pass()
+
+			fl.remove("a")
+			fl.expect(fl.pass()["a"], map[bool]record.State{true: record.Deleting, false: record.Held}[c.holds == nil], c.holds...)
+		})
+	}
+}

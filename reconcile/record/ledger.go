@@ -53,6 +53,10 @@ type ClusterRecord struct {
 	TakenFrom []string `json:"takenFrom,omitempty"`
 	// Doubles is the IDs of the roots that came as the namesakes of others.
 	Doubles []string `json:"doubles,omitempty"`
+	// Absent is since when passes have found nothing of it under this declaration.
+	Absent time.Time `json:"absent,omitzero"`
+	// Latecomers is the IDs of the roots that came long after that, with no edit to the declaration.
+	Latecomers []string `json:"latecomers,omitempty"`
 	// Named is what its objects of Cluster API name in the cloud. It stands in for a hub that was not listed.
 	Named []string `json:"named,omitempty"`
 	// Nodes is the declared nodes that have come up.

@@ -115,8 +115,9 @@ type Memory struct {
 	Rewritten bool `json:"rewritten,omitempty"`
 	// Doubted is the IDs of roots that may be a namesake's. Having been in a plan does not vouch for them.
 	Doubted []string `json:"doubted,omitempty"`
-	// Doubles is as the last pass that saw it declared left it.
-	Doubles []string `json:"doubles,omitempty"`
+	// Doubles and Latecomers are as the last pass that saw it declared left them.
+	Doubles    []string `json:"doubles,omitempty"`
+	Latecomers []string `json:"latecomers,omitempty"`
 	// Evidence is the kinds that may be forbidden, that can only keep things, and of which a plan has seen some.
 	Evidence []inventory.Kind `json:"evidence,omitempty"`
 	// Addresses is those that the cluster's ports have had.

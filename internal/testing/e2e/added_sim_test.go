@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"maps"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -32,17 +33,65 @@ func TestAnIdleNeighboursSubnetOnTheClustersRouterStays(t *testing.T) {
 	w.ExpectNoWritesTo(subnet.Ref, subnet.Network, iface)
 }
 
-func TestALaterNetworkWithACopiedTagHoldsTheRemoval(t *testing.T) {
+func TestALaterIdleThingWithACopiedTagHoldsTheRemoval(t *testing.T) {
+	copied := stage.TagLabel("staging", "cluster=prod")
+	for name, c := range map[string]struct {
+		add  func(team stage.Builder, prod *stage.Cluster)
+		held bool
+	}{
+		"a network": {func(team stage.Builder, _ *stage.Cluster) { team.Network(copied) }, true},
+		"a router":  {func(team stage.Builder, _ *stage.Cluster) { team.Router(copied) }, true},
+		"a group":   {func(team stage.Builder, _ *stage.Cluster) { team.SecurityGroup(copied) }, true},
+		"a load balancer": {func(team stage.Builder, prod *stage.Cluster) {
+			team.LoadBalancer(stage.BalancerSpec{Label: copied, Subnet: prod.Subnet})
+		}, true},
+		"a group that is named for it": {func(team stage.Builder, _ *stage.Cluster) {
+			team.SecurityGroup(stage.TagLabel("prod-extra", "cluster=prod"))
+		}, false},
+		"a load balancer that leads to it": {func(team stage.Builder, prod *stage.Cluster) {
+			balancer := team.LoadBalancer(stage.BalancerSpec{Label: copied, Subnet: prod.Subnet})
+			team.Listen(balancer, stage.Listener{Name: "web", Port: 80, Members: []stage.Port{prod.Workers[0].Port}})
+		}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.SimCloud.SetClockOffset(-48 * time.Hour)
+			prod := w.Tagged("prod", stage.Layout{Workers: 1})
+			w.SimCloud.SetClockOffset(0)
+			c.add(w.As("team"), prod)
+			w.Declare(prod, w.Bystander())
+			w.Run("apply")
+
+			w.Remove("prod")
+			if run := w.Run("apply"); c.held {
+				run.expectHold("prod", record.HoldBroad)
+			} else {
+				run.Expect(0, record.Deleted, "prod")
+			}
+		})
+	}
+}
+
+func TestAListedThingThatIsOlderThanTheClusterHoldsTheRemoval(t *testing.T) {
 	w := New(t)
 	w.SimCloud.SetClockOffset(-48 * time.Hour)
-	prod := w.Tagged("prod", stage.Layout{Workers: 1})
+	team := w.As("team")
+	shared := []inventory.Ref{team.Router(stage.Named("office")), team.SecurityGroup(stage.Named("ssh")), team.FloatingIP(stage.Label{}, stage.Port{}).Ref}
 	w.SimCloud.SetClockOffset(0)
-	w.As("team").Network(stage.TagLabel("staging", "cluster=prod"))
-	w.Declare(prod, w.Bystander())
-	w.Run("apply")
+	own := w.As("prod")
+	group := own.SecurityGroup(stage.Named("prod"))
+	node := own.Server(stage.ServerSpec{Label: stage.Named("prod-1"), Subnet: own.LAN("prod", "10.4.0.0/24")})
+	ids := []string{group.ID, node.ID, shared[0].ID, shared[1].ID, shared[2].ID}
+	w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.IDs, IDs: ids}})
 
 	w.Remove("prod")
-	w.Run("apply").expectHold("prod", record.HoldBroad)
+	hold := w.Run("apply").heldFor("prod", record.HoldBroad)
+	for _, kind := range []string{"router office", "security group ssh", "floating ip"} {
+		if !strings.Contains(hold.Reason, kind) {
+			t.Errorf("the hold does not name the %s: %s", kind, hold.Reason)
+		}
+	}
+	w.ExpectNoWritesTo(shared...)
 }
 
 func TestAListedServerOnAnotherNetworkHoldsTheRemoval(t *testing.T) {
@@ -376,4 +425,31 @@ func TestAFolderThatWasFoldedIntoAListBeforehandIsHeld(t *testing.T) {
 
 	w.Commit("Drop the old folder", gittest.Files{"tofu/k8s-edge": gittest.Gone})
 	w.Run("apply").expectHold("edge", record.HoldSlip)
+}
+
+func TestASecretThatAnothersListenerUsesStays(t *testing.T) {
+	for field, asList := range map[string]bool{"default_tls_container_ref": false, "client_ca_tls_container_ref": false, "sni_container_refs": true} {
+		t.Run(field, func(t *testing.T) {
+			w := New(t)
+			prod := w.Kops("prod", stage.Layout{Workers: 1})
+			prod.Ingress(stage.Service{Name: "shop", Cluster: prod.ProviderName})
+			used, idle := prod.Builder.Secret("kube_ingress_prod_default_shop_used"), prod.Builder.Secret("kube_ingress_prod_default_shop_idle")
+			team, lan, _ := office(w)
+			address := w.Client(stage.Barbican).ServiceURL("secrets", used.ID)
+			listener := map[string]any{
+				"loadbalancer_id": team.LoadBalancer(stage.BalancerSpec{Label: stage.Named("theirs"), Subnet: lan}).ID,
+				"protocol":        "TERMINATED_HTTPS", "protocol_port": 443, field: address,
+			}
+			if asList {
+				listener[field] = []string{address}
+			}
+			w.byHand(stage.Octavia, http.MethodPost, map[string]any{"listener": listener}, "lbaas", "listeners")
+			w.Declare(prod, w.Bystander())
+
+			w.Remove("prod")
+			w.Run("apply")
+			w.ExpectLeft(used)
+			w.ExpectGone(idle)
+		})
+	}
 }

@@ -208,7 +208,7 @@ func expectLingering(t *testing.T, run Result, cluster string, server stage.Serv
 	}
 }
 
-func TestALockedServerIsReportedAndGoesOnceUnlocked(t *testing.T) {
+func TestALockedServerHoldsItsClusterAndGoesOnceUnlocked(t *testing.T) {
 	w := New(t)
 	prod := w.Kops("prod", stage.Layout{Workers: 2})
 	server := prod.Workers[0]
@@ -217,6 +217,10 @@ func TestALockedServerIsReportedAndGoesOnceUnlocked(t *testing.T) {
 	before := w.State()
 
 	w.Remove("prod")
+	hold := w.Run("apply").heldFor("prod", record.HoldProtected)
+	w.ExpectState(before)
+
+	w.Approve(hold.Token)
 	expectLingering(t, w.Run("apply"), "prod", server, "locked")
 	after := w.State()
 	for _, ref := range []inventory.Ref{server.Ref, server.Port.Ref} {

@@ -234,17 +234,21 @@ func TestAServerThatWasReplacedSinceItsIDWasListedHoldsTheRemoval(t *testing.T) 
 }
 
 func TestTagsThatMissTheServersDoNotEndAsDeleted(t *testing.T) {
-	w := New(t)
-	_, lan, _ := office(w)
-	group := w.As("prod").SecurityGroup(stage.TagLabel("unused", "cluster=prod"))
-	w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("bastion", "cluster=prod"), Subnet: lan})
-	server := w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("node", "Cluster=prod"), Subnet: lan})
-	w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.Tags, Tags: []string{"cluster=prod"}}})
+	for _, typed := range []string{"Cluster=prod", "cluster:prod"} {
+		t.Run(typed, func(t *testing.T) {
+			w := New(t)
+			_, lan, _ := office(w)
+			group := w.As("prod").SecurityGroup(stage.TagLabel("unused", "cluster=prod"))
+			w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("bastion", "cluster=prod"), Subnet: lan})
+			server := w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("node", typed), Subnet: lan})
+			w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.Tags, Tags: []string{"cluster=prod"}}})
 
-	w.Remove("prod")
-	w.Run("apply").Expect(0, record.Released, "prod")
-	w.ExpectGone(group)
-	w.ExpectLeft(server.Ref)
+			w.Remove("prod")
+			w.Run("apply").Expect(0, record.Released, "prod")
+			w.ExpectGone(group)
+			w.ExpectLeft(server.Ref)
+		})
+	}
 }
 
 func TestACopiedFileThatKeptItsIDIsHeld(t *testing.T) {
@@ -346,6 +350,22 @@ func TestAServerOfItsPoolsThatIsNotListedEndsTheRemovalAsReleased(t *testing.T) 
 
 			w.Remove("edge")
 			w.Run("apply").Expect(0, want, "edge")
+		})
+	}
+}
+
+func TestABlockerWithTheClustersNamePointsToTheDeclaration(t *testing.T) {
+	for server, want := range map[string]bool{"prod-bastion": true, "printer": false} {
+		t.Run(server, func(t *testing.T) {
+			w := New(t)
+			prod := w.Tagged("prod", stage.Layout{Workers: 1})
+			w.As("team").Server(stage.ServerSpec{Label: stage.Named(server), Subnet: prod.Subnet})
+			w.declareAndRemove(Declaration(prod))
+
+			summary := w.Run("apply").Expect(3, record.Blocked, "prod").Cluster("prod").Summary
+			if strings.Contains(summary, "its declaration misses it") != want {
+				t.Errorf("blocked by %s, the summary is: %s", server, summary)
+			}
 		})
 	}
 }

@@ -239,6 +239,7 @@ func TestALockedServerKeepsTheBackupsOfItsVolumes(t *testing.T) {
 	w.Lock(prod.Workers[0])
 	w.declareAndRemove(Declaration(prod))
 
+	w.Approve(w.Run("apply").heldFor("prod", record.HoldProtected).Token)
 	w.Run("apply").Expect(1, record.Failed, "prod")
 	w.ExpectLeft(data...)
 

@@ -130,6 +130,7 @@ func TestADeadAgentsFinalizersGoOnlyAfterItsMachines(t *testing.T) {
 	before, hubBefore := w.State(), w.OnHub(spoke.Name)
 
 	w.Lock(prod.Workers[0])
+	w.Approve(w.Run("apply").heldFor("prod", record.HoldProtected).Token)
 	w.Run("apply").Expect(1, record.Failed, "prod")
 	w.expectOnHub(spoke.Name, hubBefore...)
 

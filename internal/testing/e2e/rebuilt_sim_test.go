@@ -256,10 +256,13 @@ func TestAManagedClusterThatLeadsToAnUndeclaredSuccessorIsHeld(t *testing.T) {
 
 func TestANodeThatIsStillListedInAnotherSpellingIsHeld(t *testing.T) {
 	t.Parallel()
-	for _, alias := range []string{"prod-worker-2.novalocal", "PROD-WORKER2", "prod-wroker-2", "worker-2"} {
+	for _, alias := range []string{"prod-worker-2.novalocal", "PROD-WORKER2", "prod-wroker-2", "worker-2", "its address", "its ID"} {
 		t.Run(alias, func(t *testing.T) {
 			w := New(t)
 			prod := w.Tagged("prod", stage.Layout{Workers: 2})
+			if live, has := map[string]string{"its address": prod.Workers[1].Port.Address, "its ID": prod.Workers[1].ID}[alias]; has {
+				alias = live
+			}
 			w.Write(withNodes(Declaration(prod), prod.Workers[0].Name, prod.Workers[1].Name, alias))
 			w.Run("apply")
 			before := w.State()

@@ -97,6 +97,7 @@ func TestAServerMadeHalfwayThroughATeardownIsHeld(t *testing.T) {
 	w.byHand(stage.Nova, http.MethodPost, map[string]any{"lock": nil}, "servers", prod.Workers[0].ID, "action")
 	w.Declare(prod, w.Bystander())
 	w.Remove("prod")
+	w.Approve(w.Run("apply").heldFor("prod", record.HoldProtected).Token)
 	w.Run("apply").Expect(1, record.Failed, "prod")
 	w.SimCloud.SetClockOffset(time.Minute)
 	again := w.As("next").Server(stage.ServerSpec{Label: stage.TagLabel("nodes-new", "KubernetesCluster=prod"), Subnet: prod.Subnet})

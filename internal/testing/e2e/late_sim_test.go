@@ -1,0 +1,134 @@
+//go:build !lab
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"unmoor.dev/unmoor/internal/testing/gittest"
+	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// What comes long after a cluster or its file, and what is meant to take a change back.
+
+func TestAMarkThatComesDuringTheGracePeriodHolds(t *testing.T) {
+	for name, remove := range map[string]func(*World, spec.Cluster){
+		"a cluster": func(w *World, _ spec.Cluster) { w.Remove("prod") },
+		"a node":    func(w *World, d spec.Cluster) { w.Write(withNodes(d, "prod-worker-1")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			prod := Declaration(w.Tagged("prod", stage.Layout{Workers: 2}))
+			w.Write(withNodes(prod, "prod-worker-1", "prod-worker-2"), Declaration(w.Bystander()))
+			w.Commit("Wait", Fleet("{gracePeriod: 1h}"))
+			w.Run("apply")
+			before := w.State()
+			remove(w, prod)
+			w.Run("apply")
+
+			w.Commit("Stop that", gittest.Files{"clusters/prod/unmoor-keep": "\n"})
+			run := w.Run("apply")
+			run.expectHold("prod", record.HoldProtected)
+			if reason := run.Cluster("prod").Holds[0].Reason; !strings.Contains(reason, "clusters/prod/unmoor-keep") {
+				t.Errorf("the hold does not name the mark's file: %s", reason)
+			}
+			w.ExpectState(before)
+		})
+	}
+}
+
+func TestALaterDoubleOfANameStays(t *testing.T) {
+	for name, build := range map[string]func(w *World) (*stage.Cluster, func(stage.Builder) []inventory.Ref){
+		"kops": func(w *World) (*stage.Cluster, func(stage.Builder) []inventory.Ref) {
+			return w.Kops("prod", stage.Layout{Workers: 1}), func(team stage.Builder) []inventory.Ref {
+				return []inventory.Ref{team.SecurityGroup(stage.Named("nodes.prod")), team.SecurityGroup(stage.Named("masters.prod"))}
+			}
+		},
+		"gardener": func(w *World) (*stage.Cluster, func(stage.Builder) []inventory.Ref) {
+			shoot := w.Gardener("garden", "prod", stage.Layout{Workers: 1})
+			return shoot, func(team stage.Builder) []inventory.Ref {
+				return []inventory.Ref{team.SecurityGroup(stage.Named(shoot.Declared.ID)), team.Router(stage.Named(shoot.Declared.ID))}
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.SimCloud.SetClockOffset(-48 * time.Hour)
+			prod, double := build(w)
+			w.SimCloud.SetClockOffset(0)
+			theirs := double(w.As("team"))
+			w.Declare(prod, w.Bystander())
+			before := w.State()
+
+			w.Remove(prod.Name)
+			w.Run("apply").Expect(0, record.Deleted, prod.Name)
+			w.ExpectRemoved(before, prod.Name)
+			w.ExpectNoWritesTo(theirs...)
+		})
+	}
+}
+
+func TestALaterServerWithOnlyACopiedMarkerHoldsEvenInTheNodesGroup(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	w.SimCloud.SetClockOffset(0)
+	team := w.As("team")
+	var groups []inventory.Ref
+	for ref, thing := range w.State() {
+		if ref.Kind == inventory.SecurityGroup && thing.Name == "nodes.prod" {
+			groups = append(groups, ref)
+		}
+	}
+	team.Server(stage.ServerSpec{Label: stage.TagLabel("billing-db", "KubernetesCluster=prod"), Port: team.Port(stage.PortSpec{Subnet: prod.Subnet, Groups: groups[:1]})})
+	w.Declare(prod, w.Bystander())
+
+	w.Remove("prod")
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
+
+func TestARevertIsHeldIfItOnlyUndoesTheDeclaration(t *testing.T) {
+	for name, c := range map[string]struct {
+		subject    string
+		builtAfter bool
+		want       record.State
+	}{
+		"an adoption":       {`Revert "Adopt prod"`, false, record.Held},
+		"its merge":         {"Merge pull request #2 from org/revert-1-adopt", false, record.Held},
+		"a revert of one":   {`Revert "Revert "Remove prod""`, false, record.Deleted},
+		"a cluster it made": {`Revert "Add prod"`, true, record.Deleted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			if !c.builtAfter {
+				w.SimCloud.SetClockOffset(-time.Hour)
+				w.Kops("prod", stage.Layout{Workers: 1})
+				w.SimCloud.SetClockOffset(0)
+			}
+			w.Declare(&stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.Kops}}, w.Bystander())
+			if c.builtAfter {
+				time.Sleep(time.Second) // A commit's date has whole seconds.
+				w.Kops("prod", stage.Layout{Workers: 1})
+			}
+			w.Run("apply")
+
+			w.Commit(c.subject, gittest.Files{Path("prod"): gittest.Gone})
+			w.Run("apply").Expect(map[record.State]int{record.Held: 3}[c.want], c.want, "prod")
+		})
+	}
+}
+
+func TestANodeThatARevertTakesFromTheListIsHeld(t *testing.T) {
+	w := New(t)
+	prod := Declaration(w.Tagged("prod", stage.Layout{Workers: 2}))
+	w.Write(withNodes(prod, "prod-worker-1", "prod-worker-2"))
+	w.Run("apply")
+
+	w.Commit(`Revert "List the second node"`, gittest.Files{Path("prod"): string(spec.Marshal(withNodes(prod, "prod-worker-1")))})
+	w.Run("apply").expectHold("prod", record.HoldSlip)
+}
