@@ -38,7 +38,7 @@ func TestAProtectingOnRemoveCountsAsAKeepMark(t *testing.T) {
 		key, value string
 		want       bool
 	}{
-		{"onRemove", "hold", true}, {"unmoor.dev/on-remove", "Release", true}, {"on_remove", "release", true},
+		{"onRemove", "hold", true}, {"unmoor.dev/on-remove", "Release", true}, {"on_remove", "release", true}, {"unmoor.dev/on-remove", "orphan", true},
 		{"onRemove", "delete", false}, {"onRemove", "purge", false}, {"channel", "release", false}, {"sessionRemove", "hold", false},
 	} {
 		entries := map[string]string{c.key: c.value}

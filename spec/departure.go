@@ -214,7 +214,7 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 	if r.Doubt != "" || err != nil {
 		return err
 	}
-	if other := c.namedAround(was.word, name); other != "" {
+	if other := cmp.Or(c.namedAround(was.word, name), c.inAnotherForm(files)); other != "" {
 		r.Doubt = "the same commit added " + other + ", which is named for it"
 		return nil
 	}

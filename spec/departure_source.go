@@ -39,6 +39,28 @@ func (c *change) hadOnlyNotes(folder string) bool {
 	return slices.ContainsFunc(c.goneProse, func(name string) bool { return strings.HasPrefix(name, folder) })
 }
 
+// inAnotherForm returns a new file that declares nothing, and stands where a file or its folder has gone, under that name with other endings.
+func (c *change) inAnotherForm(files []string) string {
+	bare := func(name string) string {
+		label, _, _ := strings.Cut(path.Base(name), ".")
+		return path.Join(path.Dir(name), label)
+	}
+	gone := set{}
+	for _, file := range files {
+		for _, name := range []string{file, path.Dir(file) + "/"} {
+			if c.entry(name).Content == "" {
+				gone.put(bare(path.Clean(name)), true)
+			}
+		}
+	}
+	for _, name := range c.arrived {
+		if _, onlyMoved := c.goneContents[c.entry(name).Content]; !onlyMoved && gone.hasAny([]string{bare(name)}) && !c.declares(name) {
+			return name
+		}
+	}
+	return ""
+}
+
 // namedAround returns a new file that declares nothing, and whose name or new folder has the cluster's name, or its word with more around it.
 func (c *change) namedAround(word, cluster string) string {
 	around := func(part string) bool { return part != word && (words.Has(part, word) || words.Has(part, cluster)) }

@@ -129,11 +129,11 @@ func (f *Fold) Apply(commit Commit, changes map[string]Entry, merged ...[]Step) 
 	if !f.tree.valid() {
 		return nil
 	}
-	return f.settle()
+	return f.settle(len(merged) > 0)
 }
 
 // settle takes note of a valid commit.
-func (f *Fold) settle() error {
+func (f *Fold) settle(isMerge bool) error {
 	if was, now := f.Fleet, f.tree.fleet; was.Metadata.Name != "" && (was.Metadata.Name != now.Metadata.Name || was.Spec.Reports.Branch != now.Spec.Reports.Branch) {
 		f.Renamed = f.Tip.Date
 	}
@@ -179,8 +179,12 @@ func (f *Fold) settle() error {
 	if len(removed) > 0 {
 		f.Arrivals[f.Tip.Hash] = arrivals{added, change().unreadable()}
 		for _, name := range removed {
-			if err := change().depart(f.Removed[name]); err != nil {
+			e := f.Removed[name]
+			if err := change().depart(e); err != nil {
 				return err
+			}
+			if isMerge && len(e.Commits) == 1 {
+				e.Doubt = cmp.Or(e.Doubt, "a merge dropped it, and none of the merged commits did")
 			}
 		}
 	}

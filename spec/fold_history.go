@@ -166,7 +166,7 @@ func (f *Fold) nodeDoubt(cluster Declaration, node NodeRemoval, strays []string)
 	if typo := meantFor(cluster.Name(), strays); typo != "" {
 		return "there is an override for " + typo + ", which is no cluster's name"
 	}
-	if node.Commit.Reverts() {
+	if node.Commit.Reverts {
 		return "a revert took it from the list, and may have been meant to undo only the listing"
 	}
 	return ""

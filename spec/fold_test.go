@@ -223,6 +223,7 @@ func TestAClusterIsRemovedWhenItsNameGoes(t *testing.T) {
 		"a mark's file comes later":           {commits{removeA, edit{"clusters/unmoor-keep": "\n"}}, "b, -a@2 hold"},
 		"a marked document comes later":       {commits{removeA, edit{"values/a/v.yaml": "unmoor-keep: true\n"}}, "b, -a@2 hold"},
 		"a later mark goes again":             {commits{removeA, edit{"clusters/unmoor-keep": "\n"}, edit{"clusters/unmoor-keep": gone}}, "b, -a@2"},
+		"a keep list has strayed":             {commits{edit{fileA: strings.Replace(declares("a"), "name: a", "name: a, annotations: {keep: db}", 1)}, removeA}, "b, -a@3 hold wasProtected"},
 		"a later mark is another's":           {commits{removeA, edit{"values/b/unmoor-keep": "\n"}}, "b, -a@2"},
 		"alone with a mark":                   {commits{edit{fileA: gone, "clusters/x/c.yaml": declares("a"), "clusters/x/v.yaml": "unmoor-keep: true\n"}, edit{"clusters/x/c.yaml": gone}}, "b, -a@3 hold"},
 		"alone with a mark that goes too":     {commits{edit{fileA: gone, "clusters/x/c.yaml": declares("a"), "clusters/x/v.yaml": "unmoor-keep: true\n"}, edit{"clusters/x/c.yaml": gone, "clusters/x/v.yaml": gone}}, "b, -a@3 hold"},

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,12 +12,9 @@ type Commit struct {
 	Author  string    `json:"author"`
 	Date    time.Time `json:"date"` // the committer's date: when it reached the branch
 	Subject string    `json:"subject"`
+	// Reverts is set if its message is that of a revert, or of the merge of one.
+	Reverts bool `json:"reverts,omitempty"`
 }
-
-var revertWord = regexp.MustCompile(`(?i)\brevert\b`)
-
-// Reverts reports whether the subject is that of a revert, or of the merge of one, and not of a revert that is undone.
-func (c Commit) Reverts() bool { return len(revertWord.FindAllStringIndex(c.Subject, -1))%2 == 1 }
 
 // Declaration is a Cluster and where it stands.
 type Declaration struct {

@@ -34,13 +34,16 @@ func HasKeepEntry(entries map[string]string) bool {
 	return false
 }
 
-func (m Metadata) markedToKeep() bool { return HasKeepEntry(m.Labels) || HasKeepEntry(m.Annotations) }
+// markedToKeep also counts a keep list that has strayed from the spec.
+func (m Metadata) markedToKeep() bool {
+	return HasKeepEntry(m.Labels) || HasKeepEntry(m.Annotations) || m.Labels["keep"]+m.Annotations["keep"] != ""
+}
 
 var onRemoveKey = regexp.MustCompile(`(?i)(^|[/._-])on[._-]?remove$`)
 
-// protects is HasKeepEntry for one entry. An onRemove that has strayed there counts as a mark.
+// protects is HasKeepEntry for one entry. An onRemove that has strayed there counts as a mark, unless it asks for deletion.
 func protects(key, value string) bool {
-	keeps := strings.EqualFold(value, string(OnRemoveHold)) || strings.EqualFold(value, string(OnRemoveRelease))
+	keeps := !slices.Contains([]OnRemove{"", OnRemoveDelete, OnRemovePurge}, OnRemove(strings.ToLower(value)))
 	return HasKeepMark(key+"="+value) || keeps && onRemoveKey.MatchString(key)
 }
 

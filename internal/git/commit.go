@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
@@ -24,6 +25,8 @@ type Commit struct {
 	Author, Subject string
 	// Date is the committer's.
 	Date time.Time
+	// Reverts is set if the message is that of a revert, or of the merge of one, and not of a revert that is undone.
+	Reverts bool
 }
 
 // Commit reads a commit.
@@ -36,8 +39,19 @@ func (o *Objects) Commit(h Hash) (Commit, error) {
 }
 
 func describe(c *object.Commit) Commit {
-	subject, _, _ := strings.Cut(strings.TrimSpace(c.Message), "\n")
-	return Commit{c.Hash, c.TreeHash, c.ParentHashes, words.OneLine(c.Author.Name), words.OneLine(subject), c.Committer.When.UTC()}
+	subject, body, _ := strings.Cut(strings.TrimSpace(c.Message), "\n")
+	return Commit{c.Hash, c.TreeHash, c.ParentHashes, words.OneLine(c.Author.Name), words.OneLine(subject), c.Committer.When.UTC(), reverts(subject, body)}
+}
+
+// reverts goes by the subject, where each revert adds the word, or else by the line that Git puts into the body.
+func reverts(subject, body string) bool {
+	count, reapplies := 0, strings.HasPrefix(subject, "Reapply ")
+	for word := range strings.FieldsFuncSeq(subject, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if strings.EqualFold(word, "revert") {
+			count++
+		}
+	}
+	return !reapplies && (count%2 == 1 || count == 0 && strings.Contains(body, "This reverts commit "))
 }
 
 // Since divides head's history by known, which must hold for the ancestors of

@@ -18,7 +18,7 @@ func (c *Claims) LaterIdle(cluster string) []*inventory.Resource {
 		return nil
 	}
 	first := slices.MinFunc(c.Owned(inventory.Server, inventory.Network, inventory.SecurityGroup), byAge)
-	return lists.Where(c.Owned(inventory.Network, inventory.Router, inventory.SecurityGroup, inventory.LoadBalancer), func(r *inventory.Resource) bool {
+	return lists.Where(c.Owned(inventory.Network, inventory.Router, inventory.SecurityGroup, inventory.LoadBalancer, inventory.Port), func(r *inventory.Resource) bool {
 		madeWith := func(server *inventory.Resource) bool { return madeAround(server.Created, r.Created) }
 		vouched := r.Kind != inventory.Network && (hasAnyWord(r.Name, []string{shortName(cluster), c.declared.ID}) || slices.ContainsFunc(c.Owned(inventory.Server), madeWith))
 		return c.On(r).Provisioned && longBefore(first.Created, r.Created) && !vouched && !r.MarkedToKeep() && !c.servesServers(r)
@@ -30,6 +30,8 @@ func (c *Claims) servesServers(r *inventory.Resource) bool {
 	switch r.Kind {
 	case inventory.LoadBalancer:
 		return countMembers(c, r, c.MembersOf(r)).ours > 0
+	case inventory.Port:
+		return slices.ContainsFunc(c.Objects(r, inventory.Uses, inventory.Network), c.servesServers)
 	case inventory.Router:
 		return slices.ContainsFunc(c.across(r, inventory.Subnet), c.servesServers)
 	}

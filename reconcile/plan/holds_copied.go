@@ -38,14 +38,27 @@ func knownAs(d *draft) []string {
 	return slices.Compact(names)
 }
 
-// holdIfNameDiffers holds a declaration whose name or file's name is that of one undeclared cluster, and whose id or tags those of another.
+// mayBeMeant reports whether a name of a removed cluster's may stand for r, which has it. It may if nobody declares r. Unless the name
+// also fits what the cluster points at, it may too if r is declared in a file that lacks the name, as when two lines are crossed.
+func (p *Planner) mayBeMeant(s *owner.Snapshot, r *inventory.Resource, name string, fitsOwn bool) bool {
+	misfiled := func(by owner.Claimant) bool {
+		return slices.ContainsFunc(p.in.History.Declared, func(other spec.Declaration) bool {
+			return other.Name() == by.Cluster.Name && !words.HasFold(other.Path, name)
+		})
+	}
+	return !p.accountsFor(s, r) || !fitsOwn && slices.ContainsFunc(p.declared.On(s).Of(r), misfiled)
+}
+
+// holdIfNameDiffers holds a declaration whose name or file's name is that of one cluster, and whose id or tags those of another.
 func holdIfNameDiffers(p *Planner, d *draft, cloud *owner.Claims) {
 	declared := d.spec().OpenStack
 	if cloud == nil || d.removal.Begun() || !hasServers(cloud) {
 		return
 	}
-	isOthers := func(r *inventory.Resource) bool { return cloud.On(r) == nil && !p.accountsFor(cloud.Snapshot, r) }
 	for _, name := range knownAs(d) {
+		isOthers := func(r *inventory.Resource) bool {
+			return cloud.On(r) == nil && p.mayBeMeant(cloud.Snapshot, r, name, owner.GoesBy(name, d.spec()))
+		}
 		switch {
 		case d.heldFor(record.HoldRoot):
 		case declared.Provisioner == spec.Tags:
@@ -103,15 +116,13 @@ func holdIfHubNameDiffers(p *Planner, d *draft, onHubs ...*owner.Claims) {
 			continue
 		}
 		for _, root := range hub.Roots() {
-			var namesakes []*inventory.Resource
-			for _, name := range knownAs(d) {
-				if label, _, _ := strings.Cut(name, "."); name != root.Name {
-					namesakes = slices.Concat(namesakes, hub.Named(root.Kind, name), hub.Named(root.Kind, label))
-				}
+			namesAnother := func(name string) bool {
+				label, _, _ := strings.Cut(name, ".")
+				return name != root.Name && slices.ContainsFunc(slices.Concat(hub.Named(root.Kind, name), hub.Named(root.Kind, label)), func(other *inventory.Resource) bool {
+					return other != root && other.Object.Namespace == root.Object.Namespace && p.mayBeMeant(hub.Snapshot, other, label, words.Has(root.Name, label))
+				})
 			}
-			if slices.ContainsFunc(namesakes, func(other *inventory.Resource) bool {
-				return other != root && other.Object.Namespace == root.Object.Namespace && !p.accountsFor(hub.Snapshot, other)
-			}) {
+			if slices.ContainsFunc(knownAs(d), namesAnother) {
 				d.hold(record.HoldRoot, fmt.Sprintf("It names %s, and another of that kind has its own name, or its file's. Declare it again with the right one. Approving deletes the one that it names.", root.Describe()), "name", root.ID)
 			}
 		}

@@ -66,7 +66,7 @@ func holdIfTakenOver(p *Planner, d *draft, roots []*inventory.Resource) {
 		d.hold(record.HoldSlip, "It looks like a slip: it was released before, and its file came back without that. Declare it again with onRemove: release to keep it.")
 		return
 	}
-	if removal.Commit.Reverts() && !d.removal.Begun() && anyFrom(roots, removal.Declared) {
+	if removal.Commit.Reverts && !d.removal.Begun() && anyFrom(roots, removal.Declared) {
 		d.hold(record.HoldSlip, "It looks like a slip: a revert took its file, and the cluster was there before that file. Declare it again with onRemove: release to keep it.")
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
@@ -34,13 +33,23 @@ func holdIfKeepMisses(d *draft, cloud *owner.Claims, onHubs ...*owner.Claims) {
 	}
 	stores := cloud.Where(func(claim *owner.Claim) bool { return claim.Kind.Traits().Data })
 	data := cloud.Where(func(claim *owner.Claim) bool { return claim.Relation == owner.Data && going[claim.Ref] })
-	missing := lists.Where(d.spec().OpenStack.Keep, func(entry string) bool {
-		hinted := slices.ContainsFunc(data, func(r *inventory.Resource) bool { return decide.Hints(entry, r) })
-		// The cluster's own name keeps only what is called so, such as its network.
-		return entry == d.removal.Cluster && hasServers(cloud) || decide.NamesNothing(entry, all) || hinted && decide.NamesNothing(entry, stores)
-	})
+	var missing, faults []string
+	for _, entry := range d.spec().OpenStack.Keep {
+		var fault string
+		switch {
+		case entry == d.removal.Cluster && hasServers(cloud):
+			fault = "keeps only what is called so, and not the cluster"
+		case decide.NamesNothing(entry, all):
+			fault = "names nothing"
+		case slices.ContainsFunc(data, func(r *inventory.Resource) bool { return decide.Hints(entry, r) }) && decide.NamesNothing(entry, stores):
+			fault = "is only a part of the name of data that would go"
+		default:
+			continue
+		}
+		missing, faults = append(missing, entry), append(faults, entry+", which "+fault)
+	}
 	if len(missing) > 0 {
-		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, which names nothing, none of its data, or the cluster itself, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
-			words.Some(missing)), missing...)
+		d.hold(record.HoldKeepsake, fmt.Sprintf("Its keep list has %s, so the plan may delete what it meant. Declare it again with that mended. Approving deletes all that the plan shows.",
+			words.Some(faults)), missing...)
 	}
 }

@@ -45,6 +45,9 @@ func TestALaterIdleThingWithACopiedTagHoldsTheRemoval(t *testing.T) {
 		"a load balancer": {func(team stage.Builder, prod *stage.Cluster) {
 			team.LoadBalancer(stage.BalancerSpec{Label: copied, Subnet: prod.Subnet})
 		}, true},
+		"a port elsewhere": {func(team stage.Builder, _ *stage.Cluster) {
+			team.Port(stage.PortSpec{Label: copied, Subnet: team.LAN("office", "10.9.0.0/24")})
+		}, true},
 		"a group that is named for it": {func(team stage.Builder, _ *stage.Cluster) {
 			team.SecurityGroup(stage.TagLabel("prod-extra", "cluster=prod"))
 		}, false},

@@ -98,10 +98,12 @@ func TestARevertIsHeldIfItOnlyUndoesTheDeclaration(t *testing.T) {
 		builtAfter bool
 		want       record.State
 	}{
-		"an adoption":       {`Revert "Adopt prod"`, false, record.Held},
-		"its merge":         {"Merge pull request #2 from org/revert-1-adopt", false, record.Held},
-		"a revert of one":   {`Revert "Revert "Remove prod""`, false, record.Deleted},
-		"a cluster it made": {`Revert "Add prod"`, true, record.Deleted},
+		"an adoption":               {`Revert "Adopt prod"`, false, record.Held},
+		"its merge":                 {"Merge pull request #2 from org/revert-1-adopt", false, record.Held},
+		"with a subject of its own": {"Back that out\n\nThis reverts commit 1234abc.", false, record.Held},
+		"as Git undoes one":         {"Reapply \"Remove prod\"\n\nThis reverts commit 1234abc.", false, record.Deleted},
+		"a revert of one":           {`Revert "Revert "Remove prod""`, false, record.Deleted},
+		"a cluster it made":         {`Revert "Add prod"`, true, record.Deleted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := New(t)
@@ -130,5 +132,19 @@ func TestANodeThatARevertTakesFromTheListIsHeld(t *testing.T) {
 	w.Run("apply")
 
 	w.Commit(`Revert "List the second node"`, gittest.Files{Path("prod"): string(spec.Marshal(withNodes(prod, "prod-worker-1")))})
+	w.Run("apply").expectHold("prod", record.HoldSlip)
+}
+
+func TestAMergeThatDropsAFileByItselfIsHeld(t *testing.T) {
+	w := New(t)
+	w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Bystander())
+	w.Run("apply")
+
+	git := w.Checkout.Git
+	git("checkout", "-q", "-b", "notes")
+	w.Checkout.Commit("Write notes", gittest.Files{"README.md": "hello\n"})
+	git("checkout", "-q", "main")
+	git("merge", "--no-ff", "--no-commit", "notes")
+	w.Commit("Merge branch 'notes'", gittest.Files{Path("prod"): gittest.Gone})
 	w.Run("apply").expectHold("prod", record.HoldSlip)
 }

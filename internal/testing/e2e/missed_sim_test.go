@@ -369,3 +369,55 @@ func TestABlockerWithTheClustersNamePointsToTheDeclaration(t *testing.T) {
 		})
 	}
 }
+
+func TestCrossedDeclarationsAreHeld(t *testing.T) {
+	for name, c := range map[string]struct {
+		dev, prod [2]string // the name and the id in each file
+		removed   string
+	}{
+		"ids":   {[2]string{"dev", "prod.example"}, [2]string{"prod", "dev.example"}, "dev"},
+		"files": {[2]string{"prod.example", ""}, [2]string{"dev.example", ""}, "prod.example"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.Kops("prod.example", stage.Layout{Workers: 1})
+			w.Kops("dev.example", stage.Layout{Workers: 1})
+			file := func(says [2]string) string {
+				return string(spec.Marshal(Declaration(&stage.Cluster{Name: says[0], Declared: spec.OpenStack{Provisioner: spec.Kops, ID: says[1]}})))
+			}
+			w.Commit("Declare", gittest.Files{Path("dev"): file(c.dev), Path("prod"): file(c.prod)})
+			w.Run("apply")
+
+			w.Remove("dev")
+			w.Run("apply").expectHold(c.removed, record.HoldRoot)
+		})
+	}
+}
+
+func TestAClusterLeavesAFileThatIsNamedForItsNeighbour(t *testing.T) {
+	w := New(t)
+	prod, tools := w.Kops("prod", stage.Layout{Workers: 1}), w.Kops("tools", stage.Layout{Workers: 1})
+	own := string(spec.Marshal(Declaration(prod)))
+	w.Commit("Declare", gittest.Files{Path("prod"): own + "---\n" + string(spec.Marshal(Declaration(tools)))})
+	w.Run("apply")
+
+	w.Commit("Remove the tools", gittest.Files{Path("prod"): own})
+	w.Run("apply").Expect(0, record.Deleted, "tools")
+}
+
+func TestAManifestThatIsEncryptedInPlaceIsHeld(t *testing.T) {
+	for _, move := range [][2]string{{"fleet/prod.yaml", "fleet/prod.yaml.age"}, {"fleet/prod/c.yaml", "fleet/prod/c.enc.yaml"}, {"fleet/prod/c.yaml", "fleet/prod.tar.gpg"}} {
+		t.Run(move[1], func(t *testing.T) {
+			w := New(t)
+			w.Kops("prod.example", stage.Layout{Workers: 1})
+			w.Declare(w.Bystander())
+			files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
+			files[move[0]] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod.example}\nspec: {cloudProvider: openstack}\n"
+			w.Commit("Declare", files)
+			w.Run("apply").Expect(0, record.Declared, "prod.example")
+
+			w.Commit("Encrypt", gittest.Files{move[0]: gittest.Gone, move[1]: "age-encryption.org/v1\n"})
+			w.Run("apply").expectHold("prod.example", record.HoldSlip)
+		})
+	}
+}
