@@ -11,6 +11,7 @@ func TestTheKeepMarkCountsAsPeopleTypeIt(t *testing.T) {
 		"unmoor-keep": true, "unmoor-keep=true": true, "Unmoor-Keep": true, "unmoor_keep": true, "unmoor.dev/keep": true, "unmoor:keep": true, "unmoor-keep: yes": true,
 		"unmoor.dev/unmoor-keep=true": true, "unmoor=keep": true, "unmoor–keep": true, "Unmoor: keep": true, "unmoor - keep": true, "unmoor keep": true, "UNMOOR_KEEP_FOREVER": true,
 		"Shared with the DBAs (unmoor-keep).": true, "/metadata/labels/unmoor.dev~1keep": true, "db, unmoor-keep": true, "keep=unmoor": true, "keep-unmoor": true, "unmoor.io/keep": true, "unmor-keep": true, "unmoor-kepp": true,
+		"umoor-keep": true, "unmoore-keep=true": true, "numoor-keep": true, "unmoor-keap": true, "umoor.dev/keep": true, "indoor-keep": false,
 		"unmoor.dev/hold": true, "unmoor.dev/protected": true, "unmoor.dev/volumes=keep": true, "unmoor.dev/removing": false,
 		"": false, "keep": false, "db,keep": false, "unmoor-keeper": false, "unmoor keeps nothing": false, "unmoor-removal=1": false, "keep unmoor running": false,
 	} {

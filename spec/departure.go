@@ -170,6 +170,7 @@ func (c *change) findSlip(r *ending, was place) (err error) {
 			r.Doubt = "it went with " + was.path + ", which is named for the cluster " + named
 		}
 		r.Replaced, r.FileGone = c.replacement(name, was.path), c.entry(was.path).Content == ""
+		r.Content = c.former(was.path).Content
 		r.Stray, err = c.stray(name, was.path)
 		if r.Doubt == "" && r.Stray == "" && err == nil {
 			r.Doubt, err = c.meantForASource(name)

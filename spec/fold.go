@@ -77,6 +77,8 @@ type ending struct {
 	Trace *trace `json:",omitempty"`
 	// Stray is where its own file went, if that is no YAML file by its name.
 	Stray string `json:",omitempty"`
+	// Content is what its own file had.
+	Content string `json:",omitempty"`
 	// Prepared is a file or folder that may have been made for it to move to.
 	Prepared string `json:",omitempty"`
 	// FileGone is set if its own file went with it, so that one of that name is a restore.

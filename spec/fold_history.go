@@ -76,6 +76,7 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 	}
 	returned, strays, byOrder := f.newcomers(), f.strayOverrides(), f.ownFilesByOrder()
 	protectsNothing := f.firstProtecting(strays)
+	kustomizations := map[string]kustomization{}
 	var all []Removal
 	for _, e := range slices.SortedFunc(maps.Values(f.Removed), func(a, b *ending) int {
 		return cmp.Or(a.Order-b.Order, cmp.Compare(a.Last.Name(), b.Last.Name()))
@@ -83,7 +84,7 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		r := e.Removal
 		r.Added, r.Unsigned = f.Arrivals[r.Commit.Hash].Clusters, f.unsigned(e.Commits)
 		if e.Trace == nil {
-			r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(e))
+			r.StillIn = cmp.Or(namedIn[r.Last.Name()], f.hidingPlace(e), found.copyOf(e))
 			if _, exists := f.tree.Entries[e.Stray]; exists {
 				r.StillIn = e.Stray
 			}
@@ -116,7 +117,11 @@ func (f *Fold) removals(namedIn map[string]string) ([]Removal, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.StillIn = cmp.Or(r.StillIn, prepared)
+		listed, err := f.tree.stillBuilt(e, kustomizations)
+		if err != nil {
+			return nil, err
+		}
+		r.StillIn = cmp.Or(r.StillIn, prepared, listed)
 		if r.MarkedIn, err = f.tree.holdIfMarked(&r.Last.Cluster.Spec, r.Last, r.Word); err != nil {
 			return nil, err
 		}

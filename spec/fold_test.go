@@ -224,6 +224,8 @@ func TestAClusterIsRemovedWhenItsNameGoes(t *testing.T) {
 		"a marked document comes later":       {commits{removeA, edit{"values/a/v.yaml": "unmoor-keep: true\n"}}, "b, -a@2 hold"},
 		"a later mark goes again":             {commits{removeA, edit{"clusters/unmoor-keep": "\n"}, edit{"clusters/unmoor-keep": gone}}, "b, -a@2"},
 		"a keep list has strayed":             {commits{edit{fileA: strings.Replace(declares("a"), "name: a", "name: a, annotations: {keep: db}", 1)}, removeA}, "b, -a@3 hold wasProtected"},
+		"put back under another ending":       {commits{removeA, edit{"a.ymal": declares("a")}}, "b, -a@2 stillIn=a.ymal"},
+		"parked in the notes":                 {commits{edit{fileA: gone, "docs/parked.md": declares("a")}}, "b, -a@2 stillIn=docs/parked.md"},
 		"a later mark is another's":           {commits{removeA, edit{"values/b/unmoor-keep": "\n"}}, "b, -a@2"},
 		"alone with a mark":                   {commits{edit{fileA: gone, "clusters/x/c.yaml": declares("a"), "clusters/x/v.yaml": "unmoor-keep: true\n"}, edit{"clusters/x/c.yaml": gone}}, "b, -a@3 hold"},
 		"alone with a mark that goes too":     {commits{edit{fileA: gone, "clusters/x/c.yaml": declares("a"), "clusters/x/v.yaml": "unmoor-keep: true\n"}, edit{"clusters/x/c.yaml": gone, "clusters/x/v.yaml": gone}}, "b, -a@3 hold"},
@@ -265,7 +267,7 @@ func TestWhatLooksLikeASlipIsMarked(t *testing.T) {
 		"paths widened":      {commits{edit{"more/c.yaml": declares("c")}, setting("paths: [.]")}, "a, b, c"},
 		"others' files are no slip": {commits{edit{
 			"clusters/capi.yaml": "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nmetadata: {name: a}\nspec: {}\n",
-			"clusters/helm.yaml": "{{ if .on }}\nname: a\n{{ end }}\n", "clusters/README.md": declares("a"),
+			"clusters/helm.yaml": "{{ if .on }}\nname: a\n{{ end }}\n", "clusters/README.md": "For example:\n\n" + declares("a"),
 		}, removeA}, "b, -a@3"},
 	}.check(t)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
 	"unmoor.dev/unmoor/internal/lists"
@@ -21,7 +22,34 @@ var keepWord = regexp.MustCompile(`(?i:unmoor(\.dev/|-)(hold|protect|retain|susp
 
 // HasKeepMark reports whether some text, such as a tag or a description, has the mark that keeps something from every removal.
 func HasKeepMark(text string) bool {
-	return strings.Contains(strings.ToLower(text), "unmo") && keepWord.MatchString(text) // The first test is much faster.
+	return countKeepMarks(text) > 0
+}
+
+func countKeepMarks(text string) (count int) {
+	// One slip leaves one of the two words whole, and looking for those is much faster.
+	text = strings.ToLower(text)
+	if !strings.Contains(text, "unmo") && !strings.Contains(text, "keep") {
+		return 0
+	}
+	for key := range strings.FieldsFuncSeq(text, func(r rune) bool { return endsName(r) && r != '/' }) {
+		if isMistypedMark(key) {
+			count++
+		}
+	}
+	return count + len(keepWord.FindAllStringIndex(text, -1))
+}
+
+var markSeparators = strings.NewReplacer(".dev/", "", "-", "", "_", "", ".", "", "/", "")
+
+// isMistypedMark reports whether a word is the mark but for one letter, or for two that have changed places.
+func isMistypedMark(word string) bool {
+	const mark = "unmoorkeep"
+	if len(word) < len(mark)-1 || len(word) > 2*len(mark) {
+		return false
+	}
+	word = markSeparators.Replace(word)
+	distance := levenshtein.ComputeDistance(word, mark)
+	return distance == 1 || distance == 2 && slices.Equal(slices.Sorted(strings.SplitSeq(word, "")), slices.Sorted(strings.SplitSeq(mark, "")))
 }
 
 // HasKeepEntry is HasKeepMark for labels, annotations or metadata.
@@ -75,7 +103,7 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	data, err := t.Library.data(name, e)
 	text := toUTF8(data)
 	code := comments.ReplaceAll(text, nil)
-	count := len(keepWord.FindAllIndex(code, -1)) + len(commentMark.FindAllIndex(text, -1))
+	count := countKeepMarks(string(code)) + len(commentMark.FindAllIndex(text, -1))
 	// unmoor's own documents say which cluster they mean.
 	if !bytes.Contains(code, []byte(APIVersion)) {
 		count += len(strayPolicy.FindAllIndex(code, -1))

@@ -71,6 +71,29 @@ func (c *change) rebased(file, ownFolder string) (string, error) {
 	return "", nil
 }
 
+// stillBuilt returns the kustomization beside a removed cluster's manifest, if it lists that file though it has gone. Those in read are not read again.
+func (t *tree) stillBuilt(e *ending, read map[string]kustomization) (string, error) {
+	file := e.Last.Path
+	if e.Trace == nil || !e.Trace.Manifests || t.entry(file).Content != "" {
+		return "", nil
+	}
+	for _, base := range kustomizationNames {
+		name := path.Join(path.Dir(file), base)
+		k, known := read[name]
+		if !known {
+			var err error
+			if k, err = t.kustomization(name, t.entry(name)); err != nil {
+				return "", err
+			}
+			read[name] = k
+		}
+		if slices.Contains(k.Resources, path.Base(file)) || slices.Contains(k.Resources, "./"+path.Base(file)) {
+			return name, nil
+		}
+	}
+	return "", nil
+}
+
 // kustomizationsAbove returns the paths at which a kustomization may stand in the folders of a file.
 func kustomizationsAbove(file string) (names []string) {
 	for _, folder := range append(slices.Collect(foldersOf(file)), "") {

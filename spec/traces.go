@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// This file searches the tip for what is left of the sources' clusters.
+// This file searches the tip for what is left of the removed clusters.
 
-// traces is what the tip still has of the sources' removed clusters.
+// traces is what the tip still has of the removed clusters.
 type traces struct {
 	// manifests has a file with a manifest of each name, and copies the files with each content.
 	manifests map[string]string
@@ -32,9 +32,11 @@ func (t *tree) search(removed map[string]*ending) (traces, error) {
 			for _, content := range tr.Contents {
 				contents.put(content, true)
 			}
+		} else if e.Content != "" {
+			contents.put(e.Content, true)
 		}
 	}
-	if len(folders) == 0 {
+	if len(folders)+len(contents) == 0 {
 		return found, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Entries)) {
@@ -76,6 +78,14 @@ func (t *tree) converted(e *ending, left []string) string {
 		if name != e.Last.Path && strings.HasPrefix(name, path.Join(path.Dir(e.Last.Path), base)+".") && isDocument(name) && !t.declares(name) {
 			return name
 		}
+	}
+	return ""
+}
+
+// copyOf returns a file of any name that declares nothing, and is the same as a removed cluster's own.
+func (found traces) copyOf(e *ending) string {
+	if copies := found.copies[e.Content]; len(copies) > 0 {
+		return copies[0]
 	}
 	return ""
 }

@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,31 +41,26 @@ func (c *Claims) servesServers(r *inventory.Resource) bool {
 	})
 }
 
-// LaterServers returns the marked servers that were made long after the oldest, and are not named for the cluster or as nodes.
-// Where people choose the names, a security group that is shared with the nodes speaks for one too.
+// LaterServers returns the marked servers that were made long after the oldest, and are not named for the cluster, as nodes, or like the first ones.
 func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 	servers := c.Owned(inventory.Server)
 	if len(servers) == 0 {
 		return nil
 	}
-	oldest := slices.MinFunc(servers, byAge)
-	groupsOf := func(server *inventory.Resource) []*inventory.Resource {
-		return inventory.Only(c.ties(c.Objects(server, inventory.Uses, inventory.Port)), inventory.SecurityGroup)
-	}
-	isNode := func(server *inventory.Resource) bool {
-		return madeAround(oldest.Created, server.Created) || madeByKops(server) || hasAnyWord(server.Name, []string{shortName(cluster), c.declared.ID}) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
-	}
-	worn := map[*inventory.Resource]bool{}
-	for _, server := range lists.Where(servers, isNode) {
-		for _, group := range groupsOf(server) {
-			worn[group] = true
+	oldest, beginnings := slices.MinFunc(servers, byAge), map[string]bool{}
+	for _, server := range servers {
+		if madeAround(oldest.Created, server.Created) {
+			beginnings[firstWord.FindString(server.Name)] = true
 		}
 	}
 	return lists.Where(servers, func(server *inventory.Resource) bool {
-		apart := c.fixedNames || len(worn) > 0 && !slices.ContainsFunc(groupsOf(server), func(group *inventory.Resource) bool { return worn[group] })
-		return apart && !isNode(server) && c.On(server).Provisioned && !server.MarkedToKeep()
+		isNode := beginnings[firstWord.FindString(server.Name)] || madeByKops(server) ||
+			hasAnyWord(server.Name, []string{shortName(cluster), c.declared.ID}) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
+		return !isNode && c.On(server).Provisioned && !server.MarkedToKeep()
 	})
 }
+
+var firstWord = regexp.MustCompile(`^\pL*`)
 
 // isLaterDouble reports whether r came long after a namesake that is the cluster's by its age, and serves none of the cluster's servers.
 // Once a teardown has taken that one, the record says so. A double of a network holds the removal instead.

@@ -17,6 +17,7 @@ import (
 
 const (
 	broadAdvice = "Mark what is to stay unmoor-keep. Approving deletes all that the plan shows."
+	cameLater   = "came later, and is not named as a node"
 	cameEarlier = "was there before its security groups"
 )
 
@@ -30,7 +31,7 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 		}
 	case spec.Kops, spec.OpenShift, spec.Gardener:
 		holdIfIslands(d, claims) // A clone of a node has its marker.
-		holdIfDoubted(d, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), "came later, and is not named as its maker names a node"})
+		holdIfDoubted(d, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater})
 	case spec.IDs:
 		holdIfIslands(d, claims) // A state may list what others share.
 		holdIfDoubted(d, doubted{claims.OlderThanItsGroups(), cameEarlier})
@@ -105,7 +106,7 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 		{namedForAnother(p, d, claims), "is named for another declared cluster"},
 	}
 	if !retagged(d) {
-		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), "came later, is not named as a node, and is in none of the nodes' security groups"},
+		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater},
 			doubted{slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), d.isNode), "has only common tags, and is not named for it"})
 	}
 	if oldest := claims.Cohorts(d.isNode); len(oldest) > 1 {

@@ -61,6 +61,7 @@ func planNode(p *Planner, d *draft) {
 		if doubt := d.target.gitNode.Doubt; doubt != "" && !d.removal.Begun() {
 			d.hold(record.HoldSlip, "It looks like a slip: "+doubt+". Mend that, or declare the node again.")
 		}
+		n.holdIfOverwritten()
 		hasServer := func(name string) bool { return len(n.serversNamed(name)) > 0 }
 		holdIfMistyped(d, d.target.gitNode.Added, hasServer, "the same commit added node %s, which has no server")
 		if !d.heldFor(record.HoldSibling) {
@@ -77,6 +78,7 @@ func planNode(p *Planner, d *draft) {
 	}
 	steps := sweep(d, decisions, managed.deletes)
 	holdIfKeepMisses(d, own)
+	holdIfAskedNotTo(d, decisions.Going())
 	holdIfTaggedForOthers(d, n.cluster, decisions.Going(), n.server)
 	if n.server != nil && !decisions.Goes(n.server) {
 		// A machine that stays keeps its place in the cluster too.

@@ -7,6 +7,7 @@ import (
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
 
@@ -58,4 +59,18 @@ func (n *nodeRemoval) lookalike() string {
 		}
 	}
 	return ""
+}
+
+// holdIfOverwritten holds a node whose line now names a server that is too old to have been made as its replacement.
+func (n *nodeRemoval) holdIfOverwritten() {
+	d := n.draft
+	if d.removal.Begun() || d.heldFor(record.HoldSlip) {
+		return
+	}
+	for _, name := range d.target.gitNode.Added {
+		if servers := n.serversNamed(name); len(servers) > 0 && !madeAfter(servers[0], n.server.Created.Add(clockSkew)) {
+			d.hold(record.HoldSlip, "It looks like a slip: the same commit added node "+name+", which is no newer, and so may have been meant as a further one. Declare the node again to keep it.", name)
+			return
+		}
+	}
 }

@@ -213,7 +213,7 @@ func TestWhatWasBuiltAfterTheRemovalIsHeld(t *testing.T) {
 		fl.expect(fl.pass()["a"], record.Blocked)
 	})
 	t.Run("but not a server beside the old ones", func(t *testing.T) {
-		fl := newFleet(t, append(small("a"), f.New(inventory.Server, "scaled", f.Tagged("a"), later))...)
+		fl := newFleet(t, append(small("a"), f.New(inventory.Server, "a-scaled", f.Tagged("a"), later))...)
 		fl.declare("a", f.ByTags("a"))
 		fl.remove("a")
 		fl.expect(fl.pass()["a"], record.Deleting)

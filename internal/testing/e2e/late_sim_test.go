@@ -74,22 +74,29 @@ func TestALaterDoubleOfANameStays(t *testing.T) {
 }
 
 func TestALaterServerWithOnlyACopiedMarkerHoldsEvenInTheNodesGroup(t *testing.T) {
-	w := New(t)
-	w.SimCloud.SetClockOffset(-48 * time.Hour)
-	prod := w.Kops("prod", stage.Layout{Workers: 1})
-	w.SimCloud.SetClockOffset(0)
-	team := w.As("team")
-	var groups []inventory.Ref
-	for ref, thing := range w.State() {
-		if ref.Kind == inventory.SecurityGroup && thing.Name == "nodes.prod" {
-			groups = append(groups, ref)
-		}
-	}
-	team.Server(stage.ServerSpec{Label: stage.TagLabel("billing-db", "KubernetesCluster=prod"), Port: team.Port(stage.PortSpec{Subnet: prod.Subnet, Groups: groups[:1]})})
-	w.Declare(prod, w.Bystander())
+	for marker, build := range map[string]func(w *World) *stage.Cluster{
+		"KubernetesCluster=prod": func(w *World) *stage.Cluster { return w.Kops("prod", stage.Layout{Workers: 1}) },
+		"cluster=prod":           func(w *World) *stage.Cluster { return w.Tagged("prod", stage.Layout{Workers: 1}) },
+	} {
+		t.Run(marker, func(t *testing.T) {
+			w := New(t)
+			w.SimCloud.SetClockOffset(-48 * time.Hour)
+			prod := build(w)
+			w.SimCloud.SetClockOffset(0)
+			team := w.As("team")
+			var groups []inventory.Ref
+			for ref, thing := range w.State() {
+				if ref.Kind == inventory.SecurityGroup && (thing.Name == "nodes.prod" || thing.Name == "prod-worker") {
+					groups = append(groups, ref)
+				}
+			}
+			team.Server(stage.ServerSpec{Label: stage.TagLabel("billing-db", marker), Port: team.Port(stage.PortSpec{Subnet: prod.Subnet, Groups: groups[:1]})})
+			w.Declare(prod, w.Bystander())
 
-	w.Remove("prod")
-	w.Run("apply").expectHold("prod", record.HoldBroad)
+			w.Remove("prod")
+			w.Run("apply").expectHold("prod", record.HoldBroad)
+		})
+	}
 }
 
 func TestARevertIsHeldIfItOnlyUndoesTheDeclaration(t *testing.T) {
@@ -147,4 +154,61 @@ func TestAMergeThatDropsAFileByItselfIsHeld(t *testing.T) {
 	git("merge", "--no-ff", "--no-commit", "notes")
 	w.Commit("Merge branch 'notes'", gittest.Files{Path("prod"): gittest.Gone})
 	w.Run("apply").expectHold("prod", record.HoldSlip)
+}
+
+func TestANodesLineThatIsOverwrittenIsHeldUnlessTheOtherIsNewer(t *testing.T) {
+	for name, older := range map[string]time.Duration{"as old": 0, "newer": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			w.SimCloud.SetClockOffset(-older)
+			prod := w.Tagged("prod", stage.Layout{Workers: 2})
+			w.SimCloud.SetClockOffset(0)
+			w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("prod-worker-3", "cluster=prod"), Subnet: prod.Subnet})
+			w.Write(withNodes(Declaration(prod), "prod-worker-1", "prod-worker-2"))
+			w.Run("apply")
+
+			w.Write(withNodes(Declaration(prod), "prod-worker-1", "prod-worker-3"))
+			if run := w.Run("apply"); older == 0 {
+				run.expectHold("prod", record.HoldSlip)
+			} else {
+				w.ExpectGone(prod.Workers[1].Ref)
+			}
+		})
+	}
+}
+
+func TestANoteThatAsksNotToDeleteHoldsUntilItIsApproved(t *testing.T) {
+	for name, label := range map[string]stage.Label{
+		"a description": {Name: "legal", Description: "DO NOT DELETE, the auditors need it"},
+		"a name":        stage.Named("dont_remove"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			prod := w.Kops("prod", stage.Layout{Workers: 1})
+			prod.Declared.Volumes = spec.Delete
+			backup := w.As("team").Backup(label, prod.Claim("db", prod.Workers[0]), false)
+			w.declareAndRemove(Declaration(prod))
+
+			w.Approve(w.Run("apply").expectHold("prod", record.HoldProtected))
+			w.ExpectLeft(backup)
+			w.Run("apply").Expect(0, record.Deleted, "prod")
+			w.ExpectGone(backup)
+		})
+	}
+}
+
+func TestAManifestThatItsKustomizationStillListsIsHeldUntilThatIsMended(t *testing.T) {
+	w := New(t)
+	w.Kops("prod.example", stage.Layout{Workers: 1})
+	w.Declare(w.Bystander())
+	files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
+	files["fleet/prod/cluster.yaml"] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod.example}\nspec: {cloudProvider: openstack}\n"
+	files["fleet/prod/kustomization.yaml"] = "resources: [cluster.yaml]\n"
+	w.Commit("Declare", files)
+	w.Run("apply")
+
+	w.Commit("Lose the manifest", gittest.Files{"fleet/prod/cluster.yaml": gittest.Gone})
+	w.Run("apply").expectHold("prod.example", record.HoldSlip)
+	w.Commit("Remove the rest", gittest.Files{"fleet/prod/kustomization.yaml": gittest.Gone})
+	w.Run("apply").Expect(0, record.Deleted, "prod.example")
 }
