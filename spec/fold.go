@@ -190,6 +190,9 @@ func (f *Fold) settle(isMerge bool) error {
 			}
 		}
 	}
+	if err := f.doubtEdited(len(removed) > 0); err != nil {
+		return err
+	}
 	f.overrideRemoved(removed)
 	f.tightenRemoved()
 	f.heed()
@@ -266,10 +269,25 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 			r.RemovedNodes, r.AddedNodes = map[string]*nodeEnding{}, map[string][]string{}
 		}
 		removal := NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip, Doubt: doubt, Lifted: r.Lifted, Under: f.asides[r.Name()].protectionsWithout(n.Name, next.Spec)}
+		if heir := heirToRole(n, r.Cluster.Spec.Nodes, next.Spec.Nodes); heir != "" {
+			removal.Doubt = "the same commit gave its role to " + heir + ", as deleting only its first line does"
+		}
 		r.RemovedNodes[n.Name] = &nodeEnding{removal, f.Count, f.authors(r.Name())}
 		r.AddedNodes[f.Tip.Hash] = added
 	}
 	r.NodeSince = since
+}
+
+// heirToRole returns the node that was listed just before a removed one, if it has gained that one's role.
+func heirToRole(removed Node, before, now []Node) string {
+	i := slices.IndexFunc(before, func(n Node) bool { return n.Name == removed.Name })
+	if i < 1 || removed.Role == Worker || before[i-1].Role == removed.Role {
+		return ""
+	}
+	if heir := before[i-1].Name; slices.ContainsFunc(now, func(n Node) bool { return n.Name == heir && n.Role == removed.Role }) {
+		return heir
+	}
+	return ""
 }
 
 func (f *Fold) end(name string) error {

@@ -52,6 +52,12 @@ func isMistypedMark(word string) bool {
 	return distance == 1 || distance == 2 && slices.Equal(slices.Sorted(strings.SplitSeq(word, "")), slices.Sorted(strings.SplitSeq(mark, "")))
 }
 
+var doNotDelete = regexp.MustCompile(`(?i)(do[ _-]?not|don['’]?t|never)[ _-]?(delete|remove|destroy)`)
+
+// AsksNotToDelete reports whether some text says "do not delete" or the like. On a live thing that only holds
+// the removal, unlike a keep mark, since some people write it on all that they make.
+func AsksNotToDelete(text string) bool { return doNotDelete.MatchString(text) }
+
 // HasKeepEntry is HasKeepMark for labels, annotations or metadata.
 func HasKeepEntry(entries map[string]string) bool {
 	for key, value := range entries {
@@ -62,9 +68,10 @@ func HasKeepEntry(entries map[string]string) bool {
 	return false
 }
 
-// markedToKeep also counts a keep list that has strayed from the spec.
+// markedToKeep also counts a keep list that has strayed from the spec, and a key such as do-not-delete.
 func (m Metadata) markedToKeep() bool {
-	return HasKeepEntry(m.Labels) || HasKeepEntry(m.Annotations) || m.Labels["keep"]+m.Annotations["keep"] != ""
+	return HasKeepEntry(m.Labels) || HasKeepEntry(m.Annotations) || m.Labels["keep"]+m.Annotations["keep"] != "" ||
+		slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(m.Labels)), maps.Keys(m.Annotations)), AsksNotToDelete)
 }
 
 var onRemoveKey = regexp.MustCompile(`(?i)(^|[/._-])on[._-]?remove$`)
@@ -368,5 +375,5 @@ func (t *tree) markingKustomization(dir, file string, anothers func(name string)
 func documentProtects(root *yaml.Node) bool {
 	metadata := child(root, "metadata")
 	entries := slices.Concat(pairs(child(metadata, "labels")), pairs(child(metadata, "annotations")), pairs(child(root, "spec")))
-	return slices.ContainsFunc(entries, func(p pair) bool { return protects(p.key.Value, p.value.Value) })
+	return slices.ContainsFunc(entries, func(p pair) bool { return protects(p.key.Value, p.value.Value) || AsksNotToDelete(p.key.Value) })
 }

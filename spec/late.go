@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"cmp"
 	"maps"
+	"path"
 	"slices"
 )
 
@@ -75,4 +77,38 @@ func (f *finder) protections(e *ending) (_ ClusterSpec, found bool) {
 		}
 	}
 	return ClusterSpec{}, false
+}
+
+// doubtEdited doubts the removals of which the commit has written a changed declaration where it is not read. That may have
+// been meant to protect the cluster, so the doubt outlasts the file. Later commits count only where a file is named for it.
+func (f *Fold) doubtEdited(justRemoved bool) error {
+	t := f.tree
+	if len(f.Removed) == 0 {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.settled.entries)) {
+		if t.entry(name).Content == "" || isFolder(name) || !justRemoved && !f.namedForRemoved(name) {
+			continue
+		}
+		file, err := t.anyFile(name)
+		if err != nil {
+			return err
+		}
+		for _, cluster := range file.Mentions {
+			e := f.Removed[cluster]
+			if e != nil && e.Trace == nil && name != e.Last.Path && t.entry(name).Content != e.Content && (e.Order == f.Count || f.namedForRemoved(name)) {
+				e.Doubt = cmp.Or(e.Doubt, name+" got a changed declaration of it, which is not read, and may have been meant to protect it")
+			}
+		}
+	}
+	return nil
+}
+
+// namedForRemoved reports whether a path has a removed cluster's name as a folder, or before any endings.
+func (f *Fold) namedForRemoved(name string) bool {
+	names := wordsIn(name)
+	for base := path.Base(name); path.Ext(base) != ""; base = stem(base) {
+		names = append(names, stem(base))
+	}
+	return slices.ContainsFunc(names, func(word string) bool { return f.Removed[word] != nil })
 }

@@ -350,7 +350,7 @@ func TestWhatRemovesASourcesCluster(t *testing.T) {
 		"its own document is commented out beside another": {
 			[]edit{own, {"clusters/prod.yaml": strings.Replace(plain, "prod", "shop", 1) + "\n---\n# " + strings.ReplaceAll(plain, "\n", "\n# ")}}, []string{"prod still in clusters/prod.yaml"},
 		},
-		"its own file is commented away":   {[]edit{own, {"clusters/prod.yaml": gone, "clusters/x.yaml": "#" + strings.ReplaceAll(plain, "\n", "\n#")}}, []string{"prod still in clusters/x.yaml"}},
+		"its own file is commented away":   {[]edit{own, {"clusters/prod.yaml": gone, "clusters/x.yaml": "#" + strings.ReplaceAll(plain, "\n", "\n#")}}, []string{"prod doubted: clusters/x.yaml got a changed declaration"}},
 		"its own file gives way to a link": {[]edit{own, {"clusters/prod.yaml": gone, "clusters/more": link}}, []string{"prod still in clusters/more"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,10 +1,10 @@
 package git
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
@@ -43,14 +43,11 @@ func describe(c *object.Commit) Commit {
 	return Commit{c.Hash, c.TreeHash, c.ParentHashes, words.OneLine(c.Author.Name), words.OneLine(subject), c.Committer.When.UTC(), reverts(subject, body)}
 }
 
+var revertWord = regexp.MustCompile(`(?i)\b(revert|roll ?back|back ?out|undo)\b`)
+
 // reverts goes by the subject, where each revert adds the word, or else by the line that Git puts into the body.
 func reverts(subject, body string) bool {
-	count, reapplies := 0, strings.HasPrefix(subject, "Reapply ")
-	for word := range strings.FieldsFuncSeq(subject, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		if strings.EqualFold(word, "revert") {
-			count++
-		}
-	}
+	count, reapplies := len(revertWord.FindAllStringIndex(subject, -1)), strings.HasPrefix(subject, "Reapply ")
 	return !reapplies && (count%2 == 1 || count == 0 && strings.Contains(body, "This reverts commit "))
 }
 

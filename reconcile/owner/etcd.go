@@ -36,8 +36,11 @@ func NamesHost(host, name string) bool {
 	return name != "" && (strings.EqualFold(host, name) || strings.EqualFold(label, name))
 }
 
-// MarkedAsControlPlane reports whether kops or kubespray says that a server runs the control plane or etcd.
-func MarkedAsControlPlane(server *inventory.Resource) bool {
+// LooksLikeControlPlane reports whether kops, kubespray or its name says that a cluster's server runs the control plane or etcd.
+func LooksLikeControlPlane(server *inventory.Resource, cluster string) bool {
+	if _, byName := beforeRole("-" + strings.Replace(server.Name, shortName(cluster), "", 1)); byName {
+		return true
+	}
 	inGroup := func(group string) bool {
 		return slices.Contains(strings.Split(server.Metadata["kubespray_groups"], ","), group)
 	}

@@ -25,7 +25,7 @@ func IsNamedAsNodeOf(server *inventory.Resource, cluster string) bool {
 	return prefixed && (at != nil && at[0] == 0 || poolMember.MatchString(rest))
 }
 
-var poolMember = regexp.MustCompile(`^[-_.][a-z]+\d*-\d+$`)
+var poolMember = regexp.MustCompile(`^[-_.][a-z]+\d*-(\d+|[a-z])$`)
 
 // PoolOf returns a server's name without the number at its end, or "" if it has none.
 func PoolOf(name string) string {
@@ -36,8 +36,8 @@ func PoolOf(name string) string {
 }
 
 // beforeRole returns what comes before the first role in a server's name, or "".
-func beforeRole(server *inventory.Resource) (cluster string, controlPlane bool) {
-	name := strings.ToLower(server.Name)
+func beforeRole(name string) (cluster string, controlPlane bool) {
+	name = strings.ToLower(name)
 	at := nodeRole.FindStringSubmatchIndex(name)
 	if at == nil {
 		return "", false
@@ -52,7 +52,7 @@ func (c *Claims) Namings(cluster string, isNode func(*inventory.Resource) bool) 
 	own := shortName(cluster)
 	byName, controlPlanes := map[string][]*inventory.Resource{}, map[string]bool{}
 	for _, server := range c.Owned(inventory.Server) {
-		name, controlPlane := beforeRole(server)
+		name, controlPlane := beforeRole(server.Name)
 		switch {
 		case !byHand && !c.On(server).listed:
 			byName[own] = append(byName[own], server)

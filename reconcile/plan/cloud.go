@@ -60,7 +60,6 @@ func planCloud(p *Planner, d *draft, claims *owner.Claims, capi *capiDeletion) [
 		decisions.Overrule(decide.Decision{Keep: capi.blocked.Keep, Why: "the Cluster API Cluster cannot go yet", By: capi.blocked.By}, decisions.Going()...)
 	}
 	// What another removed cluster has too may well have that one's tags.
-	holdIfAskedNotTo(d, decisions.Going())
 	holdIfTaggedForOthers(d, claims, lists.Where(decisions.Going(), func(r *inventory.Resource) bool {
 		return !slices.ContainsFunc(p.removed.On(claims.Snapshot).Of(r), func(by owner.Claimant) bool {
 			return by.Cluster.Name != d.removal.Subject() && by.Claim.Relation == owner.Own && by.Claim.Doubt == owner.Proved

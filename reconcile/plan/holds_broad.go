@@ -125,7 +125,7 @@ func holdIfDoubted(d *draft, all ...doubted) {
 	var reasons, ids []string
 	for _, some := range all {
 		if len(some.resources) > 0 {
-			reasons = append(reasons, words.Some(lists.Map(some.resources, (*inventory.Resource).Describe))+" "+some.why)
+			reasons = append(reasons, describeSome(some.resources)+" "+some.why)
 			ids = append(ids, lists.Map(some.resources, func(r *inventory.Resource) string { return r.ID })...)
 		}
 	}

@@ -87,7 +87,7 @@ func holdIfOnlyNamed(d *draft, cloud *owner.Claims) {
 	}
 	if named := cloud.OnlyPlainNames(); len(named) > 0 {
 		d.hold(record.HoldRoot, fmt.Sprintf("Nothing of it has a marker of its provisioner's. It matches only %s, by a name that anybody might choose. "+
-			"If that is another's, declare it again with the right id, or release it. Approving deletes all that the plan shows.", words.Some(lists.Map(named, (*inventory.Resource).Describe))), "plain")
+			"If that is another's, declare it again with the right id, or release it. Approving deletes all that the plan shows.", describeSome(named)), "plain")
 	}
 }
 

@@ -29,7 +29,7 @@ func holdForGit(p *Planner, d *draft) {
 	case removal.StillIn != "" && removal.Last.Source != "":
 		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s still has it, and no source declares it from there.", removal.StillIn))
 	case removal.StillIn != "":
-		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s may still have it: outside paths, excluded, in a comment, unreadable, or under a mistyped apiVersion or kind.", removal.StillIn))
+		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s may still have it: outside paths, excluded, in a comment, unreadable, or under a mistyped apiVersion or kind. Deleting that file lets the removal go ahead.", removal.StillIn))
 	}
 	holdIfMistyped(d, removal.Added, p.hasLived, "the same commit added %s, of which nothing is live")
 	if !d.heldFor(record.HoldSibling) && len(d.removal.Placement.Roots) > 0 {

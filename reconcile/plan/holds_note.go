@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"regexp"
 	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
@@ -9,21 +8,39 @@ import (
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
-var doNotDelete = regexp.MustCompile(`(?i)(do[ _-]?not|don['’]?t|never)[ _-]?(delete|remove|destroy)`)
-
-// holdIfAskedNotTo holds a removal that would delete what somebody has written "do not delete" on. That is no
-// keep mark, since some tools' users write it on all that they make.
-func holdIfAskedNotTo(d *draft, going []*inventory.Resource) {
-	if d.removal.Begun() || d.heldFor(record.HoldProtected) {
+// holdIfWanted holds a removal that would delete what a person seems to want kept, though it has no keep mark.
+func holdIfWanted(d *draft) {
+	if !d.complete || d.removal.State.Closed() || d.removal.Begun() || d.heldFor(record.HoldProtected) {
 		return
 	}
-	noted := lists.Where(going, func(r *inventory.Resource) bool {
-		return slices.ContainsFunc(append(owner.TagsOf(r), r.Name, r.Description), doNotDelete.MatchString)
-	})
+	var noted, copies []*inventory.Resource
+	for _, entry := range toChange(d) {
+		r, _, _ := lookup(d, entry.Ref)
+		switch {
+		case r == nil || entry.Action != record.ActionDelete && entry.Outcome != record.OutcomeBlocked:
+		case slices.ContainsFunc(append(owner.TagsOf(r), r.Name, r.Description), spec.AsksNotToDelete):
+			noted = append(noted, r)
+		case isCopy(r) && !owner.IsClaimVolume(r) && !d.removal.Commit.Date.IsZero() && madeAfter(r, removedAt(d)):
+			copies = append(copies, r)
+		}
+	}
 	if len(noted) > 0 {
 		ids := lists.Map(noted, func(r *inventory.Resource) string { return r.ID })
-		d.hold(record.HoldProtected, "Somebody has asked not to delete "+words.Some(lists.Map(noted, (*inventory.Resource).Describe))+". "+broadAdvice, lists.SortedSet(ids)...)
+		d.hold(record.HoldProtected, "Somebody has asked not to delete "+describeSome(noted)+". "+broadAdvice, lists.SortedSet(ids)...)
 	}
+	// A schedule may take another every night, so the token is not bound to them.
+	if len(copies) > 0 {
+		d.hold(record.HoldProtected, "It would take "+describeSome(copies)+", which somebody made after the removal. "+broadAdvice, "copies")
+	}
+}
+
+func isCopy(r *inventory.Resource) bool {
+	return r.Kind == inventory.Backup || r.Kind == inventory.Snapshot || r.Kind == inventory.ShareSnapshot
+}
+
+func describeSome(all []*inventory.Resource) string {
+	return words.Some(lists.Map(all, (*inventory.Resource).Describe))
 }

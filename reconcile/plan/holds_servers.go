@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
-	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -48,7 +47,7 @@ func holdIfServersKept(p *Planner, d *draft, cloud *owner.Claims) {
 		d.hold(record.HoldProtected, "Every server of it is locked or to be kept, so it goes on running. Declare it again with onRemove: release to keep it whole. "+
 			"Approving deletes all that the plan shows.", "servers")
 	case len(locked) > 0:
-		d.hold(record.HoldProtected, "Somebody has locked "+words.Some(lists.Map(locked, (*inventory.Resource).Describe))+", which would lose the rest of its cluster. "+
+		d.hold(record.HoldProtected, "Somebody has locked "+describeSome(locked)+", which would lose the rest of its cluster. "+
 			"Unlock it, or declare the cluster again. Approving deletes all that is not locked.", "locked")
 	}
 }

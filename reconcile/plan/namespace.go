@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"unmoor.dev/unmoor/internal/lists"
-	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/decide"
@@ -74,7 +73,7 @@ func decideNamespace(d *draft, policy decide.Policy, claim *owner.Claim, ocm, ca
 		}
 	}
 	if others := owner.Strangers(namespace, ocm, capi); len(others) > 0 {
-		return kept("it also holds " + words.Some(lists.Map(others, (*inventory.Resource).Describe)))
+		return kept("it also holds " + describeSome(others))
 	}
 	// The cluster's own objects must go by their own steps: the namespace would take them past what holds them up.
 	stays := refsOf(lists.Where(d.entries, func(e record.Entry) bool {

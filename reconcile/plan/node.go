@@ -78,7 +78,6 @@ func planNode(p *Planner, d *draft) {
 	}
 	steps := sweep(d, decisions, managed.deletes)
 	holdIfKeepMisses(d, own)
-	holdIfAskedNotTo(d, decisions.Going())
 	holdIfTaggedForOthers(d, n.cluster, decisions.Going(), n.server)
 	if n.server != nil && !decisions.Goes(n.server) {
 		// A machine that stays keeps its place in the cluster too.

@@ -29,7 +29,7 @@ func holdIfQuorumLost(d *draft, etcd *owner.Snapshot, member *inventory.Resource
 
 // planEtcd takes the node's member out of etcd, while the machine still runs.
 func (n *nodeRemoval) planEtcd(managerDoesIt bool, targets []*Target) []*order.Step {
-	d, controlPlane := n.draft, n.node.Role == spec.ControlPlane || n.server != nil && owner.MarkedAsControlPlane(n.server)
+	d, controlPlane := n.draft, n.node.Role == spec.ControlPlane || n.server != nil && owner.LooksLikeControlPlane(n.server, n.draft.removal.Cluster)
 	address, declared := owner.EtcdAddress(d.spec())
 	if !declared {
 		if controlPlane && !managerDoesIt && n.server != nil {

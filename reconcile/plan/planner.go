@@ -199,6 +199,7 @@ func (p *Planner) Plan(t *Target) *Plan {
 	} else {
 		d := p.draft(t)
 		checkWitnesses(p, d)
+		holdIfWanted(d)
 		plan = conclude(d, p.capped)
 	}
 	plan.fleet, plan.others, plan.dropped = p.fleet(), owner.Groups{p.declared, p.released, p.waiting}, owner.Groups{p.dropped}

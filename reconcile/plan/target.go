@@ -195,6 +195,19 @@ func liftedUnseen(seen, last spec.Declaration, lifted []spec.ClusterSpec) []spec
 
 func isHeld(s spec.ClusterSpec) bool { return s.OnRemove == spec.OnRemoveHold }
 
+// withRoleOnRecord gives a worker the role that it was reported with, or that a pass last saw. Other roles have more guards.
+func withRoleOnRecord(node spec.Node, reported *spec.Node, seen []record.NodeRecord) spec.Node {
+	i := slices.IndexFunc(seen, func(other record.NodeRecord) bool { return other.Name == node.Name })
+	switch {
+	case node.Role != spec.Worker:
+	case reported != nil:
+		node.Role = reported.Role
+	case i >= 0:
+		node.Role = seen[i].Role
+	}
+	return node
+}
+
 func (m *matcher) addNode(removal *spec.NodeRemoval) {
 	declaration := m.declared[removal.Cluster]
 	t := m.take(newID(m.ledger, false, m.history.Fleet.Metadata.Name, m.dir, removal.Cluster, declaration.Since, removal.Node.Name, removal.Since))
@@ -202,7 +215,8 @@ func (m *matcher) addNode(removal *spec.NodeRemoval) {
 		return
 	}
 	t.gitNode, declaration.Cluster.Spec = removal, removal.Limit(declaration.Cluster.Spec)
-	t.Removal.Cluster, t.Removal.Node, t.Removal.Commit, t.Removal.Declaration = removal.Cluster, &removal.Node, removal.Commit, declaration
+	t.Removal.Node = new(withRoleOnRecord(removal.Node, t.Removal.Node, m.ledger.Clusters[removal.Cluster].Nodes))
+	t.Removal.Cluster, t.Removal.Commit, t.Removal.Declaration = removal.Cluster, removal.Commit, declaration
 	if t.known {
 		return
 	}

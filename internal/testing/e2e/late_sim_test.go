@@ -106,6 +106,7 @@ func TestARevertIsHeldIfItOnlyUndoesTheDeclaration(t *testing.T) {
 		want       record.State
 	}{
 		"an adoption":               {`Revert "Adopt prod"`, false, record.Held},
+		"in other words":            {"chore: roll back #12", false, record.Held},
 		"its merge":                 {"Merge pull request #2 from org/revert-1-adopt", false, record.Held},
 		"with a subject of its own": {"Back that out\n\nThis reverts commit 1234abc.", false, record.Held},
 		"as Git undoes one":         {"Reapply \"Remove prod\"\n\nThis reverts commit 1234abc.", false, record.Deleted},
@@ -211,4 +212,52 @@ func TestAManifestThatItsKustomizationStillListsIsHeldUntilThatIsMended(t *testi
 	w.Run("apply").expectHold("prod.example", record.HoldSlip)
 	w.Commit("Remove the rest", gittest.Files{"fleet/prod/kustomization.yaml": gittest.Gone})
 	w.Run("apply").Expect(0, record.Deleted, "prod.example")
+}
+
+func TestABackupThatIsMadeAfterTheRemovalHoldsIt(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	prod.Declared.Volumes = spec.Delete
+	volume := prod.Claim("db", prod.Workers[0])
+	w.declareAndRemove(Declaration(prod))
+	w.SimCloud.SetClockOffset(30 * time.Second)
+	w.As("team").Backup(stage.Named("final"), volume, false)
+
+	w.Run("apply").expectHold("prod", record.HoldProtected)
+}
+
+func TestANodeKeepsTheGuardsOfARoleThatItLost(t *testing.T) {
+	first, last := spec.Node{Name: "edge-worker-1"}, spec.Node{Name: "edge-worker-2", Role: spec.Gateway}
+	for name, c := range map[string]struct {
+		edits [][]spec.Node
+		want  record.HoldKind
+	}{
+		"unseen":            {[][]spec.Node{{first, {Name: last.Name}}, {first}}, record.HoldMinimum},
+		"to the line above": {[][]spec.Node{{{Name: first.Name, Role: last.Role}}}, record.HoldSlip},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			edge := Declaration(w.Tagged("edge", stage.Layout{Workers: 2}))
+			edge.Spec.Nodes = []spec.Node{first, last}
+			w.Write(edge)
+			w.Run("apply")
+
+			for _, edge.Spec.Nodes = range c.edits {
+				w.Write(edge)
+			}
+			for range 2 {
+				w.Run("apply").expectHold("edge", c.want)
+			}
+		})
+	}
+}
+
+func TestANodeThatIsNamedAsTheControlPlanesIsHeldForEtcd(t *testing.T) {
+	w := New(t)
+	edge := w.Tagged("edge", stage.Layout{ControlPlane: 1, Workers: 1})
+	w.Write(withNodes(Declaration(edge), edge.ControlPlane[0].Name, edge.Workers[0].Name))
+	w.Run("apply")
+
+	w.Write(withNodes(Declaration(edge), edge.Workers[0].Name))
+	w.Run("apply").expectHold("edge", record.HoldEtcd)
 }
