@@ -34,3 +34,9 @@ func (r *Resource) Carries(mark string) bool {
 	value, has := r.Metadata[key]
 	return r.HasTag(mark) || isPair && has && value == want
 }
+
+// AsksNotToDelete reports whether the resource says "do not delete" or the like, wherever a keep mark may stand.
+func (r *Resource) AsksNotToDelete() bool {
+	return slices.ContainsFunc(r.Tags, spec.AsksNotToDelete) || spec.AsksNotToDelete(r.Name) || spec.AsksNotToDelete(r.Description) ||
+		spec.EntriesAskNotToDelete(r.Metadata) || r.Object != nil && spec.EntriesAskNotToDelete(r.Object.Annotations)
+}

@@ -52,12 +52,6 @@ func isMistypedMark(word string) bool {
 	return distance == 1 || distance == 2 && slices.Equal(slices.Sorted(strings.SplitSeq(word, "")), slices.Sorted(strings.SplitSeq(mark, "")))
 }
 
-var doNotDelete = regexp.MustCompile(`(?i)(do[ _-]?not|don['’]?t|never)[ _-]?(delete|remove|destroy)`)
-
-// AsksNotToDelete reports whether some text says "do not delete" or the like. On a live thing that only holds
-// the removal, unlike a keep mark, since some people write it on all that they make.
-func AsksNotToDelete(text string) bool { return doNotDelete.MatchString(text) }
-
 // HasKeepEntry is HasKeepMark for labels, annotations or metadata.
 func HasKeepEntry(entries map[string]string) bool {
 	for key, value := range entries {
@@ -68,10 +62,10 @@ func HasKeepEntry(entries map[string]string) bool {
 	return false
 }
 
-// markedToKeep also counts a keep list that has strayed from the spec, and a key such as do-not-delete.
+// markedToKeep also counts a keep list that has strayed from the spec, and a note that asks not to delete.
 func (m Metadata) markedToKeep() bool {
 	return HasKeepEntry(m.Labels) || HasKeepEntry(m.Annotations) || m.Labels["keep"]+m.Annotations["keep"] != "" ||
-		slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(m.Labels)), maps.Keys(m.Annotations)), AsksNotToDelete)
+		EntriesAskNotToDelete(m.Labels) || EntriesAskNotToDelete(m.Annotations)
 }
 
 var onRemoveKey = regexp.MustCompile(`(?i)(^|[/._-])on[._-]?remove$`)
@@ -82,17 +76,18 @@ func protects(key, value string) bool {
 	return HasKeepMark(key+"="+value) || keeps && onRemoveKey.MatchString(key)
 }
 
-var markFileName = regexp.MustCompile(`(?i)^\W?unmoor.?keep(\.(txt|md|ya?ml))?$`)
+var markFileName = regexp.MustCompile(`(?i)^\W?(unmoor.?keep|do.?not.?delete)(\.(txt|md|ya?ml))?$`)
 
 // isMarkFile reports whether a file is called like a keep mark and nothing else. It covers all below its folder.
 func isMarkFile(name string) bool {
-	return HasKeepMark(name) && markFileName.MatchString(path.Base(name))
+	base := path.Base(name)
+	return (HasKeepMark(base) || AsksNotToDelete(base)) && markFileName.MatchString(base)
 }
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 
-// commentMark is a comment that begins with the mark. One that has it further on only speaks of it.
-var commentMark = regexp.MustCompile(`(?mi)(^|\s)#+[ \t]*unmoor[._ -]keep\b`)
+// commentMark is a comment that begins with the mark, or says only not to delete. One that has it further on only speaks of it.
+var commentMark = regexp.MustCompile(`(?mi)(^|\s)#+[ \t]*(unmoor[._ -]keep\b|do not delete( this cluster)?[ \t\r.!#]*$)`)
 
 // strayPolicy is a protection in another tool's file, such as Helm's values.
 var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b`)
@@ -102,7 +97,7 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	switch {
 	case e.Content == "" || e.Special != "" || isFolder(name):
 		return 0, nil
-	case HasKeepMark(path.Base(name)):
+	case HasKeepMark(path.Base(name)) || isMarkFile(name):
 		return 1, nil
 	case !isDocument(name) && !isGenerators(name):
 		return 0, nil
@@ -375,5 +370,7 @@ func (t *tree) markingKustomization(dir, file string, anothers func(name string)
 func documentProtects(root *yaml.Node) bool {
 	metadata := child(root, "metadata")
 	entries := slices.Concat(pairs(child(metadata, "labels")), pairs(child(metadata, "annotations")), pairs(child(root, "spec")))
-	return slices.ContainsFunc(entries, func(p pair) bool { return protects(p.key.Value, p.value.Value) || AsksNotToDelete(p.key.Value) })
+	return slices.ContainsFunc(entries, func(p pair) bool {
+		return protects(p.key.Value, p.value.Value) || AsksNotToDelete(p.key.Value+"="+p.value.Value)
+	})
 }

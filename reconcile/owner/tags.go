@@ -31,8 +31,8 @@ func claimTagged(c *Claims, cluster spec.ClusterSpec) {
 }
 
 // Unnamed returns what has only common tags, such as env=prod, and a name that has nothing of the cluster.
-// It returns nothing if one of the declared tags singles the cluster out.
-func (c *Claims) Unnamed(cluster string) []*inventory.Resource {
+// It returns nothing if one of the declared tags singles the cluster out. Data counts if it would go.
+func (c *Claims) Unnamed(cluster string, withData bool) []*inventory.Resource {
 	own := []string{cluster, c.declared.ID}
 	namesIt := func(tag string) bool { return hasAnyWord(particular(tag), own) }
 	singlesOut := func(tag string) bool {
@@ -46,8 +46,11 @@ func (c *Claims) Unnamed(cluster string) []*inventory.Resource {
 	names := append(lists.Map(tags, particular), own...)
 	return c.Where(func(claim *Claim) bool {
 		r := claim.Resource
-		return claim.Relation == Own && r.Name != "" && !r.MarkedToKeep() && lists.Every(tags, r.Carries) && !slices.Contains(c.declared.IDs, r.ID) &&
-			!hasAnyWord(r.Name, names) && !slices.ContainsFunc(TagsOf(r), namesIt)
+		loose := r.Kind == inventory.FloatingIP && !slices.ContainsFunc(c.Objects(r, inventory.PointsAt, inventory.Port), c.Owns)
+		inDoubt := claim.Relation == Own && (r.Name != "" || loose) ||
+			claim.Relation == Data && withData && !slices.ContainsFunc(c.Subjects(r, inventory.Uses, inventory.Server), c.Owns)
+		return inDoubt && !r.MarkedToKeep() && lists.Every(tags, r.Carries) && !slices.Contains(c.declared.IDs, r.ID) &&
+			!hasAnyWord(cmp.Or(r.Name, r.Description), names) && !slices.ContainsFunc(TagsOf(r), namesIt)
 	})
 }
 

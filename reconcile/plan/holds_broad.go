@@ -36,6 +36,10 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 		holdIfIslands(d, claims) // A state may list what others share.
 		holdIfDoubted(d, doubted{claims.OlderThanItsGroups(), cameEarlier})
 	}
+	// What only hangs off the cluster may be a neighbour's, whoever made the cluster.
+	holdIfDoubted(d, doubted{slices.DeleteFunc(namedForAnother(p, d, claims), func(r *inventory.Resource) bool {
+		return claims.On(r).Provisioned || r.Kind == inventory.Server || slices.Contains(d.lifted, record.HoldBroad)
+	}), "is named for another declared cluster"})
 	holdIfNamedForSeveral(d, claims)
 }
 
@@ -107,7 +111,7 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	}
 	if !retagged(d) {
 		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater},
-			doubted{slices.DeleteFunc(claims.Unnamed(d.removal.Cluster), d.isNode), "has only common tags, and is not named for it"})
+			doubted{slices.DeleteFunc(claims.Unnamed(d.removal.Cluster, d.spec().DeletesData()), d.isNode), "has only common tags, and is not named for it"})
 	}
 	if oldest := claims.Cohorts(d.isNode); len(oldest) > 1 {
 		all = append(all, doubted{oldest, "were made at different times, and share none of its networks and security groups"})

@@ -1,14 +1,11 @@
 package plan
 
 import (
-	"slices"
-
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
-	"unmoor.dev/unmoor/spec"
 )
 
 // holdIfWanted holds a removal that would delete what a person seems to want kept, though it has no keep mark.
@@ -21,7 +18,7 @@ func holdIfWanted(d *draft) {
 		r, _, _ := lookup(d, entry.Ref)
 		switch {
 		case r == nil || entry.Action != record.ActionDelete && entry.Outcome != record.OutcomeBlocked:
-		case slices.ContainsFunc(append(owner.TagsOf(r), r.Name, r.Description), spec.AsksNotToDelete):
+		case r.AsksNotToDelete():
 			noted = append(noted, r)
 		case isCopy(r) && !owner.IsClaimVolume(r) && !d.removal.Commit.Date.IsZero() && madeAfter(r, removedAt(d)):
 			copies = append(copies, r)

@@ -456,3 +456,47 @@ func TestASecretThatAnothersListenerUsesStays(t *testing.T) {
 		})
 	}
 }
+
+func TestCommonTagsHoldAStrangersDataAndAddress(t *testing.T) {
+	theirs := stage.TagLabel("payroll", "env=prod")
+	for name, add := range map[string]func(stage.Builder){
+		"a volume":    func(team stage.Builder) { team.Volume(theirs) },
+		"a container": func(team stage.Builder) { team.Container(theirs) },
+		"an address":  func(team stage.Builder) { team.FloatingIP(stage.Label{Tags: theirs.Tags}, stage.Port{}) },
+		"nothing":     func(stage.Builder) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			web := w.Tagged("web", stage.Layout{Workers: 1}, "env=prod")
+			web.Declared.Volumes = spec.Delete
+			add(w.As("team"))
+			w.declareAndRemove(Declaration(web))
+
+			if run := w.Run("apply"); name == "nothing" {
+				run.Expect(0, record.Deleted, "web")
+			} else {
+				run.expectHold("web", record.HoldBroad)
+			}
+		})
+	}
+}
+
+func TestAnAttachedVolumeThatIsNamedForANeighbourHoldsTheRemoval(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	prod.Declared.Volumes = spec.Delete
+	w.Attach(w.As("billing").Volume(stage.Named("billing-postgres")), prod.Workers[0])
+	w.Declare(prod, w.Kops("billing", stage.Layout{Workers: 1}))
+	w.Run("apply")
+
+	w.Remove("prod")
+	w.Approve(w.Run("apply").expectHold("prod", record.HoldBroad))
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+}
+
+func TestAClustersNameUnderDriftIgnoreHoldsItsRemoval(t *testing.T) {
+	w := New(t)
+	w.declareAndRemove(Declaration(w.Kops("prod", stage.Layout{Workers: 1})))
+	w.Commit("Stop watching it", Fleet("{gracePeriod: 0s, drift: {ignore: [prod]}}"))
+	w.Run("apply").expectHold("prod", record.HoldProtected)
+}
