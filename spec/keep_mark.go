@@ -86,11 +86,11 @@ func isMarkFile(name string) bool {
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 
-// commentMark is a comment that begins with the mark, or says only not to delete. One that has it further on only speaks of it.
-var commentMark = regexp.MustCompile(`(?mi)(^|\s)#+[ \t]*(unmoor[._ -]keep\b|do not delete( this cluster)?[ \t\r.!#]*$)`)
+// commentMark is a comment that begins with the mark, or says not to delete and names nothing else. One that has it further on only speaks of it.
+var commentMark = regexp.MustCompile(`(?mi)(^|\s)#+([ \t]*(\w+: *)?unmoor[._ -]keep\b|.*\b(do not|don't|never) delete( this (cluster|file|folder))?[ \t\r]*($|[^\pL\s]))`)
 
-// strayPolicy is a protection in another tool's file, such as Helm's values.
-var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b`)
+// strayPolicy is a protection in another tool's file, such as Helm's values or Terraform.
+var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b|\bprevent_destroy\s*=\s*true\b`)
 
 // keepMarks counts the marks in a document or a generator's file, outside its prose. A file's name may be one too.
 func (t *tree) keepMarks(name string, e Entry) (int, error) {
@@ -214,6 +214,15 @@ func (f *Fold) judgeLostNodes(names []string, change func() *change) error {
 			}
 			if moved != "" {
 				e.Doubt = "the same commit put its name into " + moved + ", which declares nothing"
+			}
+			if file := f.tree.files[r.Path]; file != nil && len(file.Mentions) > len(file.Clusters) {
+				text, err := f.tree.outline(r.Path, f.tree.entry(r.Path))
+				if err != nil {
+					return err
+				}
+				if text.hasInCode(e.Node.Name) {
+					e.Doubt = r.Path + " still has its name, and a document that is not read"
+				}
 			}
 		}
 	}

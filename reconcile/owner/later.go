@@ -42,6 +42,7 @@ func (c *Claims) servesServers(r *inventory.Resource) bool {
 }
 
 // LaterServers returns the marked servers that were made long after the oldest, and are not named for the cluster, as nodes, or like the first ones.
+// Under common tags only a node's name counts, since prod may be the stage as well as the cluster.
 func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 	servers := c.Owned(inventory.Server)
 	if len(servers) == 0 {
@@ -53,9 +54,10 @@ func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 			beginnings[firstWord.FindString(server.Name)] = true
 		}
 	}
+	common := c.hasCommonTags(cluster)
 	return lists.Where(servers, func(server *inventory.Resource) bool {
-		isNode := beginnings[firstWord.FindString(server.Name)] || madeByKops(server) ||
-			hasAnyWord(server.Name, []string{shortName(cluster), c.declared.ID}) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
+		alike := beginnings[firstWord.FindString(server.Name)] || hasAnyWord(server.Name, []string{shortName(cluster), c.declared.ID})
+		isNode := alike && !common || madeAround(oldest.Created, server.Created) || madeByKops(server) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
 		return !isNode && c.On(server).Provisioned && !server.MarkedToKeep()
 	})
 }

@@ -33,16 +33,11 @@ func claimTagged(c *Claims, cluster spec.ClusterSpec) {
 // Unnamed returns what has only common tags, such as env=prod, and a name that has nothing of the cluster.
 // It returns nothing if one of the declared tags singles the cluster out. Data counts if it would go.
 func (c *Claims) Unnamed(cluster string, withData bool) []*inventory.Resource {
-	own := []string{cluster, c.declared.ID}
-	namesIt := func(tag string) bool { return hasAnyWord(particular(tag), own) }
-	singlesOut := func(tag string) bool {
-		key, _ := SplitTag(strings.ToLower(tag))
-		return namesIt(tag) || strings.Contains(key, "cluster")
-	}
-	tags := c.declared.Tags
-	if c.declared.Provisioner != spec.Tags || slices.ContainsFunc(tags, singlesOut) {
+	if !c.hasCommonTags(cluster) {
 		return nil
 	}
+	own, tags := []string{cluster, c.declared.ID}, c.declared.Tags
+	namesIt := func(tag string) bool { return hasAnyWord(particular(tag), own) }
 	names := append(lists.Map(tags, particular), own...)
 	return c.Where(func(claim *Claim) bool {
 		r := claim.Resource
@@ -51,6 +46,14 @@ func (c *Claims) Unnamed(cluster string, withData bool) []*inventory.Resource {
 			claim.Relation == Data && withData && !slices.ContainsFunc(c.Subjects(r, inventory.Uses, inventory.Server), c.Owns)
 		return inDoubt && !r.MarkedToKeep() && lists.Every(tags, r.Carries) && !slices.Contains(c.declared.IDs, r.ID) &&
 			!hasAnyWord(cmp.Or(r.Name, r.Description), names) && !slices.ContainsFunc(TagsOf(r), namesIt)
+	})
+}
+
+// hasCommonTags reports whether the cluster is known by tags of which none singles it out.
+func (c *Claims) hasCommonTags(cluster string) bool {
+	return c.declared.Provisioner == spec.Tags && !slices.ContainsFunc(c.declared.Tags, func(tag string) bool {
+		key, _ := SplitTag(strings.ToLower(tag))
+		return hasAnyWord(particular(tag), []string{cluster, c.declared.ID}) || strings.Contains(key, "cluster")
 	})
 }
 

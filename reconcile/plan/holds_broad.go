@@ -18,6 +18,7 @@ import (
 const (
 	broadAdvice = "Mark what is to stay unmoor-keep. Approving deletes all that the plan shows."
 	cameLater   = "came later, and is not named as a node"
+	isIdle      = "came long after it, and serves none of its servers"
 	cameEarlier = "was there before its security groups"
 )
 
@@ -29,7 +30,10 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 			holdIfIslands(d, claims)
 			holdIfApart(p, d, claims)
 		}
-	case spec.Kops, spec.OpenShift, spec.Gardener:
+	case spec.OpenShift: // It goes by a tag, which anything may be given.
+		holdIfIslands(d, claims)
+		holdIfDoubted(d, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater}, doubted{claims.LaterIdle(d.removal.Cluster), isIdle})
+	case spec.Kops, spec.Gardener:
 		holdIfIslands(d, claims) // A clone of a node has its marker.
 		holdIfDoubted(d, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater})
 	case spec.IDs:
@@ -106,7 +110,7 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	}
 	all := []doubted{
 		{claims.OlderThanItsGroups(), cameEarlier},
-		{claims.LaterIdle(d.removal.Cluster), "came long after it, and serves none of its servers"},
+		{claims.LaterIdle(d.removal.Cluster), isIdle},
 		{namedForAnother(p, d, claims), "is named for another declared cluster"},
 	}
 	if !retagged(d) {

@@ -2,9 +2,11 @@ package plan
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
@@ -50,7 +52,7 @@ func unproved(p *Planner, d *draft, cloud *owner.Claims, server *inventory.Resou
 		!slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return slices.ContainsFunc(g.On(cloud.Snapshot).Of(server), owns) })
 }
 
-// nearlyTagged reports whether a server has all the tags in any case and with any separator, or one that names the cluster and nothing against the others.
+// nearlyTagged reports whether a server has all the tags in any case and with any separator, or one that names the cluster and no other stage or place.
 func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(tag string) bool) bool {
 	if len(tags) == 0 {
 		return false
@@ -66,8 +68,12 @@ func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(t
 			has = append(has, tag)
 		}
 	}
-	return len(has) > 0 && !taggedOtherwise(server, tags) && (len(has) >= len(tags) || slices.ContainsFunc(has, namesCluster))
+	telling := lists.Where(tags, func(tag string) bool { return namesCluster(tag) || placeKey.MatchString(tag) })
+	return len(has) > 0 && !taggedOtherwise(server, telling) && (len(has) >= len(tags) || slices.ContainsFunc(has, namesCluster))
 }
+
+// placeKey begins a tag that tells namesakes apart, as a role or a team does not.
+var placeKey = regexp.MustCompile(`(?i)^(env|environment|stage|region|zone|site)[=:]`)
 
 // taggedOtherwise reports whether a server has another value for the key of one of the tags.
 func taggedOtherwise(server *inventory.Resource, tags []string) bool {

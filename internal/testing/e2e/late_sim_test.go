@@ -261,3 +261,49 @@ func TestANodeThatIsNamedAsTheControlPlanesIsHeldForEtcd(t *testing.T) {
 	w.Write(withNodes(Declaration(edge), edge.Workers[0].Name))
 	w.Run("apply").expectHold("edge", record.HoldEtcd)
 }
+
+func TestARemovalWhoseCommitSaysSomethingElseIsHeld(t *testing.T) {
+	for subject, want := range map[string]record.State{
+		"Remove staging": record.Held, "Move prod to live/": record.Held, "Remove prod, which staging replaces": record.Deleted, "Tidy up": record.Deleted,
+	} {
+		t.Run(subject, func(t *testing.T) {
+			w := New(t)
+			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Kops("staging", stage.Layout{}))
+			w.Run("apply")
+
+			w.Commit(subject, gittest.Files{Path("prod"): gittest.Gone})
+			w.Run("apply").Expect(map[record.State]int{record.Held: 3}[want], want, "prod")
+		})
+	}
+}
+
+func TestALaterServerThatIsNamedOnlyForTheStageHolds(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1}, "env=prod")
+	w.SimCloud.SetClockOffset(0)
+	w.As("dba").Server(stage.ServerSpec{Label: stage.TagLabel("prod-postgres-1", "env=prod"), Subnet: prod.Subnet})
+	w.declareAndRemove(Declaration(prod))
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
+
+func TestALaterNetworkWithOpenShiftsMarkerHolds(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	prod := w.OpenShift("prod", stage.Layout{Workers: 1})
+	w.SimCloud.SetClockOffset(0)
+	w.As("team").Network(stage.TagLabel("billing", "openshiftClusterID="+prod.Declared.ID))
+	w.declareAndRemove(Declaration(prod))
+	w.Run("apply").expectHold(prod.Name, record.HoldBroad)
+}
+
+func TestANodeInAMistypedDocumentOfItsOwnFileIsHeld(t *testing.T) {
+	w := New(t)
+	prod := Declaration(w.Tagged("prod", stage.Layout{Workers: 2}))
+	w.Write(withNodes(prod, "prod-worker-1", "prod-worker-2"))
+	w.Run("apply")
+
+	second := "---\napiVersion: unmoor.io/v1\nkind: Cluster\nmetadata: {name: gpu}\nspec: {nodes: [{name: prod-worker-2}]}\n"
+	w.Commit("Split", gittest.Files{Path("prod"): string(spec.Marshal(withNodes(prod, "prod-worker-1"))) + second})
+	w.Run("apply").expectHold("prod", record.HoldSlip)
+}

@@ -291,13 +291,13 @@ func TestACopiedFileThatKeptItsClusterAPINameIsHeld(t *testing.T) {
 }
 
 func TestAServerThatLacksOneOfTheTagsKeepsARemovalFromEndingAsDeleted(t *testing.T) {
-	for want, tags := range map[record.State][]string{record.Released: {"cluster=prod"}, record.Deleted: {"cluster=prod", "team=shop"}} {
-		t.Run(string(want), func(t *testing.T) {
+	for tags, want := range map[string]record.State{"cluster=prod": record.Released, "cluster=prod team=shop": record.Released, "cluster=prod region=west": record.Deleted} {
+		t.Run(tags, func(t *testing.T) {
 			w := New(t)
 			_, lan, _ := office(w)
-			declared := []string{"cluster=prod", "team=platform"}
+			declared := []string{"cluster=prod", "team=platform", "region=east"}
 			w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("worker", declared...), Subnet: lan})
-			other := w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("control", tags...), Subnet: lan})
+			other := w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("control", strings.Fields(tags)...), Subnet: lan})
 			w.Declare(w.Bystander(), &stage.Cluster{Name: "prod", Declared: spec.OpenStack{Provisioner: spec.Tags, Tags: declared}})
 
 			w.Remove("prod")
