@@ -89,8 +89,8 @@ var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 // commentMark is a comment that begins with the mark, or says not to delete and names nothing else. One that has it further on only speaks of it.
 var commentMark = regexp.MustCompile(`(?mi)(^|\s)#+([ \t]*(\w+: *)?unmoor[._ -]keep\b|.*\b(do not|don't|never) delete( this (cluster|file|folder))?[ \t\r]*($|[^\pL\s]))`)
 
-// strayPolicy is a protection in another tool's file, such as Helm's values or Terraform.
-var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b|\bprevent_destroy\s*=\s*true\b`)
+// strayPolicy is a protection in another tool's file, such as Helm's values.
+var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b`)
 
 // keepMarks counts the marks in a document or a generator's file, outside its prose. A file's name may be one too.
 func (t *tree) keepMarks(name string, e Entry) (int, error) {

@@ -18,6 +18,7 @@ import (
 const (
 	broadAdvice = "Mark what is to stay unmoor-keep. Approving deletes all that the plan shows."
 	cameLater   = "came later, and is not named as a node"
+	namedOther  = "is named for another declared cluster"
 	isIdle      = "came long after it, and serves none of its servers"
 	cameEarlier = "was there before its security groups"
 )
@@ -43,7 +44,7 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 	// What only hangs off the cluster may be a neighbour's, whoever made the cluster.
 	holdIfDoubted(d, doubted{slices.DeleteFunc(namedForAnother(p, d, claims), func(r *inventory.Resource) bool {
 		return claims.On(r).Provisioned || r.Kind == inventory.Server || slices.Contains(d.lifted, record.HoldBroad)
-	}), "is named for another declared cluster"})
+	}), namedOther})
 	holdIfNamedForSeveral(d, claims)
 }
 
@@ -111,7 +112,7 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 	all := []doubted{
 		{claims.OlderThanItsGroups(), cameEarlier},
 		{claims.LaterIdle(d.removal.Cluster), isIdle},
-		{namedForAnother(p, d, claims), "is named for another declared cluster"},
+		{namedForAnother(p, d, claims), namedOther},
 	}
 	if !retagged(d) {
 		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater},
