@@ -282,7 +282,10 @@ func (t *tree) keepMarkFor(was place, cluster Cluster) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	left := append(beside, slices.DeleteFunc(slices.Clone(was.paths), anothers)...)
+	if len(beside) > 0 {
+		return beside[0], nil
+	}
+	left := slices.DeleteFunc(slices.Clone(was.paths), anothers)
 	for _, word := range lists.SortedSet(names) {
 		left = append(left, t.namedOnlyFor(word, anothers)...)
 	}

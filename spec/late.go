@@ -87,7 +87,8 @@ func (f *Fold) doubtEdited(justRemoved bool) error {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.settled.entries)) {
-		if t.entry(name).Content == "" || isFolder(name) || !justRemoved && !f.namedForRemoved(name) {
+		named := f.namedForRemoved(name)
+		if t.entry(name).Content == "" || isFolder(name) || !justRemoved && !named {
 			continue
 		}
 		file, err := t.anyFile(name)
@@ -96,7 +97,7 @@ func (f *Fold) doubtEdited(justRemoved bool) error {
 		}
 		for _, cluster := range file.Mentions {
 			e := f.Removed[cluster]
-			if e != nil && e.Trace == nil && name != e.Last.Path && t.entry(name).Content != e.Content && (e.Order == f.Count || f.namedForRemoved(name)) {
+			if e != nil && e.Trace == nil && name != e.Last.Path && t.entry(name).Content != e.Content && (e.Order == f.Count || named) {
 				e.Doubt = cmp.Or(e.Doubt, name+" got a changed declaration of it, which is not read, and may have been meant to protect it")
 			}
 		}

@@ -15,13 +15,14 @@ import (
 // LaterIdle returns the marked things that were made long after the cluster, which has servers, and that serve none of those.
 // A name that has the cluster's speaks for all of them but a network, and so does having been made with one of its servers.
 func (c *Claims) LaterIdle(cluster string) []*inventory.Resource {
-	if len(c.Owned(inventory.Server)) == 0 {
+	servers := c.Owned(inventory.Server)
+	if len(servers) == 0 {
 		return nil
 	}
 	first := slices.MinFunc(c.Owned(inventory.Server, inventory.Network, inventory.SecurityGroup), byAge)
 	return lists.Where(c.Owned(inventory.Network, inventory.Router, inventory.SecurityGroup, inventory.LoadBalancer, inventory.Port), func(r *inventory.Resource) bool {
 		madeWith := func(server *inventory.Resource) bool { return madeAround(server.Created, r.Created) }
-		vouched := r.Kind != inventory.Network && (hasAnyWord(r.Name, []string{shortName(cluster), c.declared.ID}) || slices.ContainsFunc(c.Owned(inventory.Server), madeWith))
+		vouched := r.Kind != inventory.Network && (hasAnyWord(r.Name, []string{shortName(cluster), c.declared.ID}) || slices.ContainsFunc(servers, madeWith))
 		return c.On(r).Provisioned && longBefore(first.Created, r.Created) && !vouched && !r.MarkedToKeep() && !c.servesServers(r)
 	})
 }
@@ -36,9 +37,7 @@ func (c *Claims) servesServers(r *inventory.Resource) bool {
 	case inventory.Router:
 		return slices.ContainsFunc(c.across(r, inventory.Subnet), c.servesServers)
 	}
-	return slices.ContainsFunc(c.Subjects(r, inventory.Uses, inventory.Port), func(port *inventory.Resource) bool {
-		return slices.ContainsFunc(c.Subjects(port, inventory.Uses, inventory.Server), c.Owns)
-	})
+	return slices.ContainsFunc(c.Subjects(r, inventory.Uses, inventory.Port), c.onOwnServer)
 }
 
 // LaterServers returns the marked servers that were made long after the oldest, and are not named for the cluster, as nodes, or like the first ones.

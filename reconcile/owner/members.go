@@ -44,7 +44,12 @@ func countMembers(c *Claims, balancer *inventory.Resource, all []*inventory.Reso
 
 // servedBy reports whether a port is the cluster's, or one of its servers'.
 func (c *Claims) servedBy(port *inventory.Resource) bool {
-	return c.Owns(port) || slices.ContainsFunc(c.Subjects(port, inventory.Uses, inventory.Server), c.Owns)
+	return c.Owns(port) || c.onOwnServer(port)
+}
+
+// onOwnServer reports whether one of the cluster's servers uses a port or a volume.
+func (c *Claims) onOwnServer(r *inventory.Resource) bool {
+	return slices.ContainsFunc(c.Subjects(r, inventory.Uses, inventory.Server), c.Owns)
 }
 
 // hadAddress reports whether a member points where one of the cluster's ports was, even if that subnet has gone since.

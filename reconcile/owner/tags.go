@@ -43,7 +43,7 @@ func (c *Claims) Unnamed(cluster string, withData bool) []*inventory.Resource {
 		r := claim.Resource
 		loose := r.Kind == inventory.FloatingIP && !slices.ContainsFunc(c.Objects(r, inventory.PointsAt, inventory.Port), c.Owns)
 		inDoubt := claim.Relation == Own && (r.Name != "" || loose) ||
-			claim.Relation == Data && withData && !slices.ContainsFunc(c.Subjects(r, inventory.Uses, inventory.Server), c.Owns)
+			claim.Relation == Data && withData && !c.onOwnServer(r)
 		return inDoubt && !r.MarkedToKeep() && lists.Every(tags, r.Carries) && !slices.Contains(c.declared.IDs, r.ID) &&
 			!hasAnyWord(cmp.Or(r.Name, r.Description), names) && !slices.ContainsFunc(TagsOf(r), namesIt)
 	})

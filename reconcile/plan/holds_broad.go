@@ -17,7 +17,6 @@ import (
 
 const (
 	broadAdvice = "Mark what is to stay unmoor-keep. Approving deletes all that the plan shows."
-	cameLater   = "came later, and is not named as a node"
 	namedOther  = "is named for another declared cluster"
 	isIdle      = "came long after it, and serves none of its servers"
 	cameEarlier = "was there before its security groups"
@@ -33,10 +32,10 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 		}
 	case spec.OpenShift: // It goes by a tag, which anything may be given.
 		holdIfIslands(d, claims)
-		holdIfDoubted(d, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater}, doubted{claims.LaterIdle(d.removal.Cluster), isIdle})
+		holdIfDoubted(d, laterServers(d, claims), doubted{claims.LaterIdle(d.removal.Cluster), isIdle})
 	case spec.Kops, spec.Gardener:
 		holdIfIslands(d, claims) // A clone of a node has its marker.
-		holdIfDoubted(d, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater})
+		holdIfDoubted(d, laterServers(d, claims))
 	case spec.IDs:
 		holdIfIslands(d, claims) // A state may list what others share.
 		holdIfDoubted(d, doubted{claims.OlderThanItsGroups(), cameEarlier})
@@ -115,7 +114,7 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 		{namedForAnother(p, d, claims), namedOther},
 	}
 	if !retagged(d) {
-		all = append(all, doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), cameLater},
+		all = append(all, laterServers(d, claims),
 			doubted{slices.DeleteFunc(claims.Unnamed(d.removal.Cluster, d.spec().DeletesData()), d.isNode), "has only common tags, and is not named for it"})
 	}
 	if oldest := claims.Cohorts(d.isNode); len(oldest) > 1 {
@@ -128,6 +127,10 @@ func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
 type doubted struct {
 	resources []*inventory.Resource
 	why       string
+}
+
+func laterServers(d *draft, claims *owner.Claims) doubted {
+	return doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), "came later, and is not named as a node"}
 }
 
 func holdIfDoubted(d *draft, all ...doubted) {

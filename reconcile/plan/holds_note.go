@@ -14,10 +14,10 @@ func holdIfWanted(d *draft) {
 		return
 	}
 	var noted, copies []*inventory.Resource
-	for _, entry := range toChange(d) {
+	for _, entry := range lists.Where(d.entries, wouldDelete) {
 		r, _, _ := lookup(d, entry.Ref)
 		switch {
-		case r == nil || entry.Action != record.ActionDelete && entry.Outcome != record.OutcomeBlocked:
+		case r == nil:
 		case r.AsksNotToDelete():
 			noted = append(noted, r)
 		case isCopy(r) && !owner.IsClaimVolume(r) && !d.removal.Commit.Date.IsZero() && madeAfter(r, removedAt(d)):

@@ -29,6 +29,11 @@ func toChange(d *draft) []record.Entry {
 	return lists.Where(d.entries, func(e record.Entry) bool { return e.Action != record.ActionKeep || e.Outcome == record.OutcomeBlocked })
 }
 
+// wouldDelete reports whether an entry is to be deleted, now or once it is no longer blocked.
+func wouldDelete(e record.Entry) bool {
+	return e.Action == record.ActionDelete || e.Outcome == record.OutcomeBlocked
+}
+
 // holdIfChanged holds a removal whose last declaration in Git deletes more than one on record did, or misses a root that is alive.
 func holdIfChanged(p *Planner, d *draft) {
 	var changes, beyond, bound []string
@@ -71,12 +76,9 @@ func deletedBeyond(p *Planner, d *draft, seen spec.ClusterSpec) []string {
 			allowed[entry.Ref] = entry
 		}
 	}
-	deletes := func(e record.Entry) bool {
-		return e.Action == record.ActionDelete || e.Outcome == record.OutcomeBlocked
-	}
 	var beyond []string
 	for _, entry := range toChange(d) {
-		if earlier, both := allowed[entry.Ref]; !both || deletes(entry) && !deletes(earlier) {
+		if earlier, both := allowed[entry.Ref]; !both || wouldDelete(entry) && !wouldDelete(earlier) {
 			beyond = append(beyond, fmt.Sprintf("%s %s", entry.Kind, entry.Label()))
 		}
 	}

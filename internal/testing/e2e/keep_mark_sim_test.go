@@ -67,8 +67,7 @@ func TestAKeepMarkCountsWhenItGoesBeforeTheManifest(t *testing.T) {
 	w := New(t)
 	w.Kops("prod", stage.Layout{Workers: 1})
 	w.Declare(w.Bystander())
-	files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
-	files["fleet/east/cluster.yaml"] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod}\nspec: {cloudProvider: openstack}\n"
+	files := fleetWithManifest("fleet/east/cluster.yaml", "prod")
 	files["fleet/east/kustomization.yaml"] = "commonAnnotations: {unmoor-keep: 'true'}\n"
 	w.Commit("Add", files)
 	w.Run("apply")

@@ -202,8 +202,7 @@ func TestAManifestThatItsKustomizationStillListsIsHeldUntilThatIsMended(t *testi
 	w := New(t)
 	w.Kops("prod.example", stage.Layout{Workers: 1})
 	w.Declare(w.Bystander())
-	files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
-	files["fleet/prod/cluster.yaml"] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod.example}\nspec: {cloudProvider: openstack}\n"
+	files := fleetWithManifest("fleet/prod/cluster.yaml", "prod.example")
 	files["fleet/prod/kustomization.yaml"] = "resources: [cluster.yaml]\n"
 	w.Commit("Declare", files)
 	w.Run("apply")

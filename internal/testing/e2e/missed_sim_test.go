@@ -411,8 +411,7 @@ func TestAManifestThatIsEncryptedInPlaceIsHeld(t *testing.T) {
 			w := New(t)
 			w.Kops("prod.example", stage.Layout{Workers: 1})
 			w.Declare(w.Bystander())
-			files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
-			files[move[0]] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod.example}\nspec: {cloudProvider: openstack}\n"
+			files := fleetWithManifest(move[0], "prod.example")
 			w.Commit("Declare", files)
 			w.Run("apply").Expect(0, record.Declared, "prod.example")
 

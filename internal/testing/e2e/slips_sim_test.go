@@ -268,10 +268,16 @@ func TestAFolderThatIsBuiltFromABaseNowIsASlip(t *testing.T) {
 	w := New(t)
 	w.Kops("prod", stage.Layout{Workers: 1})
 	w.Declare(w.Bystander())
-	files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
-	files["fleet/prod/cluster.yaml"] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: prod}\nspec: {cloudProvider: openstack}\n"
+	files := fleetWithManifest("fleet/prod/cluster.yaml", "prod")
 	files["fleet/prod/kustomization.yaml"] = "resources: [cluster.yaml]\n"
 	w.Commit("Add", files)
 	w.Commit("Use the base", gittest.Files{"fleet/prod/cluster.yaml": gittest.Gone, "fleet/prod/kustomization.yaml": "resources: [../../base]\n"})
 	w.Run("apply").expectHold("prod", record.HoldSlip)
+}
+
+// fleetWithManifest is a fleet that reads the manifests under fleet/, and a kops cluster's at that path.
+func fleetWithManifest(path, cluster string) gittest.Files {
+	files := Fleet("{gracePeriod: 0s, sources: [{manifests: [fleet], cluster: {spec: {openstack: {cloud: " + CloudName + "}}}}]}")
+	files[path] = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata: {name: " + cluster + "}\nspec: {cloudProvider: openstack}\n"
+	return files
 }
