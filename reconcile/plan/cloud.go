@@ -157,13 +157,7 @@ func rememberPortAddresses(d *draft, claims *owner.Claims) {
 	d.removal.Memory.Addresses = slices.Compact(addresses)
 }
 
-// holdForKeepsakes binds the token to their IDs, so that it gives up nothing that is marked later. It reports whether
-// that is approved. The IDs are remembered, since some of them go before the others.
+// holdForKeepsakes reports whether giving them up is approved.
 func holdForKeepsakes(d *draft, keepsakes []*inventory.Resource, reason string) bool {
-	ids, givenUp := lists.SortedSet(lists.Map(keepsakes, func(r *inventory.Resource) string { return r.ID })), &d.removal.Memory.GivenUp
-	covered := lists.Every(ids, func(id string) bool { return slices.Contains(*givenUp, id) })
-	if !covered || !d.approved(d.token(record.HoldKeepsake, *givenUp...)) {
-		*givenUp = ids
-	}
-	return d.hold(record.HoldKeepsake, reason, *givenUp...)
+	return d.holdFor(keepsakes, &d.removal.Memory.GivenUp, record.HoldKeepsake, reason)
 }

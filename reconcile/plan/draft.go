@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/decide"
@@ -125,6 +126,17 @@ func (d *draft) hold(kind record.HoldKind, reason string, bound ...string) (appr
 		return false
 	}
 	return d.raise(record.Hold{Kind: kind, Reason: reason, Token: d.token(kind, bound...)})
+}
+
+// holdFor binds a hold's token to the IDs of some resources, so that it gives up no later ones.
+// The IDs are remembered in bound, since some of them go before the others.
+func (d *draft) holdFor(resources []*inventory.Resource, bound *[]string, kind record.HoldKind, reason string) (approved bool) {
+	ids := lists.SortedSet(lists.Map(resources, func(r *inventory.Resource) string { return r.ID }))
+	covered := lists.Every(ids, func(id string) bool { return slices.Contains(*bound, id) })
+	if !covered || !d.approved(d.token(kind, *bound...)) {
+		*bound = ids
+	}
+	return d.hold(kind, reason, *bound...)
 }
 
 // raise adds a hold unless its token is approved, and reports whether it is.

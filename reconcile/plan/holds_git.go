@@ -112,11 +112,12 @@ func holdIfProtected(d *draft) {
 	}
 	switch {
 	case markedIn != "" && d.spec().OnRemove == spec.OnRemoveHold:
-		d.hold(record.HoldProtected, "The cluster is protected by the keep mark in "+markedIn+". Declare it again to keep it.")
-	case slices.Contains(d.fleet.Drift.Ignore, d.removal.Cluster):
-		d.hold(record.HoldProtected, "drift.ignore has its name, which may mean that it is to stay. Declare it again with onRemove: release to stop watching it.")
+		d.hold(record.HoldProtected, "The cluster is protected by the keep mark in "+markedIn+". Declare it again to keep it.", "mark", markedIn)
 	case d.spec().OnRemove == spec.OnRemoveHold || d.removal.Memory.Protected:
 		d.hold(record.HoldProtected, "The cluster is protected by onRemove: hold or a keep mark, or was and no pass has seen that lifted. Declare it again to keep it.")
+	}
+	if slices.Contains(d.fleet.Drift.Ignore, d.removal.Cluster) {
+		d.hold(record.HoldProtected, "drift.ignore has its name, which may mean that it is to stay. Declare it again with onRemove: release to stop watching it.", "ignored")
 	}
 }
 

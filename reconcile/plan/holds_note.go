@@ -10,14 +10,14 @@ import (
 
 // holdIfWanted holds a removal that would delete what a person seems to want kept, though it has no keep mark.
 func holdIfWanted(d *draft) {
-	if !d.complete || d.removal.State.Closed() || d.removal.Begun() || d.heldFor(record.HoldProtected) {
+	if !d.complete || d.removal.State.Closed() || d.heldFor(record.HoldProtected) {
 		return
 	}
 	var noted, copies []*inventory.Resource
 	for _, entry := range lists.Where(d.entries, wouldDelete) {
 		r, _, _ := lookup(d, entry.Ref)
 		switch {
-		case r == nil:
+		case r == nil || r.Phase == inventory.Deleting:
 		case r.AsksNotToDelete():
 			noted = append(noted, r)
 		case isCopy(r) && !owner.IsClaimVolume(r) && !d.removal.Commit.Date.IsZero() && madeAfter(r, removedAt(d)):
@@ -25,8 +25,7 @@ func holdIfWanted(d *draft) {
 		}
 	}
 	if len(noted) > 0 {
-		ids := lists.Map(noted, func(r *inventory.Resource) string { return r.ID })
-		d.hold(record.HoldProtected, "Somebody has asked not to delete "+describeSome(noted)+". "+broadAdvice, lists.SortedSet(ids)...)
+		d.holdFor(noted, &d.removal.Memory.Noted, record.HoldProtected, "Somebody has asked not to delete "+describeSome(noted)+". "+broadAdvice)
 	}
 	// A schedule may take another every night, so the token is not bound to them.
 	if len(copies) > 0 {

@@ -33,7 +33,7 @@ func holdIfNodeReleased(p *Planner, d *draft, cloud *owner.Claims) {
 // holdIfServersKept holds a cluster that a lock or a mark means to keep running, and that would lose its other parts.
 func holdIfServersKept(p *Planner, d *draft, cloud *owner.Claims) {
 	goes := func(e record.Entry) bool { return e.Outcome != record.OutcomeUnfinished }
-	if cloud == nil || d.removal.Begun() || !slices.ContainsFunc(toChange(d), goes) {
+	if cloud == nil || !slices.ContainsFunc(toChange(d), goes) {
 		return
 	}
 	policy := p.policy(d, cloud.Snapshot)
@@ -43,7 +43,7 @@ func holdIfServersKept(p *Planner, d *draft, cloud *owner.Claims) {
 	}
 	stays := func(server *inventory.Resource) bool { return isLocked(server) || policy.Keeps(server) }
 	switch locked := lists.Where(servers, isLocked); {
-	case len(servers) > 0 && lists.Every(servers, stays):
+	case len(servers) > 0 && lists.Every(servers, stays) && !d.removal.Begun():
 		d.hold(record.HoldProtected, "Every server of it is locked or to be kept, so it goes on running. Declare it again with onRemove: release to keep it whole. "+
 			"Approving deletes all that the plan shows.", "servers")
 	case len(locked) > 0:

@@ -134,6 +134,8 @@ type Memory struct {
 	Held []HoldKind `json:"held,omitempty"`
 	// GivenUp is the IDs of the keepsakes that its token for them is bound to.
 	GivenUp []string `json:"givenUp,omitempty"`
+	// Noted is the IDs of what says "do not delete", to which its token for that is bound.
+	Noted []string `json:"noted,omitempty"`
 	// Elsewhere names the clusters that its token for the hold shared is bound to.
 	Elsewhere []string `json:"elsewhere,omitempty"`
 	// System is where a finding is.

@@ -306,3 +306,52 @@ func TestANodeInAMistypedDocumentOfItsOwnFileIsHeld(t *testing.T) {
 	w.Commit("Split", gittest.Files{Path("prod"): string(spec.Marshal(withNodes(prod, "prod-worker-1"))) + second})
 	w.Run("apply").expectHold("prod", record.HoldSlip)
 }
+
+func TestWhatComesAfterATeardownHasBegunHoldsTheRest(t *testing.T) {
+	for name, ask := range map[string]func(*World, stage.Subnet){
+		"a note": func(w *World, subnet stage.Subnet) { w.As("team").Tag(subnet.Network, "do-not-delete") },
+		"a second note": func(w *World, subnet stage.Subnet) {
+			w.As("team").Tag(subnet.Ref, "do-not-delete")
+			w.Approve(w.Run("apply").expectHold("prod", record.HoldProtected))
+			w.Run("apply").Expect(3, record.Blocked, "prod")
+			w.As("team").Tag(subnet.Network, "do-not-delete")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			prod := w.Tagged("prod", stage.Layout{Workers: 1})
+			w.As("operator").Port(stage.PortSpec{Label: stage.Named("vpn"), Subnet: prod.Subnet})
+			w.declareAndRemove(Declaration(prod))
+			w.Run("apply").Expect(3, record.Blocked, "prod")
+
+			ask(w, prod.Subnet)
+			w.Run("apply").expectHold("prod", record.HoldProtected)
+		})
+	}
+}
+
+func TestATokenForOneProtectionDoesNotLiftALaterOne(t *testing.T) {
+	for name, later := range map[string]func(token string) gittest.Files{
+		"a mark": func(string) gittest.Files { return gittest.Files{"clusters/prod/unmoor-keep": "\n"} },
+		"drift.ignore": func(token string) gittest.Files {
+			return Fleet("{gracePeriod: 0s, drift: {ignore: [prod]}, approve: [" + token + "]}")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			prod := Declaration(w.Tagged("prod", stage.Layout{Workers: 1}))
+			prod.Spec.OnRemove = spec.OnRemoveHold
+			w.declareAndRemove(prod)
+			token := w.Run("apply").expectHold("prod", record.HoldProtected)
+			before := w.State()
+
+			w.Approve(token)
+			w.Commit("Stop that", later(token))
+			second := w.Run("apply").expectHold("prod", record.HoldProtected)
+			if second == token {
+				t.Errorf("both protections have the token %s", token)
+			}
+			w.ExpectState(before)
+		})
+	}
+}
