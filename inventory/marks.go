@@ -19,7 +19,7 @@ const janitorKeepKey = "janitor.capi.azimuth-cloud.com/keep"
 
 // MarkedToKeep reports whether the resource carries unmoor's keep mark, or the Cluster API janitor's, with any value.
 func (r *Resource) MarkedToKeep() bool {
-	return slices.ContainsFunc(r.Tags, spec.HasKeepMark) || spec.HasKeepMark(r.Name) || spec.HasKeepMark(r.Description) || hasKeepEntry(r.Metadata) ||
+	return slices.ContainsFunc(r.Tags, spec.HasKeepTag) || spec.HasKeepMark(r.Name) || spec.HasKeepMark(r.Description) || hasKeepEntry(r.Metadata) ||
 		r.Object != nil && hasKeepEntry(r.Object.Annotations)
 }
 

@@ -231,6 +231,7 @@ func TestAClusterIsRemovedWhenItsNameGoes(t *testing.T) {
 		"changed once it is out":              {commits{edit{fileA: gone, "old/a.yaml": declares("a")}, edit{"old/a.yaml": declares("a") + "# ours\n"}, edit{"old/a.yaml": gone}}, "b, -a@2 doubt"},
 		"a comment asks not to":               {commits{edit{fileA: "# DO NOT DELETE!\n" + declares("a")}, removeA}, "b, -a@3 hold"},
 		"a banner asks not to":                {commits{edit{fileA: "# WARNING: do not delete - billing runs here\n" + declares("a")}, removeA}, "b, -a@3 hold"},
+		"a comment says more":                 {commits{edit{fileA: "# Do not remove a without asking SRE\n" + declares("a")}, removeA}, "b, -a@3 hold"},
 		"a comment is about a line":           {commits{edit{fileA: "# do not delete the next line\n" + declares("a")}, removeA}, "b, -a@3"},
 		"a file asks not to":                  {commits{edit{"clusters/DO_NOT_DELETE": "\n"}, removeA}, "b, -a@3 hold"},
 		"a later mark is another's":           {commits{removeA, edit{"values/b/unmoor-keep": "\n"}}, "b, -a@2"},

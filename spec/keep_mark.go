@@ -62,6 +62,12 @@ func HasKeepEntry(entries map[string]string) bool {
 	return false
 }
 
+// HasKeepTag is HasKeepMark for a tag, which may be a key and a value.
+func HasKeepTag(tag string) bool {
+	key, value, isPair := strings.Cut(tag, "=")
+	return isPair && protects(key, value) || !isPair && HasKeepMark(tag)
+}
+
 // markedToKeep also counts a keep list that has strayed from the spec, and a note that asks not to delete.
 func (m Metadata) markedToKeep() bool {
 	return HasKeepEntry(m.Labels) || HasKeepEntry(m.Annotations) || m.Labels["keep"]+m.Annotations["keep"] != "" ||
@@ -86,8 +92,17 @@ func isMarkFile(name string) bool {
 
 var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 
-// commentMark is a comment that begins with the mark, or says not to delete and names nothing else. One that has it further on only speaks of it.
-var commentMark = regexp.MustCompile(`(?mi)(^|\s)#+([ \t]*(\w+: *)?unmoor[._ -]keep\b|.*\b(do not|don't|never) delete( this (cluster|file|folder))?[ \t\r]*($|[^\pL\s]))`)
+var (
+	// leadingMark is a comment that begins with the mark. One that has it further on only speaks of it.
+	leadingMark = regexp.MustCompile(`(?i)^\s*#+\s*(\w+: *)?unmoor[._ -]keep\b`)
+	// aboutText is a note that is about a piece of the file.
+	aboutText = regexp.MustCompile(`(?i)(delete|remove|keep) (\pL+ ){0,3}(line|comment|block|section|field|key|label|annotation|marker|header|quote|list)s?\b`)
+)
+
+// isMarkComment reports whether a comment is a keep mark, or asks not to delete anything but a piece of the file.
+func isMarkComment(comment []byte) bool {
+	return leadingMark.Match(comment) || AsksNotToDelete(string(comment)) && !aboutText.Match(comment)
+}
 
 // strayPolicy is a protection in another tool's file, such as Helm's values.
 var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b`)
@@ -105,7 +120,7 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	data, err := t.Library.data(name, e)
 	text := toUTF8(data)
 	code := comments.ReplaceAll(text, nil)
-	count := countKeepMarks(string(code)) + len(commentMark.FindAllIndex(text, -1))
+	count := countKeepMarks(string(code)) + len(lists.Where(comments.FindAll(text, -1), isMarkComment))
 	// unmoor's own documents say which cluster they mean.
 	if !bytes.Contains(code, []byte(APIVersion)) {
 		count += len(strayPolicy.FindAllIndex(code, -1))

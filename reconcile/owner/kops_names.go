@@ -107,6 +107,12 @@ func madeByKops(server *inventory.Resource) bool {
 	return server.Metadata["KopsName"] != "" || server.Metadata[kopsGroupKey] != "" || server.Metadata["KopsRole"] != ""
 }
 
+// namedByKops reports whether a server still has the name that kops gave it, which begins with that of its instance group. A clone has another.
+func namedByKops(server *inventory.Resource) bool {
+	group, _, _ := strings.Cut(server.Metadata[kopsGroupKey], ".")
+	return madeByKops(server) && strings.HasPrefix(strings.ToLower(server.Name), strings.ToLower(group))
+}
+
 func discoverKops(s *Snapshot) []string {
 	ids := markerValues(s, kopsClusterKey, inventory.Server, inventory.Volume)
 	for _, id := range markerValues(s, kopsClusterKey, inventory.Port) {

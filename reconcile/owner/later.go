@@ -56,7 +56,7 @@ func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 	common := c.hasCommonTags(cluster)
 	return lists.Where(servers, func(server *inventory.Resource) bool {
 		alike := beginnings[firstWord.FindString(server.Name)] || hasAnyWord(server.Name, []string{shortName(cluster), c.declared.ID})
-		isNode := alike && !common || madeAround(oldest.Created, server.Created) || madeByKops(server) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
+		isNode := alike && !common || madeAround(oldest.Created, server.Created) || namedByKops(server) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
 		return !isNode && c.On(server).Provisioned && !server.MarkedToKeep()
 	})
 }

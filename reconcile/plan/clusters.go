@@ -88,7 +88,7 @@ func releasedClusters(history *spec.History, ledger *record.Ledger, snapshots ow
 func releasedNodes(ledger *record.Ledger) map[string][]record.Removal {
 	nodes := map[string][]record.Removal{}
 	for _, removal := range ledger.Removals {
-		if removal.Node != nil && removal.State == record.Released && removal.Declaration.Cluster.Spec.OnRemove == spec.OnRemoveRelease {
+		if removal.Node != nil && removal.State == record.Released {
 			nodes[removal.Cluster] = append(nodes[removal.Cluster], removal)
 		}
 	}

@@ -2,9 +2,7 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
@@ -33,27 +31,10 @@ func holdForGit(p *Planner, d *draft) {
 	case removal.StillIn != "":
 		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s may still have it: outside paths, excluded, in a comment, unreadable, or under a mistyped apiVersion or kind. Deleting that file lets the removal go ahead.", removal.StillIn))
 	}
-	holdIfSubjectDiffers(p, d)
+	holdIfSubjectDiffers(p, d, removal.Added)
 	holdIfMistyped(d, removal.Added, p.hasLived, "the same commit added %s, of which nothing is live")
 	if !d.heldFor(record.HoldSibling) && len(d.removal.Placement.Roots) > 0 {
 		holdIfMistyped(d, p.unseenNamesakes(d), p.hasLived, "%s is much like it, and has never been seen live")
-	}
-}
-
-var subjectAction = regexp.MustCompile(`(?i)\b(?:(move|rename)|remove|delete|retire|decommission) (?:the |cluster )*([\w.-]*\w)`)
-
-// holdIfSubjectDiffers holds a removal whose commit says that it moves the cluster, or removes another that is still declared.
-func holdIfSubjectDiffers(p *Planner, d *draft) {
-	subject := d.removal.Commit.Subject
-	said := subjectAction.FindStringSubmatch(subject)
-	if said == nil || d.removal.Begun() || d.heldFor(record.HoldSlip) {
-		return
-	}
-	label, _, _ := strings.Cut(d.removal.Cluster, ".")
-	moves, object := said[1] != "", said[2]
-	if moves && (object == d.removal.Cluster || object == label) && len(d.target.git.Added) == 0 ||
-		!moves && p.declared.Named(object) != nil && !words.HasFold(subject, label) {
-		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: its commit says %q. Declare it again to keep it.", said[0]))
 	}
 }
 

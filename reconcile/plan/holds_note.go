@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"regexp"
+
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
@@ -20,7 +22,7 @@ func holdIfWanted(d *draft) {
 		case r == nil || r.Phase == inventory.Deleting:
 		case r.AsksNotToDelete():
 			noted = append(noted, r)
-		case isCopy(r) && !owner.IsClaimVolume(r) && !d.removal.Commit.Date.IsZero() && madeAfter(r, removedAt(d)):
+		case isCopy(r) && !owner.IsClaimVolume(r) && (isLastCopy(r) || !d.removal.Commit.Date.IsZero() && madeAfter(r, removedAt(d))):
 			copies = append(copies, r)
 		}
 	}
@@ -29,12 +31,19 @@ func holdIfWanted(d *draft) {
 	}
 	// A schedule may take another every night, so the token is not bound to them.
 	if len(copies) > 0 {
-		d.hold(record.HoldProtected, "It would take "+describeSome(copies)+", which somebody made after the removal. "+broadAdvice, "copies")
+		d.hold(record.HoldProtected, "It would take "+describeSome(copies)+", which somebody made after the removal, or named as a last copy. "+broadAdvice, "copies")
 	}
 }
 
 func isCopy(r *inventory.Resource) bool {
 	return r.Kind == inventory.Backup || r.Kind == inventory.Snapshot || r.Kind == inventory.ShareSnapshot
+}
+
+var lastCopy = regexp.MustCompile(`(?i)(^|\PL)(final|last|archived?|keep|(pre|before).?(delet|remov|decom|teardown|destroy)\pL*|decommission\pL*)($|\PL)`)
+
+// isLastCopy reports whether a copy is called as one that is to outlive its cluster.
+func isLastCopy(r *inventory.Resource) bool {
+	return lastCopy.MatchString(r.Name) || lastCopy.MatchString(r.Description)
 }
 
 func describeSome(all []*inventory.Resource) string {

@@ -20,9 +20,10 @@ func holdIfNodeReleased(p *Planner, d *draft, cloud *owner.Claims) {
 		if d.spec().HasNode(earlier.Node.Name) {
 			continue
 		}
-		for _, server := range cloud.Named(inventory.Server, earlier.Node.Name) {
+		for _, server := range cloud.Owned(inventory.Server) {
+			wasIt := server.Name == earlier.Node.Name || slices.Contains(earlier.Placement.Roots, server.Ref)
 			goes := func(e record.Entry) bool { return e.Ref == server.Ref }
-			if server.Created.Before(earlier.Finished) && slices.ContainsFunc(toChange(d), goes) {
+			if wasIt && !d.isNode(server) && server.Created.Before(earlier.Finished) && slices.ContainsFunc(toChange(d), goes) {
 				d.hold(record.HoldProtected, "It would take "+server.Describe()+", a node that was released from it. Mark that unmoor-keep to keep it. "+
 					"Approving deletes all that the plan shows.", "node", server.ID)
 			}

@@ -39,6 +39,8 @@ type Planner struct {
 	// succeeded has all removals that have a successor, by its name.
 	succeeded  map[string][]spec.Removal
 	keptBefore map[string]bool
+	// byLabel has the declared names by their first labels, and removedBy the removed ones by their commits.
+	byLabel, removedBy map[string][]string
 	// releasedNodes is by cluster.
 	releasedNodes map[string][]record.Removal
 	drift         *drift.Finder
@@ -97,6 +99,7 @@ func New(in Input) *Planner {
 	p.neighbours = owner.NewGroup(in.Snapshots, lists.Map(in.History.Neighbours, neighbour))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
 	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
+	p.byLabel, p.removedBy = byFirstLabel(in.History.Declared), byCommit(in.History.Removed)
 	p.keptBefore, p.releasedNodes = keptBefore(in.Ledger), releasedNodes(in.Ledger)
 	p.drift = drift.NewFinder(in.History, in.Ledger, in.Snapshots, p.declared, owner.Groups{p.released, p.removed, p.dropped}, findingsOf(in.Targets))
 	return p

@@ -44,13 +44,19 @@ func (w *World) Commit(subject string, files gittest.Files) string {
 // Write commits a file for each declaration.
 func (w *World) Write(declarations ...spec.Cluster) string {
 	w.t.Helper()
+	return w.WriteAs("Declare clusters", declarations...)
+}
+
+// WriteAs is Write with a subject of the caller's.
+func (w *World) WriteAs(subject string, declarations ...spec.Cluster) string {
+	w.t.Helper()
 	files := gittest.Files{}
 	for _, d := range declarations {
 		text, err := yaml.Marshal(d)
 		w.check(err)
 		files[Path(d.Metadata.Name)] = string(text)
 	}
-	return w.Commit("Declare clusters", files)
+	return w.Commit(subject, files)
 }
 
 // Declare commits the declarations of staged clusters.

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
@@ -220,7 +222,7 @@ func TestABackupThatIsMadeAfterTheRemovalHoldsIt(t *testing.T) {
 	volume := prod.Claim("db", prod.Workers[0])
 	w.declareAndRemove(Declaration(prod))
 	w.SimCloud.SetClockOffset(30 * time.Second)
-	w.As("team").Backup(stage.Named("final"), volume, false)
+	w.As("team").Backup(stage.Named("db-1"), volume, false)
 
 	w.Run("apply").expectHold("prod", record.HoldProtected)
 }
@@ -264,10 +266,12 @@ func TestANodeThatIsNamedAsTheControlPlanesIsHeldForEtcd(t *testing.T) {
 func TestARemovalWhoseCommitSaysSomethingElseIsHeld(t *testing.T) {
 	for subject, want := range map[string]record.State{
 		"Remove staging": record.Held, "Move prod to live/": record.Held, "Remove prod, which staging replaces": record.Deleted, "Tidy up": record.Deleted,
+		"chore(staging): scale up": record.Held, "Stop managing prod": record.Held, "Remove prod from unmoor": record.Held,
+		"Merge branch 'staging'": record.Deleted, "Remove what was replaced by staging": record.Deleted,
 	} {
 		t.Run(subject, func(t *testing.T) {
 			w := New(t)
-			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Kops("staging", stage.Layout{}))
+			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Kops("staging.example", stage.Layout{}))
 			w.Run("apply")
 
 			w.Commit(subject, gittest.Files{Path("prod"): gittest.Gone})
@@ -354,4 +358,67 @@ func TestATokenForOneProtectionDoesNotLiftALaterOne(t *testing.T) {
 			w.ExpectState(before)
 		})
 	}
+}
+
+func TestAClusterThatGoesWithTheOneThatItsCommitNamesIsHeld(t *testing.T) {
+	w := New(t)
+	w.Declare(w.Kops("prod", stage.Layout{}), w.Kops("staging", stage.Layout{}), w.Bystander())
+	w.Run("apply")
+
+	w.Commit("Remove staging", gittest.Files{Path("prod"): gittest.Gone, Path("staging"): gittest.Gone})
+	w.Run("apply").Expect(3, record.Deleted, "staging").expectHold("prod", record.HoldSlip)
+}
+
+func TestANodeIsHeldWhereItsCommitNamesOnlyAnother(t *testing.T) {
+	for subject, held := range map[string]bool{"Remove edge-worker-3": true, "Retire worker-3": true, "Remove worker-2": false, "Scale edge down": false} {
+		t.Run(subject, func(t *testing.T) {
+			w := New(t)
+			edge := w.Tagged("edge", stage.Layout{Workers: 3})
+			w.Write(withNodes(Declaration(edge), "edge-worker-1", "edge-worker-2", "edge-worker-3"))
+			w.Run("apply")
+
+			w.WriteAs(subject, withNodes(Declaration(edge), "edge-worker-1", "edge-worker-3"))
+			if run := w.Run("apply"); held {
+				run.expectHold("edge", record.HoldSlip)
+			} else {
+				w.ExpectGone(edge.Workers[1].Ref)
+			}
+		})
+	}
+}
+
+func TestANodeThatWasRenamedAndLeftAloneHoldsItsCluster(t *testing.T) {
+	w := New(t)
+	edge := w.Tagged("edge", stage.Layout{Workers: 2})
+	w.Write(withNodes(Declaration(edge), "edge-worker-1", "edge-worker-2"), Declaration(w.Bystander()))
+	w.Run("apply")
+	w.check(servers.Update(t.Context(), w.Client(stage.Nova), edge.Workers[1].ID, servers.UpdateOpts{Name: "gitlab"}).Err)
+	w.Write(withNodes(Declaration(edge), "edge-worker-1"))
+	w.Run("apply")
+
+	w.Remove("edge")
+	w.Run("apply").expectHold("edge", record.HoldProtected)
+}
+
+func TestALaterCloneOfAKopsNodeHolds(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	w.SimCloud.SetClockOffset(0)
+	w.As("team").Server(stage.ServerSpec{Label: stage.Label{Name: "billing-db", Metadata: w.State()[prod.Workers[0].Ref].Metadata}, Subnet: prod.Subnet})
+	w.declareAndRemove(Declaration(prod))
+
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
+
+func TestABackupThatIsCalledTheLastHolds(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	prod.Declared.Volumes = spec.Delete
+	w.As("team").Backup(stage.Named("postgres-final"), prod.Claim("db", prod.Workers[0]), false)
+	w.SimCloud.SetClockOffset(0)
+	w.declareAndRemove(Declaration(prod))
+
+	w.Run("apply").expectHold("prod", record.HoldProtected)
 }

@@ -388,7 +388,7 @@ func TestCrossedDeclarationsAreHeld(t *testing.T) {
 			w.Commit("Declare", gittest.Files{Path("dev"): file(c.dev), Path("prod"): file(c.prod)})
 			w.Run("apply")
 
-			w.Remove("dev")
+			w.Commit("Tidy up", gittest.Files{Path("dev"): gittest.Gone})
 			w.Run("apply").expectHold(c.removed, record.HoldRoot)
 		})
 	}

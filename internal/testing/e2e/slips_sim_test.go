@@ -187,7 +187,7 @@ func TestSpecExcludeOnSomeOfASourcesClustersHoldsThose(t *testing.T) {
 			files := Fleet(`{gracePeriod: 0s, exclude: [` + exclude + `], sources: [{match: "envs/{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
 			files["envs/prod/values.yaml"], files["envs/dev/values.yaml"] = "a: 1\n", "b: 2\n"
 			w.Commit("Add a source", files)
-			w.Commit("Hand prod over", gittest.Files{"envs/prod": gittest.Gone})
+			w.Commit("Remove prod", gittest.Files{"envs/prod": gittest.Gone})
 			if got := w.Run("apply").Cluster("prod").State; got != want {
 				t.Errorf("prod is %s, want %s", got, want)
 			}

@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"unmoor.dev/unmoor/internal/words"
+	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
+)
+
+// This file holds a removal whose commit's subject says that something else was meant.
+
+var (
+	subjectWord = regexp.MustCompile(`\w([\w.-]*\w)?`)
+	// sparing is followed by what is to live on.
+	sparing = regexp.MustCompile(`\b(?:move|rename|migrate|release|unmanage|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
+	// onlyForgetting is said of whatever the commit removes.
+	onlyForgetting = regexp.MustCompile(`\b(keep|leave) (it|them) (running|alive)|\bfrom unmoor\b`)
+	removingOne    = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster )*([\w.-]*\w)(?: cluster)?(?: \(#\d+\))?$`)
+	// inPassing marks a subject whose names may be a branch's, or a successor's.
+	inPassing = regexp.MustCompile(`^merge\b|\b(replac|supersed|in favou?r of|migrat|moved)`)
+)
+
+// firstLabel is what people call a cluster or a node whose name has a domain.
+func firstLabel(name string) string {
+	label, _, _ := strings.Cut(strings.ToLower(name), ".")
+	return label
+}
+
+// byFirstLabel returns the names of some clusters by their first labels.
+func byFirstLabel(declared []spec.Declaration) map[string][]string {
+	names := map[string][]string{}
+	for _, declaration := range declared {
+		label := firstLabel(declaration.Name())
+		names[label] = append(names[label], declaration.Name())
+	}
+	return names
+}
+
+// holdIfSubjectDiffers holds a removal whose commit says that it is to live on, or speaks only of another. Added is what that commit added.
+func holdIfSubjectDiffers(p *Planner, d *draft, added []string) {
+	if d.removal.Begun() || d.heldFor(record.HoldSlip) {
+		return
+	}
+	subject := strings.ToLower(d.removal.Commit.Subject)
+	if saysToSpare(p, d, subject) && len(added) == 0 || namesOnlyAnother(p, d, subject) {
+		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: its commit says %q. Declare it again to keep it.", d.removal.Commit.Subject))
+	}
+}
+
+func saysToSpare(p *Planner, d *draft, subject string) bool {
+	return onlyForgetting.MatchString(subject) ||
+		slices.ContainsFunc(sparing.FindAllStringSubmatch(subject, -1), func(said []string) bool { return meaning(p, d, said[1]) == meansIt })
+}
+
+func namesOnlyAnother(p *Planner, d *draft, subject string) bool {
+	said, one := map[meant]bool{}, removingOne.FindStringSubmatch(subject)
+	for _, word := range subjectWord.FindAllString(subject, -1) {
+		// A name such as a or ci is more often just a word.
+		if what := meaning(p, d, word); what != meansOtherCluster || len(word) > 2 || one != nil {
+			said[what] = true
+		}
+	}
+	if said[meansIt] {
+		return false
+	}
+	if one != nil && d.removal.Node == nil && p.removedWith(d, one[1]) {
+		return true
+	}
+	return (said[meansOtherNode] || said[meansOtherCluster] && !said[meansItsCluster]) && !inPassing.MatchString(subject)
+}
+
+// removedWith reports whether the same commit removed a cluster of that name.
+func (p *Planner) removedWith(d *draft, name string) bool {
+	return slices.ContainsFunc(p.removedBy[d.removal.Commit.Hash], func(other string) bool { return other == name || firstLabel(other) == name })
+}
+
+// byCommit returns the names of the removed clusters by the hashes of their commits.
+func byCommit(removed []spec.Removal) map[string][]string {
+	names := map[string][]string{}
+	for _, removal := range removed {
+		names[removal.Commit.Hash] = append(names[removal.Commit.Hash], removal.Last.Name())
+	}
+	return names
+}
+
+// meant is what a word of a subject names, as seen from one removal.
+type meant int
+
+const (
+	meansNothing meant = iota
+	meansIt
+	meansItsCluster
+	meansOtherCluster
+	meansOtherNode
+)
+
+func meaning(p *Planner, d *draft, word string) meant {
+	cluster := meansIt
+	if node := d.removal.Node; node != nil {
+		cluster = meansItsCluster
+		switch {
+		case callsNode(word, node.Name):
+			return meansIt
+		case slices.ContainsFunc(d.spec().Nodes, func(other spec.Node) bool { return callsNode(word, other.Name) }):
+			return meansOtherNode
+		}
+	}
+	label := firstLabel(word)
+	switch own := d.removal.Cluster; {
+	case word == own:
+		return cluster
+	case p.declared.Named(word) != nil, label != firstLabel(own) && len(p.byLabel[label]) > 0:
+		return meansOtherCluster
+	case words.Has(word, firstLabel(own)):
+		return cluster
+	}
+	return meansNothing
+}
+
+// callsNode reports whether a word is a node's name, or an end of that such as worker-3.
+func callsNode(word, node string) bool {
+	word, node = firstLabel(word), firstLabel(node)
+	return word == node || strings.Contains(word, "-") && strings.HasSuffix(node, "-"+word)
+}
