@@ -56,7 +56,9 @@ func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 	common := c.hasCommonTags(cluster)
 	return lists.Where(servers, func(server *inventory.Resource) bool {
 		alike := beginnings[firstWord.FindString(server.Name)] || hasAnyWord(server.Name, []string{shortName(cluster), c.declared.ID})
-		isNode := alike && !common || madeAround(oldest.Created, server.Created) || namedByKops(server) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
+		// One that kops made and did not name has been renamed, however old it is.
+		early := madeAround(oldest.Created, server.Created) && !madeByKops(server)
+		isNode := alike && !common && !madeByKops(server) || early || namedByKops(server) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
 		return !isNode && c.On(server).Provisioned && !server.MarkedToKeep()
 	})
 }

@@ -24,11 +24,12 @@ const (
 
 // holdIfBroad holds a removal whose markers may cover more than one cluster.
 func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
+	others := namedForAnother(p, d, claims)
 	switch d.spec().OpenStack.Provisioner {
 	case spec.Tags, spec.Kubespray:
 		if !holdIfMatchesDeclared(d, claims, p.declared) {
 			holdIfIslands(d, claims)
-			holdIfApart(p, d, claims)
+			holdIfApart(d, claims, others)
 		}
 	case spec.OpenShift: // It goes by a tag, which anything may be given.
 		holdIfIslands(d, claims)
@@ -41,7 +42,7 @@ func holdIfBroad(p *Planner, d *draft, claims *owner.Claims) {
 		holdIfDoubted(d, doubted{claims.OlderThanItsGroups(), cameEarlier})
 	}
 	// What only hangs off the cluster may be a neighbour's, whoever made the cluster.
-	holdIfDoubted(d, doubted{slices.DeleteFunc(namedForAnother(p, d, claims), func(r *inventory.Resource) bool {
+	holdIfDoubted(d, doubted{slices.DeleteFunc(others, func(r *inventory.Resource) bool {
 		return claims.On(r).Provisioned || r.Kind == inventory.Server || slices.Contains(d.lifted, record.HoldBroad)
 	}), namedOther})
 	holdIfNamedForSeveral(d, claims)
@@ -104,14 +105,14 @@ func holdIfIslands(d *draft, claims *owner.Claims) {
 }
 
 // holdIfApart holds what has the cluster's markers, and seems not to have been made with it.
-func holdIfApart(p *Planner, d *draft, claims *owner.Claims) {
+func holdIfApart(d *draft, claims *owner.Claims, namedForOthers []*inventory.Resource) {
 	if d.removal.Begun() {
 		return
 	}
 	all := []doubted{
 		{claims.OlderThanItsGroups(), cameEarlier},
 		{claims.LaterIdle(d.removal.Cluster), isIdle},
-		{namedForAnother(p, d, claims), namedOther},
+		{namedForOthers, namedOther},
 	}
 	if !retagged(d) {
 		all = append(all, laterServers(d, claims),
@@ -130,7 +131,7 @@ type doubted struct {
 }
 
 func laterServers(d *draft, claims *owner.Claims) doubted {
-	return doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), "came later, and is not named as a node"}
+	return doubted{slices.DeleteFunc(claims.LaterServers(d.removal.Cluster), d.isNode), "came later or was renamed, and is not named as a node"}
 }
 
 func holdIfDoubted(d *draft, all ...doubted) {

@@ -42,9 +42,9 @@ func knownAs(d *draft) []string {
 // also fits what the cluster points at, it may too if r is declared in a file that lacks the name, as when two lines are crossed.
 func (p *Planner) mayBeMeant(s *owner.Snapshot, r *inventory.Resource, name string, fitsOwn bool) bool {
 	misfiled := func(by owner.Claimant) bool {
-		return slices.ContainsFunc(p.in.History.Declared, func(other spec.Declaration) bool {
-			return other.Name() == by.Cluster.Name && !words.HasFold(other.Path, name)
-		})
+		declared := p.in.History.Declared
+		i, found := slices.BinarySearchFunc(declared, by.Cluster.Name, func(other spec.Declaration, name string) int { return cmp.Compare(other.Name(), name) })
+		return found && !words.HasFold(declared[i].Path, name)
 	}
 	return !p.accountsFor(s, r) || !fitsOwn && slices.ContainsFunc(p.declared.On(s).Of(r), misfiled)
 }

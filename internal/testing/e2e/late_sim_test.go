@@ -422,3 +422,12 @@ func TestABackupThatIsCalledTheLastHolds(t *testing.T) {
 
 	w.Run("apply").expectHold("prod", record.HoldProtected)
 }
+
+func TestAKopsNodeThatWasRenamedForAnotherUseHolds(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 2})
+	w.check(servers.Update(t.Context(), w.Client(stage.Nova), prod.Workers[1].ID, servers.UpdateOpts{Name: "gitlab"}).Err)
+	w.declareAndRemove(Declaration(prod))
+
+	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
