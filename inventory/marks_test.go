@@ -57,6 +57,7 @@ func TestANoteAsksNotToDeleteWhereverAMarkMayStand(t *testing.T) {
 		{"keep", "true"}: true, {"example.com/protected", "yes"}: true, {"deletion_protection", "true"}: true, {"unmoor-ignore", "true"}: true,
 		{"keep", "forever"}: true, {"retain", "true"}: true, {"prevent_destroy", "true"}: true, {"name", "db-nodelete"}: true,
 		{"preserve", "true"}: true, {"keep-until", "2030"}: true, {"note", "KEEP - our bank allows it"}: true, {"keep-floatingip", "true"}: false,
+		{"note", "not to be deleted"}: true, {"note", "never tear down"}: true, {"legal-hold", "2030"}: true,
 		{"keep", "false"}: false, {"protected", "false"}: false, {"upkeep", "true"}: false, {"note", "delete when done"}: false, {"delete_on_termination", "true"}: false,
 	} {
 		text, entries := entry[0]+"="+entry[1], map[string]string{entry[0]: entry[1]}

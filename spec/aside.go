@@ -26,6 +26,25 @@ type aside struct {
 	overrides []Override
 	// merged has the merged commits that touched it.
 	merged []string
+	// edits has every commit that touched it, in order.
+	edits []nameEdit
+}
+
+// nameEdit is a commit, and what it left declared under one name.
+type nameEdit struct {
+	commit Commit
+	left   []Declaration
+}
+
+// remover returns the commit after the last one that still had something. It differs from the tip if it was merged or invalid.
+func (a aside) remover(has func(Declaration) bool) (commit Commit) {
+	for _, e := range slices.Backward(a.edits) {
+		if slices.ContainsFunc(e.left, has) {
+			break
+		}
+		commit = e.commit
+	}
+	return commit
 }
 
 // protectionsWithout joins the protections of the declarations that did not list a node.
@@ -118,6 +137,7 @@ func (f *Fold) hear(name string, commit Commit, line lastWords, merged bool) {
 		a.unlisted = a.unlisted || p.cluster.Value.Spec.Nodes == nil
 		a.said = append(a.said, p.cluster.Value.Spec)
 	}
+	a.edits = append(a.edits, nameEdit{commit, read})
 	switch r := f.Declared[name]; {
 	case garbled:
 		word = lastWord{append(read, word.declarations...), true}

@@ -206,6 +206,14 @@ func (f *Fold) authors(name string) []string {
 	return slices.Concat(f.unsettled, f.asides[name].merged)
 }
 
+// origin returns the commit that took something out of a name's declaration, unless that is the tip.
+func (f *Fold) origin(name string, has func(Declaration) bool) Commit {
+	if commit := f.asides[name].remover(has); commit.Hash != f.Tip.Hash {
+		return commit
+	}
+	return Commit{}
+}
+
 func (f *Fold) begin(c Cluster) {
 	name, r := c.Metadata.Name, &run{Declaration: Declaration{Since: f.Tip.Hash}, Began: f.Tip.Date, Order: f.Count}
 	if earlier := f.Removed[name]; earlier != nil {
@@ -269,6 +277,7 @@ func (f *Fold) foldNodes(r *run, next Cluster) {
 			r.RemovedNodes, r.AddedNodes = map[string]*nodeEnding{}, map[string][]string{}
 		}
 		removal := NodeRemoval{Cluster: r.Name(), Node: n, Since: r.NodeSince[n.Name], Commit: f.Tip, Doubt: doubt, Lifted: r.Lifted, Under: f.asides[r.Name()].protectionsWithout(n.Name, next.Spec)}
+		removal.Origin = f.origin(r.Name(), func(d Declaration) bool { return d.Cluster.Spec.HasNode(n.Name) })
 		if heir := heirToRole(n, r.Cluster.Spec.Nodes, next.Spec.Nodes); heir != "" {
 			removal.Doubt = "the same commit gave its role to " + heir + ", as deleting only its first line does"
 		}
@@ -299,7 +308,7 @@ func (f *Fold) end(name string) error {
 		r.Cluster.Spec = held(r.Cluster.Spec)
 	}
 	f.retire(&ending{
-		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected, Lifted: r.Lifted, Released: r.Released},
+		Removal: Removal{Last: r.Declaration, Commit: f.Tip, Origin: f.origin(name, func(Declaration) bool { return true }), Declared: r.Began, Emptied: len(f.tree.places) == 0, WasProtected: r.Protected, Lifted: r.Lifted, Released: r.Released},
 		Order:   f.Count, Commits: f.authors(name), Prepared: prepared,
 	})
 	return err

@@ -14,6 +14,8 @@ type Commit struct {
 	Subject string    `json:"subject"`
 	// Reverts is set if its message is that of a revert, or of the merge of one.
 	Reverts bool `json:"reverts,omitempty"`
+	// Warns is set if the body of its message asks not to delete something.
+	Warns bool `json:"warns,omitempty"`
 }
 
 // Declaration is a Cluster and where it stands.
@@ -91,6 +93,8 @@ type Removal struct {
 	// Last is its last declaration, with the protections of merged and invalid commits.
 	Last   Declaration
 	Commit Commit
+	// Origin is the merged or invalid commit that took it out, if Commit only made that count.
+	Origin Commit `json:",omitzero"`
 	// Declared is the date of the commit that began the declaration, Last.Since.
 	Declared time.Time
 	// Emptied is set when the commit left the fleet with no cluster.
@@ -150,7 +154,8 @@ type NodeRemoval struct {
 	// Since is the hash of the commit that began the entry's unbroken run.
 	Since  string
 	Commit Commit
-	// Recalled, Unsigned and MarkedIn are as in Removal.
+	// Origin, Recalled, Unsigned and MarkedIn are as in Removal.
+	Origin   Commit `json:",omitzero"`
 	Recalled bool
 	Unsigned string
 	MarkedIn string `json:",omitempty"`

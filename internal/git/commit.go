@@ -27,6 +27,8 @@ type Commit struct {
 	Date time.Time
 	// Reverts is set if the message is that of a revert, or of the merge of one, and not of a revert that is undone.
 	Reverts bool
+	// Body is the message after its subject, as it was typed.
+	Body string
 }
 
 // Commit reads a commit.
@@ -40,7 +42,7 @@ func (o *Objects) Commit(h Hash) (Commit, error) {
 
 func describe(c *object.Commit) Commit {
 	subject, body, _ := strings.Cut(strings.TrimSpace(c.Message), "\n")
-	return Commit{c.Hash, c.TreeHash, c.ParentHashes, words.OneLine(c.Author.Name), words.OneLine(subject), c.Committer.When.UTC(), reverts(subject, body)}
+	return Commit{c.Hash, c.TreeHash, c.ParentHashes, words.OneLine(c.Author.Name), words.OneLine(subject), c.Committer.When.UTC(), reverts(subject, body), body}
 }
 
 var revertWord = regexp.MustCompile(`(?i)\b(revert|roll ?back|back ?out|undo)\b`)

@@ -3,7 +3,6 @@ package owner
 import (
 	"slices"
 
-	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/spec"
 )
@@ -24,11 +23,14 @@ func doubtIdleBalancers(c *Claims, _ spec.ClusterSpec) {
 	}
 }
 
-// routedTo returns the subnets that the cluster's own routers join to some. A router that many share says nothing.
+// routedTo returns the subnets that the cluster's own routers join to some. A borrowed router may be
+// shared by many, and counts only where the maker would have given the cluster's Services its name.
 func routedTo(c *Claims, subnets []*inventory.Resource) (reached []*inventory.Resource) {
 	for _, subnet := range subnets {
-		for _, router := range lists.Where(c.across(subnet, inventory.Router), c.Owns) {
-			reached = append(reached, c.across(router, inventory.Subnet)...)
+		for _, router := range c.across(subnet, inventory.Router) {
+			if c.fixedNames || c.Owns(router) {
+				reached = append(reached, c.across(router, inventory.Subnet)...)
+			}
 		}
 	}
 	return reached

@@ -15,7 +15,7 @@ func TestWhatStopsAnUndeclaredClusterThatHasExpired(t *testing.T) {
 	kops := func(name, suffix string, options ...f.Option) []*inventory.Resource {
 		return []*inventory.Resource{
 			f.New(inventory.Network, name+"-net"+suffix, append(options, f.Named(name), f.Tagged(name))...),
-			f.New(inventory.Server, name+"-vm"+suffix, append(options, f.Meta("KubernetesCluster", name), f.Meta("k8s", name), f.Meta("KopsInstanceGroup", "nodes"))...),
+			f.New(inventory.Server, name+"-vm"+suffix, append(options, f.Named("nodes-abc123"), f.Meta("KubernetesCluster", name), f.Meta("k8s", name), f.Meta("KopsInstanceGroup", "nodes"))...),
 		}
 	}
 	for name, c := range map[string]struct {

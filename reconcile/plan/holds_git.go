@@ -31,7 +31,7 @@ func holdForGit(p *Planner, d *draft) {
 	case removal.StillIn != "":
 		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: %s may still have it: outside paths, excluded, in a comment, unreadable, or under a mistyped apiVersion or kind. Deleting that file lets the removal go ahead.", removal.StillIn))
 	}
-	holdIfSubjectDiffers(p, d, removal.Added)
+	holdIfSubjectDiffers(p, d, removal.Origin, removal.Added)
 	holdIfMistyped(d, removal.Added, p.hasLived, "the same commit added %s, of which nothing is live")
 	if !d.heldFor(record.HoldSibling) && len(d.removal.Placement.Roots) > 0 {
 		holdIfMistyped(d, p.unseenNamesakes(d), p.hasLived, "%s is much like it, and has never been seen live")

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,10 +17,12 @@ import (
 var (
 	subjectWord = regexp.MustCompile(`\w([\w.-]*\w)?`)
 	// sparing is followed by what is to live on.
-	sparing = regexp.MustCompile(`\b(?:move|rename|migrate|release|unmanage|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
+	sparing = regexp.MustCompile(`\b(?:move|rename|migrate|transfer|release|unmanage|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
 	// onlyForgetting is said of whatever the commit removes.
 	onlyForgetting = regexp.MustCompile(`\b(keep|leave) (it|them) (running|alive)|\bfrom unmoor\b`)
-	removingOne    = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster )*([\w.-]*\w)(?: cluster)?(?: \(#\d+\))?$`)
+	removingOne    = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster |node )*([\w.-]*\w)`)
+	// several marks a subject that may not name all that it removes.
+	several = regexp.MustCompile(`\b(and|with|more|others|etc|too|all|clusters|nodes)\b|[&+*…]|\.\.`)
 	// inPassing marks a subject whose names may be a branch's, or a successor's.
 	inPassing = regexp.MustCompile(`^merge\b|\b(replac|supersed|in favou?r of|migrat|moved)`)
 )
@@ -40,14 +43,25 @@ func byFirstLabel(declared []spec.Declaration) map[string][]string {
 	return names
 }
 
-// holdIfSubjectDiffers holds a removal whose commit says that it is to live on, or speaks only of another. Added is what that commit added.
-func holdIfSubjectDiffers(p *Planner, d *draft, added []string) {
+// holdIfSubjectDiffers holds a removal whose commit says that it is to live on, or speaks only of another.
+// Origin and added are as in spec.Removal.
+func holdIfSubjectDiffers(p *Planner, d *draft, origin spec.Commit, added []string) {
 	if d.removal.Begun() || d.heldFor(record.HoldSlip) {
 		return
 	}
-	subject := strings.ToLower(d.removal.Commit.Subject)
-	if saysToSpare(p, d, subject) && len(added) == 0 || namesOnlyAnother(p, d, subject) {
-		d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: its commit says %q. Declare it again to keep it.", d.removal.Commit.Subject))
+	// A commit that only mends an invalid one may be about anything.
+	own := cmp.Or(origin, d.removal.Commit)
+	for _, commit := range []spec.Commit{own, d.removal.Commit} {
+		subject := strings.ToLower(commit.Subject)
+		switch {
+		case commit.Warns:
+			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: the message of the commit %q asks not to delete something. Declare it again to keep it.", commit.Subject))
+		case saysToSpare(p, d, subject) && len(added) == 0 || commit.Hash == own.Hash && namesOnlyAnother(p, d, subject):
+			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: its commit says %q. Declare it again to keep it.", commit.Subject))
+		default:
+			continue
+		}
+		return
 	}
 }
 
@@ -67,22 +81,25 @@ func namesOnlyAnother(p *Planner, d *draft, subject string) bool {
 	if said[meansIt] {
 		return false
 	}
-	if one != nil && d.removal.Node == nil && p.removedWith(d, one[1]) {
+	if one != nil && !several.MatchString(subject) && p.removedWith(d, one[1]) {
 		return true
 	}
 	return (said[meansOtherNode] || said[meansOtherCluster] && !said[meansItsCluster]) && !inPassing.MatchString(subject)
 }
 
-// removedWith reports whether the same commit removed a cluster of that name.
+// removedWith reports whether the same commit removed a cluster or a node of that name.
 func (p *Planner) removedWith(d *draft, name string) bool {
-	return slices.ContainsFunc(p.removedBy[d.removal.Commit.Hash], func(other string) bool { return other == name || firstLabel(other) == name })
+	return slices.ContainsFunc(p.removedBy[d.removal.Commit.Hash], func(other string) bool { return calls(name, other) })
 }
 
-// byCommit returns the names of the removed clusters by the hashes of their commits.
-func byCommit(removed []spec.Removal) map[string][]string {
+// byCommit returns the names of the removed clusters and nodes by the hashes of their commits.
+func byCommit(history *spec.History) map[string][]string {
 	names := map[string][]string{}
-	for _, removal := range removed {
+	for _, removal := range history.Removed {
 		names[removal.Commit.Hash] = append(names[removal.Commit.Hash], removal.Last.Name())
+	}
+	for _, removal := range history.RemovedNodes {
+		names[removal.Commit.Hash] = append(names[removal.Commit.Hash], removal.Node.Name)
 	}
 	return names
 }
@@ -103,9 +120,9 @@ func meaning(p *Planner, d *draft, word string) meant {
 	if node := d.removal.Node; node != nil {
 		cluster = meansItsCluster
 		switch {
-		case callsNode(word, node.Name):
+		case calls(word, node.Name):
 			return meansIt
-		case slices.ContainsFunc(d.spec().Nodes, func(other spec.Node) bool { return callsNode(word, other.Name) }):
+		case slices.ContainsFunc(d.spec().Nodes, func(other spec.Node) bool { return calls(word, other.Name) }):
 			return meansOtherNode
 		}
 	}
@@ -121,8 +138,8 @@ func meaning(p *Planner, d *draft, word string) meant {
 	return meansNothing
 }
 
-// callsNode reports whether a word is a node's name, or an end of that such as worker-3.
-func callsNode(word, node string) bool {
-	word, node = firstLabel(word), firstLabel(node)
-	return word == node || strings.Contains(word, "-") && strings.HasSuffix(node, "-"+word)
+// calls reports whether a word is a name, or an end of that such as worker-3.
+func calls(word, name string) bool {
+	word, name = firstLabel(word), firstLabel(name)
+	return word == name || strings.Contains(word, "-") && strings.HasSuffix(name, "-"+word)
 }

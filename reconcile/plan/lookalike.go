@@ -52,7 +52,7 @@ func unproved(p *Planner, d *draft, cloud *owner.Claims, server *inventory.Resou
 		!slices.ContainsFunc(p.groups(), func(g *owner.Group) bool { return slices.ContainsFunc(g.On(cloud.Snapshot).Of(server), owns) })
 }
 
-// nearlyTagged reports whether a server has all the tags in any case and with any separator, or one that names the cluster and no other stage or place.
+// nearlyTagged reports whether a server has all the tags in any case, with any separator or a slip in a key, or one that names the cluster and no other stage or place.
 func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(tag string) bool) bool {
 	if len(tags) == 0 {
 		return false
@@ -63,7 +63,7 @@ func nearlyTagged(server *inventory.Resource, tags []string, namesCluster func(t
 		wantKey, want := owner.SplitTag(tag)
 		if slices.ContainsFunc(carried, func(typed string) bool {
 			key, value := owner.SplitTag(typed)
-			return sameWord(key, wantKey) && sameWord(value, want)
+			return (sameWord(key, wantKey) || want != "" && spec.NearlyNamed(key, wantKey)) && sameWord(value, want)
 		}) {
 			has = append(has, tag)
 		}

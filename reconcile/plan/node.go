@@ -62,7 +62,7 @@ func planNode(p *Planner, d *draft) {
 			d.hold(record.HoldSlip, "It looks like a slip: "+doubt+". Mend that, or declare the node again.")
 		}
 		n.holdIfOverwritten()
-		holdIfSubjectDiffers(p, d, d.target.gitNode.Added)
+		holdIfSubjectDiffers(p, d, d.target.gitNode.Origin, d.target.gitNode.Added)
 		hasServer := func(name string) bool { return len(n.serversNamed(name)) > 0 }
 		holdIfMistyped(d, d.target.gitNode.Added, hasServer, "the same commit added node %s, which has no server")
 		if !d.heldFor(record.HoldSibling) {

@@ -99,7 +99,7 @@ func New(in Input) *Planner {
 	p.neighbours = owner.NewGroup(in.Snapshots, lists.Map(in.History.Neighbours, neighbour))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
 	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
-	p.byLabel, p.removedBy = byFirstLabel(in.History.Declared), byCommit(in.History.Removed)
+	p.byLabel, p.removedBy = byFirstLabel(in.History.Declared), byCommit(in.History)
 	p.keptBefore, p.releasedNodes = keptBefore(in.Ledger), releasedNodes(in.Ledger)
 	p.drift = drift.NewFinder(in.History, in.Ledger, in.Snapshots, p.declared, owner.Groups{p.released, p.removed, p.dropped}, findingsOf(in.Targets))
 	return p

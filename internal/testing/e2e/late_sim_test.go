@@ -267,7 +267,8 @@ func TestARemovalWhoseCommitSaysSomethingElseIsHeld(t *testing.T) {
 	for subject, want := range map[string]record.State{
 		"Remove staging": record.Held, "Move prod to live/": record.Held, "Remove prod, which staging replaces": record.Deleted, "Tidy up": record.Deleted,
 		"chore(staging): scale up": record.Held, "Stop managing prod": record.Held, "Remove prod from unmoor": record.Held,
-		"Merge branch 'staging'": record.Deleted, "Remove what was replaced by staging": record.Deleted,
+		"Remove prod\n\nIt has moved. Do not delete the cluster.": record.Held,
+		"Merge branch 'staging'":                                  record.Deleted, "Remove what was replaced by staging": record.Deleted,
 	} {
 		t.Run(subject, func(t *testing.T) {
 			w := New(t)
@@ -365,7 +366,7 @@ func TestAClusterThatGoesWithTheOneThatItsCommitNamesIsHeld(t *testing.T) {
 	w.Declare(w.Kops("prod", stage.Layout{}), w.Kops("staging", stage.Layout{}), w.Bystander())
 	w.Run("apply")
 
-	w.Commit("Remove staging", gittest.Files{Path("prod"): gittest.Gone, Path("staging"): gittest.Gone})
+	w.Commit("Remove staging, no longer needed", gittest.Files{Path("prod"): gittest.Gone, Path("staging"): gittest.Gone})
 	w.Run("apply").Expect(3, record.Deleted, "staging").expectHold("prod", record.HoldSlip)
 }
 
@@ -430,4 +431,56 @@ func TestAKopsNodeThatWasRenamedForAnotherUseHolds(t *testing.T) {
 	w.declareAndRemove(Declaration(prod))
 
 	w.Run("apply").expectHold("prod", record.HoldBroad)
+}
+
+func TestANodeThatGoesWithTheOneThatItsCommitNamesIsHeld(t *testing.T) {
+	w := New(t)
+	edge := w.Tagged("edge", stage.Layout{Workers: 4})
+	w.Write(withNodes(Declaration(edge), "edge-worker-1", "edge-worker-2", "edge-worker-3", "edge-worker-4"))
+	w.Run("apply")
+
+	w.WriteAs("Remove edge-worker-2", withNodes(Declaration(edge), "edge-worker-1", "edge-worker-4"))
+	w.Run("apply").expectHold("edge", record.HoldSlip)
+	w.ExpectGone(edge.Workers[1].Ref)
+	w.ExpectLeft(edge.Workers[2].Ref)
+}
+
+func TestTheSubjectOfAMergedCommitCounts(t *testing.T) {
+	for subject, want := range map[string]record.State{"Remove staging": record.Held, "Move prod to live/": record.Held, "Remove prod": record.Deleted} {
+		t.Run(subject, func(t *testing.T) {
+			w := New(t)
+			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Kops("staging", stage.Layout{}))
+			w.Run("apply")
+
+			w.Checkout.Git("checkout", "-q", "-b", "topic")
+			w.Checkout.Commit(subject, gittest.Files{Path("prod"): gittest.Gone})
+			w.Checkout.Commit("Mention staging", gittest.Files{"README.md": "staging\n"})
+			w.Checkout.Git("checkout", "-q", "main")
+			w.Checkout.Git("merge", "-q", "--no-ff", "-m", "Merge pull request #12 from org/topic", "topic")
+			w.Checkout.Git("push", "-q", "origin", "HEAD:main")
+			w.Run("apply").Expect(map[record.State]int{record.Held: 3}[want], want, "prod")
+		})
+	}
+}
+
+func TestAnIdleServiceOfANeighbourBehindABorrowedRouterStays(t *testing.T) {
+	w := New(t)
+	router := w.As("operator").Router(stage.Named("shared"))
+	prod := w.Kops("prod", stage.Layout{Workers: 1, Router: router})
+	other := w.Kubespray("other", stage.Layout{Workers: 1, CIDR: "10.4.0.0/24", Router: router})
+	balancer := other.Service(stage.Service{Name: "web", Subnet: prod.Subnet, NoMembers: true})
+	w.declareAndRemove(Declaration(prod))
+
+	w.Run("apply").Expect(3, record.Blocked, "prod")
+	w.ExpectLeft(balancer.Ref, balancer.Address.Ref)
+}
+
+func TestAServerWithASlipInItsTagsKeyIsNotCalledDeleted(t *testing.T) {
+	w := New(t)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1}, "cluster=prod")
+	_, subnet, _ := office(w)
+	w.As("team").Server(stage.ServerSpec{Label: stage.TagLabel("worker-a", "clustr=prod"), Subnet: subnet})
+	w.declareAndRemove(Declaration(prod))
+
+	w.Run("apply").Expect(0, record.Released, "prod")
 }
