@@ -14,7 +14,7 @@ type Commit struct {
 	Subject string    `json:"subject"`
 	// Reverts is set if its message is that of a revert, or of the merge of one.
 	Reverts bool `json:"reverts,omitempty"`
-	// Warns is set if the body of its message asks not to delete something.
+	// Warns is set if its message asks not to delete something, or says that something lives on.
 	Warns bool `json:"warns,omitempty"`
 }
 

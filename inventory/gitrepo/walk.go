@@ -142,7 +142,7 @@ func (w *walk) step(ctx context.Context, c git.Commit, from git.Hash, merged boo
 }
 
 func describe(c git.Commit) spec.Commit {
-	return spec.Commit{Hash: c.Hash.String(), Author: c.Author, Date: c.Date, Subject: c.Subject, Reverts: c.Reverts, Warns: spec.AsksNotToDelete(c.Body)}
+	return spec.Commit{Hash: c.Hash.String(), Author: c.Author, Date: c.Date, Subject: c.Subject, Reverts: c.Reverts, Warns: spec.WarnsAgainstRemoval(c.Subject) || spec.WarnsAgainstRemoval(c.Body)}
 }
 
 // changes are the files that a commit changes, as a Fold takes them.

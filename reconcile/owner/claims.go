@@ -52,6 +52,7 @@ func NewClaims(s *Snapshot, prior Prior) *Claims {
 
 // Add ties r to the cluster, unless it is another project's or has a claim that beats this one.
 func (c *Claims) Add(r *inventory.Resource, claim Claim) {
+	claim = c.unlessLent(r, claim)
 	claim.Resource, claim.rule = r, c.rule
 	switch earlier := c.byRef[r.Ref]; {
 	case r.Foreign:

@@ -26,6 +26,7 @@ type Prior struct {
 	mark          string
 	addresses     []inventory.Address
 	born, founded time.Time
+	lent          []string
 	// underway is what a teardown that has begun set out to delete, with no other cluster claiming it.
 	underway map[inventory.Ref]bool
 }
@@ -39,6 +40,7 @@ func PriorOf(removal record.Removal) Prior {
 		addresses: removal.Memory.Addresses,
 		born:      removal.Memory.Born,
 		founded:   removal.Memory.Founded,
+		lent:      removal.Memory.Lent,
 		underway:  map[inventory.Ref]bool{},
 	}
 	for _, ref := range removal.Memory.Unfinished {

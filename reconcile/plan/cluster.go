@@ -103,6 +103,7 @@ func planTeardown(p *Planner, d *draft, claims owner.BySide) {
 	machinesRemain := capi != nil && capi.Alive()
 	if cloud != nil {
 		d.removal.Memory.Born, d.removal.Memory.Founded = cloud.Born(), cloud.Founded()
+		d.removal.Memory.Lent = cloud.Lent(d.removal.Memory.Lent)
 		rememberPortAddresses(d, cloud)
 		spareKeptAddresses(d, cloud)
 		holdIfBroad(p, d, cloud)

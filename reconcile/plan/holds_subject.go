@@ -17,10 +17,8 @@ import (
 var (
 	subjectWord = regexp.MustCompile(`\w([\w.-]*\w)?`)
 	// sparing is followed by what is to live on.
-	sparing = regexp.MustCompile(`\b(?:move|rename|migrate|transfer|release|unmanage|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
-	// onlyForgetting is said of whatever the commit removes.
-	onlyForgetting = regexp.MustCompile(`\b(keep|leave) (it|them) (running|alive)|\bfrom unmoor\b`)
-	removingOne    = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster |node )*([\w.-]*\w)`)
+	sparing     = regexp.MustCompile(`\b(?:move|rename|migrate|transfer|release|unmanage|untrack|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
+	removingOne = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster |node )*([\w.-]*\w)`)
 	// several marks a subject that may not name all that it removes.
 	several = regexp.MustCompile(`\b(and|with|more|others|etc|too|all|clusters|nodes)\b|[&+*…]|\.\.`)
 	// inPassing marks a subject whose names may be a branch's, or a successor's.
@@ -55,7 +53,7 @@ func holdIfSubjectDiffers(p *Planner, d *draft, origin spec.Commit, added []stri
 		subject := strings.ToLower(commit.Subject)
 		switch {
 		case commit.Warns:
-			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: the message of the commit %q asks not to delete something. Declare it again to keep it.", commit.Subject))
+			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: the message of the commit %q says that something is to stay. Declare it again to keep it.", commit.Subject))
 		case saysToSpare(p, d, subject) && len(added) == 0 || commit.Hash == own.Hash && namesOnlyAnother(p, d, subject):
 			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: its commit says %q. Declare it again to keep it.", commit.Subject))
 		default:
@@ -66,8 +64,7 @@ func holdIfSubjectDiffers(p *Planner, d *draft, origin spec.Commit, added []stri
 }
 
 func saysToSpare(p *Planner, d *draft, subject string) bool {
-	return onlyForgetting.MatchString(subject) ||
-		slices.ContainsFunc(sparing.FindAllStringSubmatch(subject, -1), func(said []string) bool { return meaning(p, d, said[1]) == meansIt })
+	return slices.ContainsFunc(sparing.FindAllStringSubmatch(subject, -1), func(said []string) bool { return meaning(p, d, said[1]) == meansIt })
 }
 
 func namesOnlyAnother(p *Planner, d *draft, subject string) bool {

@@ -36,6 +36,10 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		}
 		seen.Placement.Roots = append(seen.Placement.Roots, roots...)
 	}
+	seen.Lent = earlier.Lent
+	if cloud := p.declared.ClaimsOf(p.in.Snapshots, cluster, owner.CloudSide); cloud != nil {
+		seen.Lent = cloud.Lent(earlier.Lent)
+	}
 	seen.Doubles = p.doubles(earlier, seen)
 	seen.Absent, seen.Latecomers = p.latecomers(earlier, declaration)
 	seen.TakenFrom = p.takenFrom(earlier, seen)

@@ -155,7 +155,7 @@ func (m *matcher) inherit(t *Target) {
 	var memory record.Memory
 	for _, id := range slices.Sorted(maps.Keys(m.open)) {
 		if earlier := m.open[id]; !ok && earlier.Subject() == t.Removal.Cluster {
-			seen, ok, memory = record.ClusterRecord{Declaration: earlier.Declaration, Placement: earlier.Placement}, true, earlier.Memory
+			seen, ok, memory = record.ClusterRecord{Declaration: earlier.Declaration, Placement: earlier.Placement, Lent: earlier.Memory.Lent}, true, earlier.Memory
 		}
 	}
 	if !ok {
@@ -166,7 +166,7 @@ func (m *matcher) inherit(t *Target) {
 	}
 	t.known = true
 	t.Removal.Placement, t.Removal.Memory.Elsewhere, t.Removal.Memory.Doubles = seen.Placement, seen.TakenFrom, seen.Doubles
-	t.Removal.Memory.Latecomers = seen.Latecomers
+	t.Removal.Memory.Latecomers, t.Removal.Memory.Lent = seen.Latecomers, seen.Lent
 	if earlier := m.stopped[t.Removal.Cluster]; earlier.State == record.Cancelled && earlier.Declaration.Cluster.Overlaps(t.Removal.Declaration.Cluster) {
 		t.Removal.Memory.Unfinished, t.Removal.Memory.Born = earlier.Memory.Unfinished, earlier.Memory.Born
 		t.Removal.Memory.Founded = earlier.Memory.Founded

@@ -57,6 +57,8 @@ type ClusterRecord struct {
 	Absent time.Time `json:"absent,omitzero"`
 	// Latecomers is the IDs of the roots that came long after that, with no edit to the declaration.
 	Latecomers []string `json:"latecomers,omitempty"`
+	// Lent is the IDs of the volumes and addresses with its marker that served another when they were last seen in use.
+	Lent []string `json:"lent,omitempty"`
 	// Named is what its objects of Cluster API name in the cloud. It stands in for a hub that was not listed.
 	Named []string `json:"named,omitempty"`
 	// Nodes is the declared nodes that have come up.

@@ -118,6 +118,8 @@ type Memory struct {
 	// Doubles and Latecomers are as the last pass that saw it declared left them.
 	Doubles    []string `json:"doubles,omitempty"`
 	Latecomers []string `json:"latecomers,omitempty"`
+	// Lent begins as in ClusterRecord, and each plan brings it up to date.
+	Lent []string `json:"lent,omitempty"`
 	// Evidence is the kinds that may be forbidden, that can only keep things, and of which a plan has seen some.
 	Evidence []inventory.Kind `json:"evidence,omitempty"`
 	// Addresses is those that the cluster's ports have had.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
@@ -267,8 +268,9 @@ func TestARemovalWhoseCommitSaysSomethingElseIsHeld(t *testing.T) {
 	for subject, want := range map[string]record.State{
 		"Remove staging": record.Held, "Move prod to live/": record.Held, "Remove prod, which staging replaces": record.Deleted, "Tidy up": record.Deleted,
 		"chore(staging): scale up": record.Held, "Stop managing prod": record.Held, "Remove prod from unmoor": record.Held,
-		"Remove prod\n\nIt has moved. Do not delete the cluster.": record.Held,
-		"Merge branch 'staging'":                                  record.Deleted, "Remove what was replaced by staging": record.Deleted,
+		"Remove prod\n\nIt has moved. Do not delete the cluster.": record.Held, "Remove prod, do not delete the servers": record.Held,
+		"Remove prod (it keeps running)": record.Held, "Tidy up\n\n* Set onRemove: release for prod\n* Remove prod": record.Held,
+		"Merge branch 'staging'": record.Deleted, "Remove what was replaced by staging": record.Deleted,
 	} {
 		t.Run(subject, func(t *testing.T) {
 			w := New(t)
@@ -483,4 +485,36 @@ func TestAServerWithASlipInItsTagsKeyIsNotCalledDeleted(t *testing.T) {
 	w.declareAndRemove(Declaration(prod))
 
 	w.Run("apply").Expect(0, record.Released, "prod")
+}
+
+func TestWhatLastServedAnotherStaysWhileItIsIdle(t *testing.T) {
+	for name, removedFirst := range map[string]bool{"seen while declared": false, "seen in the grace period": true} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			blue, green := w.Kops("blue", stage.Small), w.Kops("green", stage.Layout{Workers: 1, CIDR: "10.4.0.0/24"})
+			blue.Declared.Volumes = spec.Delete
+			moved, own := blue.Claim("db", stage.Server{}), blue.Claim("cache", stage.Server{})
+			w.Declare(blue, green)
+			w.Commit("Wait", Fleet("{gracePeriod: 1h}"))
+			if removedFirst {
+				w.Run("apply")
+				w.Remove("blue")
+			}
+			w.Attach(moved, green.Workers[0])
+			w.Associate(blue.API.Address, green.Workers[0].Port)
+			w.Run("apply")
+
+			w.DeleteServer(green.Workers[0])
+			detach := floatingips.UpdateOpts{PortID: new("")}
+			w.check(floatingips.Update(t.Context(), w.Client(stage.Neutron), blue.API.Address.ID, detach).Err)
+			if !removedFirst {
+				w.Run("apply")
+				w.Remove("blue")
+			}
+			w.Commit("Hurry", Fleet("{gracePeriod: 0s}"))
+			w.Run("apply").Expect(0, record.Deleted, "blue")
+			w.ExpectLeft(moved, blue.API.Address.Ref)
+			w.ExpectGone(own)
+		})
+	}
 }
