@@ -95,13 +95,15 @@ var comments = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 var (
 	// leadingMark is a comment that begins with the mark. One that has it further on only speaks of it.
 	leadingMark = regexp.MustCompile(`(?i)^\s*#+\s*(\w+: *)?unmoor[._ -]keep\b`)
+	// bareKeep is a comment that says to keep, and names nothing that could be a setting.
+	bareKeep = regexp.MustCompile(`(?i)^\s*#+\s*(keep( (this|it|me)| (this|the) (cluster|node|server|one|file|folder))?|protected)(\s*$|!|[.,]( |$)|(:| -) \pL+ \pL)`)
 	// aboutText is a note that is about a piece of the file.
 	aboutText = regexp.MustCompile(`(?i)(delete|remove|keep) (\pL+ ){0,3}(line|comment|block|section|field|key|label|annotation|marker|header|quote|list)s?\b`)
 )
 
 // isMarkComment reports whether a comment is a keep mark, or asks not to delete anything but a piece of the file.
 func isMarkComment(comment []byte) bool {
-	return leadingMark.Match(comment) || AsksNotToDelete(string(comment)) && !aboutText.Match(comment)
+	return leadingMark.Match(comment) || bareKeep.Match(comment) || AsksNotToDelete(string(comment)) && !aboutText.Match(comment)
 }
 
 // strayPolicy is a protection in another tool's file, such as Helm's values.
@@ -124,6 +126,9 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	// unmoor's own documents say which cluster they mean.
 	if !bytes.Contains(code, []byte(APIVersion)) {
 		count += len(strayPolicy.FindAllIndex(code, -1))
+		if isDocument(name) {
+			count += countNotes(text)
+		}
 	}
 	return count, err
 }
@@ -398,6 +403,6 @@ func documentProtects(root *yaml.Node) bool {
 	metadata := child(root, "metadata")
 	entries := slices.Concat(pairs(child(metadata, "labels")), pairs(child(metadata, "annotations")), pairs(child(root, "spec")))
 	return slices.ContainsFunc(entries, func(p pair) bool {
-		return protects(p.key.Value, p.value.Value) || AsksNotToDelete(p.key.Value+"="+p.value.Value)
+		return protects(p.key.Value, p.value.Value) || entryAsks(p.key.Value, p.value.Value)
 	})
 }

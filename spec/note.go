@@ -4,41 +4,75 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // This file reads the words in which people who do not know unmoor ask for something to be kept.
 
-var doNotDelete = regexp.MustCompile(`(?i)(do[ _-]?not|don['’]?t|never|(must|should)[ _-]not|not to be)[ _-]?(be[ _-])?(delet|remov|destroy|terminat|t(ear|orn)[ _-]?down|decommission)|please keep|keep until|legal[ _-]hold|(^|=)keep( |[_-](until|me|forever)\b)|` +
-	`(^|/)(keep|retain|preserved?|protect(ed)?|prevent.?destroy|(delet(e|ion)|termination).?protect(ion|ed)?|unmoor.?(ignore|skip))([=:] ?(true|yes|1|enabled|forever|always))?$|\bno[_-]?delete\b|\bdelete=never$|^unmoor=(hold|ignore|skip)$`)
+var doNotDelete = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	`(do[ _-]?not|don['’]?t|never|(must|should)[ _-]not|not to be)[ _-]?(be[ _-])?(delet|remov|destroy|terminat|t(ear|orn)[ _-]?down|decommission)`,
+	`please keep|(keep|retain)[ _-]until|legal[ _-]hold|\bno[_-]?delete\b`,
+	`(^|=)keep( |[_-](me|forever)\b)`,
+	`(^|/)(keep|retain|preserved?|protect(ed)?|prevent.?destroy|(delet(e|ion)|termination).?protect(ion|ed)?|unmoor.?(ignore|skip))([=:] ?(true|yes|1|enabled|forever|always))?$`,
+	`^delete=(never|false|no)$|^unmoor=(hold|ignore|skip)$|^unmoor\.dev/((ignore|skip)=|(delete|managed|prune)=(false|no|never|disabled)$)`,
+}, "|"))
 
 // AsksNotToDelete reports whether a text or a key=value says "do not delete" or the like. On a live thing that only holds
 // the removal, unlike a keep mark, since some people write it on all that they make.
 func AsksNotToDelete(text string) bool {
-	lower := strings.ToLower(text)
-	for _, word := range []string{"delet", "remov", "destroy", "keep", "terminat", "down", "decommission", "legal", "retain", "preserv", "protect", "unmoor"} {
-		if strings.Contains(lower, word) { // This is much faster.
-			return doNotDelete.MatchString(text)
-		}
-	}
-	return false
+	return mayAsk(text) && doNotDelete.MatchString(text)
+}
+
+func mayAsk(text string) bool {
+	return containsAny(text, "delet", "remov", "destroy", "keep", "terminat", "down", "decommission", "legal", "retain", "preserv", "protect", "unmoor")
+}
+
+// containsAny goes before a regular expression, since it is much faster.
+func containsAny(text string, lowerWords ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(lowerWords, func(word string) bool { return strings.Contains(text, word) })
 }
 
 var livesOn = regexp.MustCompile(`(?i)\b(keeps?|leaves?|stays?|still) (\w+ ){0,2}(running|alive)\b|\bfrom unmoor\b|\bwithout (delet|destroy|tear)|` +
-	`\b(now|be) (managed|owned) by\b|\bon[._ -]?remove\W{0,3}(to )?(release|hold)\b`)
+	`\b(now|be) (managed|owned) by\b|\bon[._ -]?remove\W{0,3}(to )?(release|hold)\b|` +
+	`\b(cluster|vms|servers|machines|it) stays?\b|\bleave (\w+ ){1,2}alone\b|\bno teardown\b|\bskip unmoor\b|\bnow lives in\b|\btemporarily\b`)
 
 // WarnsAgainstRemoval reports whether a part of a commit's message asks not to delete something, or says that something lives on.
 func WarnsAgainstRemoval(text string) bool {
-	lower := strings.ToLower(text)
-	mayMatch := slices.ContainsFunc([]string{"running", "alive", "unmoor", "without", " by", "release", "hold"}, func(word string) bool { return strings.Contains(lower, word) })
+	mayMatch := containsAny(text, "running", "alive", "unmoor", "without", " by", "release", "hold", "stay", "alone", "teardown", "lives", "temporar")
 	return AsksNotToDelete(text) || mayMatch && livesOn.MatchString(text)
 }
 
-// EntriesAskNotToDelete is AsksNotToDelete for labels, annotations or metadata. kubectl's copy of a whole object is no note.
+// EntriesAskNotToDelete is AsksNotToDelete for labels, annotations or metadata.
 func EntriesAskNotToDelete(entries map[string]string) bool {
 	for key, value := range entries {
-		if key != "kubectl.kubernetes.io/last-applied-configuration" && AsksNotToDelete(key+"="+value) {
+		if entryAsks(key, value) {
 			return true
 		}
 	}
 	return false
+}
+
+// entryAsks passes over kubectl's copy of a whole object, which is no note.
+func entryAsks(key, value string) bool {
+	return key != "kubectl.kubernetes.io/last-applied-configuration" && AsksNotToDelete(key+"="+value)
+}
+
+// countNotes counts the notes among the top keys, the labels and the annotations of a file's documents.
+// A key further down, such as a chart's crds.keep, is about something else.
+func countNotes(text []byte) (count int) {
+	if !mayAsk(string(text)) {
+		return 0
+	}
+	// What cannot be parsed, such as a template, has no keys to read.
+	_ = eachForeignDocument(text, func(root *yaml.Node) {
+		metadata := child(root, "metadata")
+		for _, p := range slices.Concat(pairs(root), pairs(child(metadata, "labels")), pairs(child(metadata, "annotations"))) {
+			if p.value.Kind == yaml.ScalarNode && entryAsks(p.key.Value, p.value.Value) {
+				count++
+			}
+		}
+	})
+	return count
 }

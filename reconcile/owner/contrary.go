@@ -138,6 +138,9 @@ func onLoan(c *Claims, volume *inventory.Resource) string {
 			return "it carries the marker of the running cluster " + other
 		}
 	}
+	if diskOf := c.Prior.DiskOf; diskOf != nil && diskOf(volume.ID) != "" && !c.Prior.underway[volume.Ref] {
+		return "a pass has seen it on a server of cluster " + diskOf(volume.ID)
+	}
 	maker := volume.Metadata[CSIClusterKey]
 	switch {
 	case slices.Contains(c.Names, maker):

@@ -53,3 +53,16 @@ func (c *Claims) unlessLent(r *inventory.Resource, claim Claim) Claim {
 	}
 	return claim
 }
+
+// Disks returns the IDs of the hand-made data volumes on the cluster's servers, and those of an earlier pass that still exist.
+func (c *Claims) Disks(earlier []string) []string {
+	ids := lists.Where(earlier, func(id string) bool {
+		return c.Unknown(inventory.Volume) != nil || c.Get(inventory.Ref{Kind: inventory.Volume, ID: id}) != nil
+	})
+	for _, claim := range c.List {
+		if claim.Kind == inventory.Volume && claim.Relation == Data && !IsClaimVolume(claim.Resource) && c.onOwnServer(claim.Resource) {
+			ids = append(ids, claim.ID)
+		}
+	}
+	return lists.SortedSet(ids)
+}

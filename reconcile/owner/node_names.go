@@ -25,6 +25,12 @@ func IsNamedAsNodeOf(server *inventory.Resource, cluster string) bool {
 	return prefixed && (at != nil && at[0] == 0 || poolMember.MatchString(rest))
 }
 
+// IsNamedAsPoolOf reports whether a server is called like prod-gpu-worker-1, where the cluster is prod.
+func IsNamedAsPoolOf(server *inventory.Resource, cluster string) bool {
+	pool, controlPlane := beforeRole(server.Name)
+	return !controlPlane && strings.HasPrefix(pool, cluster+"-")
+}
+
 var poolMember = regexp.MustCompile(`^[-_.][a-z]+\d*-(\d+|[a-z])$`)
 
 // PoolOf returns a server's name without the number at its end, or "" if it has none.

@@ -22,6 +22,8 @@ type Prior struct {
 	Named []string
 	// KeptBefore has the IDs of what finished removals left on purpose.
 	KeptBefore map[string]bool
+	// DiskOf returns another declared cluster on whose server a pass has seen a volume, or "".
+	DiskOf func(id string) string
 
 	mark          string
 	addresses     []inventory.Address

@@ -9,6 +9,14 @@ import (
 func (p *Planner) priorOf(d *draft) owner.Prior {
 	prior := owner.PriorOf(d.removal)
 	prior.KeptBefore = p.keptBefore
+	prior.DiskOf = func(id string) string {
+		for _, name := range p.disks[id] {
+			if name != d.removal.Cluster {
+				return name
+			}
+		}
+		return ""
+	}
 	if !owner.IsCAPO(d.spec()) {
 		return prior
 	}

@@ -120,3 +120,13 @@ func (p *Planner) removedGroup(targets []*Target) *owner.Group {
 	}
 	return owner.NewGroup(p.in.Snapshots, clusters)
 }
+
+func disksOnRecord(declared []spec.Declaration, ledger *record.Ledger) map[string][]string {
+	clusters := map[string][]string{}
+	for _, declaration := range declared {
+		for _, id := range ledger.Clusters[declaration.Name()].Disks {
+			clusters[id] = append(clusters[id], declaration.Name())
+		}
+	}
+	return clusters
+}

@@ -32,7 +32,7 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	for _, server := range cloud.OfKind(inventory.Server) {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
 		inPool := pools[owner.PoolOf(server.Name)] && (mayBeStale || bears(server.Name)) && !taggedOtherwise(server, declared.Tags)
-		asNode := inPool || mayBeStale && owner.IsNamedAsNodeOf(server, d.removal.Cluster)
+		asNode := inPool || mayBeStale && (owner.IsNamedAsNodeOf(server, d.removal.Cluster) || inPoolBeside(d.removal, server))
 		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || words.NearlyID(id, server.ID) })
 		missed := (named || asNode || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil
 		if missed && !p.accountsFor(cloud.Snapshot, server) || unproved(p, d, cloud, server) {
@@ -40,6 +40,13 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 		}
 	}
 	return ""
+}
+
+// inPoolBeside reports whether a server is called like NAME-gpu-worker-1, on a subnet that the cluster borrowed.
+func inPoolBeside(removal record.Removal, server *inventory.Resource) bool {
+	return owner.IsNamedAsPoolOf(server, removal.Cluster) && slices.ContainsFunc(server.Addresses, func(at inventory.Address) bool {
+		return slices.ContainsFunc(removal.Memory.Addresses, func(own inventory.Address) bool { return own.Subnet == at.Subnet })
+	})
 }
 
 // unproved reports whether a machine of Cluster API stays because no hub said whose it is, and no other cluster has it.

@@ -41,6 +41,8 @@ type Planner struct {
 	keptBefore map[string]bool
 	// byLabel has the declared names by their first labels, and removedBy the removed ones by their commits.
 	byLabel, removedBy map[string][]string
+	// disks has the declared clusters on whose servers a pass has seen a volume, by its ID.
+	disks map[string][]string
 	// releasedNodes is by cluster.
 	releasedNodes map[string][]record.Removal
 	drift         *drift.Finder
@@ -99,6 +101,7 @@ func New(in Input) *Planner {
 	p.neighbours = owner.NewGroup(in.Snapshots, lists.Map(in.History.Neighbours, neighbour))
 	p.dropped = owner.NewGroup(in.Snapshots, lists.Map(in.History.NeighboursRemoved, neighbour))
 	p.handedOver, p.succeeded = handedOver(in.History), bySuccessor(in.History)
+	p.disks = disksOnRecord(in.History.Declared, in.Ledger)
 	p.byLabel, p.removedBy = byFirstLabel(in.History.Declared), byCommit(in.History)
 	p.keptBefore, p.releasedNodes = keptBefore(in.Ledger), releasedNodes(in.Ledger)
 	p.drift = drift.NewFinder(in.History, in.Ledger, in.Snapshots, p.declared, owner.Groups{p.released, p.removed, p.dropped}, findingsOf(in.Targets))

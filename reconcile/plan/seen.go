@@ -36,9 +36,9 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		}
 		seen.Placement.Roots = append(seen.Placement.Roots, roots...)
 	}
-	seen.Lent = earlier.Lent
+	seen.Lent, seen.Disks = earlier.Lent, earlier.Disks
 	if cloud := p.declared.ClaimsOf(p.in.Snapshots, cluster, owner.CloudSide); cloud != nil {
-		seen.Lent = cloud.Lent(earlier.Lent)
+		seen.Lent, seen.Disks = cloud.Lent(earlier.Lent), cloud.Disks(earlier.Disks)
 	}
 	seen.Doubles = p.doubles(earlier, seen)
 	seen.Absent, seen.Latecomers = p.latecomers(earlier, declaration)

@@ -59,6 +59,8 @@ type ClusterRecord struct {
 	Latecomers []string `json:"latecomers,omitempty"`
 	// Lent is the IDs of the volumes and addresses with its marker that served another when they were last seen in use.
 	Lent []string `json:"lent,omitempty"`
+	// Disks is the IDs of the hand-made data volumes that passes have seen on its servers.
+	Disks []string `json:"disks,omitempty"`
 	// Named is what its objects of Cluster API name in the cloud. It stands in for a hub that was not listed.
 	Named []string `json:"named,omitempty"`
 	// Nodes is the declared nodes that have come up.

@@ -518,3 +518,50 @@ func TestWhatLastServedAnotherStaysWhileItIsIdle(t *testing.T) {
 		})
 	}
 }
+
+func TestANoteInAFileOfValuesHolds(t *testing.T) {
+	for values, want := range map[string]record.State{
+		"deletionProtection: true\n": record.Held, "metadata: {annotations: {note: do not delete}}\n": record.Held, "crds: {keep: true}\n": record.Deleted,
+	} {
+		t.Run(values, func(t *testing.T) {
+			w := New(t)
+			w.Kops("prod", stage.Layout{Workers: 1})
+			files := Fleet(`{gracePeriod: 0s, sources: [{match: "envs/{name}/", cluster: {spec: {openstack: {cloud: ` + CloudName + `, provisioner: kops}}}}]}`)
+			files["envs/prod/values.yaml"], files["envs/dev/values.yaml"] = values, "b: 2\n"
+			w.Commit("Add a source", files)
+			w.Run("apply")
+
+			w.Commit("Remove prod", gittest.Files{"envs/prod": gittest.Gone})
+			w.Run("apply").Expect(map[record.State]int{record.Held: 3}[want], want, "prod")
+		})
+	}
+}
+
+func TestANeighboursVolumeThatIsAttachedForARescueStays(t *testing.T) {
+	w := New(t)
+	scratch, prod := w.Kops("scratch", stage.Layout{Workers: 1}), w.Kops("prod", stage.Layout{Workers: 2, CIDR: "10.4.0.0/24"})
+	scratch.Declared.Volumes = spec.Delete
+	theirs, own := w.As("dba").Volume(stage.Named("orders")), w.As("dba").Volume(stage.Named("cache"))
+	w.Attach(theirs, prod.Workers[1])
+	w.Attach(own, scratch.Workers[0])
+	w.Declare(scratch, prod)
+	w.Run("apply")
+	w.DeleteServer(prod.Workers[1])
+	w.Attach(theirs, scratch.Workers[0])
+	w.Run("apply")
+
+	w.Remove("scratch")
+	w.Run("apply").Expect(0, record.Deleted, "scratch")
+	w.ExpectLeft(theirs)
+	w.ExpectGone(own)
+}
+
+func TestAnUntaggedWorkerOfAPoolIsNotCalledDeleted(t *testing.T) {
+	w := New(t)
+	_, subnet, _ := office(w)
+	edge := w.Tagged("edge", stage.Layout{Workers: 1, Subnet: subnet})
+	w.As("team").Server(stage.ServerSpec{Label: stage.Named("edge-gpu-worker-1"), Subnet: subnet})
+	w.declareAndRemove(Declaration(edge))
+
+	w.Run("apply").Expect(0, record.Released, "edge")
+}
