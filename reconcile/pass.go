@@ -129,7 +129,7 @@ func (p *Pass) applyOnce(ctx, closing context.Context, gate *execute.Gate, began
 	}
 	defer s.systems.Close()
 	watched := record.Watched{Repository: p.Repository, Branch: history.Branch, FirstCommit: s.ledger.Watched.FirstCommit}
-	if s.ledger.LastPass.IsZero() {
+	if s.ledger.LastPass.IsZero() && s.ledger.Lost.IsZero() {
 		watched.FirstCommit = history.Tip.Hash
 	}
 	hold, err := s.branchHold(ctx, history, watched)

@@ -162,7 +162,7 @@ func holdIfUnseen(d *draft) {
 		}
 	}
 	if len(older) > 0 {
-		d.hold(record.HoldUnseen, "No pass on record saw it declared, as when it came and went between two passes or the fleet was renamed, but it would take "+
+		d.hold(record.HoldUnseen, "No pass on record saw it declared, as when it came and went between two passes, the fleet was renamed or its reports branch was deleted, but it would take "+
 			words.Some(lists.SortedSet(older))+", which existed before. Declare it again to keep it.")
 	}
 }
@@ -172,6 +172,8 @@ func (m *matcher) witness(t *Target, seen ...spec.ClusterSpec) {
 	memory := &t.Removal.Memory
 	switch first := m.ledger.LastPass.IsZero() || m.ledger.Watched.FirstCommit == m.history.Tip.Hash; {
 	case len(seen) > 0:
+	case !m.ledger.Lost.IsZero():
+		memory.UnseenSince = m.ledger.Lost
 	case !first:
 		memory.UnseenSince = m.ledger.LastPass
 	case !m.history.Renamed.IsZero():

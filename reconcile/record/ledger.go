@@ -11,6 +11,8 @@ import (
 type Ledger struct {
 	// LastPass is when an update was last saved.
 	LastPass time.Time
+	// Lost is set, to the time of the reading, if the fleet has had a ledger and that has gone.
+	Lost     time.Time
 	Watched  Watched
 	Clusters map[string]ClusterRecord // by name
 	// Removals is by ID. Closed ones may lack their Resources and Steps.

@@ -99,6 +99,13 @@ func (j *Journal) Load(ctx context.Context) (*record.Ledger, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	unclosed, err := j.fetch(ctx)
+	marked := false
+	if err == nil && j.contents.manifest.Time.IsZero() {
+		// Another run may have made both the ledger and the marker since.
+		if marked, err = j.isMarked(ctx); marked {
+			unclosed, err = j.fetch(ctx)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +116,9 @@ func (j *Journal) Load(ctx context.Context) (*record.Ledger, error) {
 		Clusters: maps.Clone(c.clusters),
 		Projects: maps.Clone(c.projects),
 		Removals: make(map[string]record.Removal, len(c.summaries)),
+	}
+	if marked && ledger.LastPass.IsZero() {
+		ledger.Lost = time.Now().UTC()
 	}
 	for id, s := range c.summaries {
 		ledger.Removals[id] = s.Removal
@@ -130,7 +140,15 @@ func (j *Journal) Load(ctx context.Context) (*record.Ledger, error) {
 // Save commits an update and the pages that it changes. It fetches only when
 // another run has pushed first, and then merges with what that run recorded.
 func (j *Journal) Save(ctx context.Context, u record.Update) error {
-	return j.commit(ctx, func(before *contents) (edit, git.Change, error) { return j.apply(before, u) })
+	var lastSave time.Time
+	err := j.commit(ctx, func(before *contents) (edit, git.Change, error) {
+		lastSave = before.manifest.Time
+		return j.apply(before, u)
+	})
+	if err == nil {
+		j.mark(ctx, lastSave, u.Time)
+	}
+	return err
 }
 
 // editor makes a change to what the branch holds.

@@ -101,7 +101,31 @@ func TestProtectionMustBeLiftedWhereAPassSeesIt(t *testing.T) {
 	d.ExpectRemoved(d.before, "patient")
 
 	d.Remote.Git("branch", "--delete", "--force", reportsBranch)
-	d.expectHeld("hasty", record.HoldProtected)
+	d.expectHeld("hasty", record.HoldProtected, record.HoldUnseen)
+}
+
+func TestDeletingTheReportsBranchLiftsNoHold(t *testing.T) {
+	d := newDrill(t, "other")
+	d.SimCloud.SetClockOffset(-time.Hour)
+	d.Kops("stranger", stage.Layout{})
+	d.SimCloud.SetClockOffset(0)
+	d.before = d.State()
+	d.record()
+	d.put(Path("stranger"), kopsFile("stranger", ""))
+	d.Remove("stranger")
+	d.expectHeld("stranger", record.HoldUnseen)
+
+	d.Remote.Git("branch", "--delete", "--force", reportsBranch)
+	shown := d.tokensOf(d.Run("plan").Expect(0, record.Held, "stranger"), "stranger", record.HoldUnseen)
+	for range 2 {
+		d.expectHeld("stranger", record.HoldUnseen)
+	}
+
+	// What a pass has seen declared since goes as usual.
+	d.Remove("other")
+	d.Run("apply").Expect(3, record.Deleted, "other")
+	d.approve(shown...)
+	d.Run("apply").Expect(0, record.Deleted, "stranger")
 }
 
 func TestATokenLiftsItsOwnHoldAndNoOther(t *testing.T) {

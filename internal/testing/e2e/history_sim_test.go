@@ -165,7 +165,7 @@ func TestNoDeletionFollowsFromADamagedReportsBranch(t *testing.T) {
 
 	year := regexp.MustCompile(`"\d{4}(-\d\d-\d\dT)`)
 	d.editReports(func(_, text string) string { return year.ReplaceAllString(text, `"2001$1`) })
-	d.expectSays(d.Run("apply").Expect(0, record.Waiting, "prod"), 0, "by hand")
+	d.expectSays(d.Run("apply").Expect(3, record.Held, "prod"), 3, "by hand")
 
 	d.editReports(func(_, text string) string {
 		return strings.Replace(text, `"schemaVersion": 1`, `"schemaVersion": 99`, 1)
@@ -173,7 +173,7 @@ func TestNoDeletionFollowsFromADamagedReportsBranch(t *testing.T) {
 	d.expectSays(d.expectQuiet(1), 1, "upgrade")
 
 	d.Remote.Git("branch", "--delete", "--force", reportsBranch)
-	d.Run("apply").Expect(0, record.Waiting, "prod")
+	d.expectHeld("prod", record.HoldUnseen)
 	d.expectUntouched()
 }
 
