@@ -36,11 +36,12 @@ func containsAny(text string, lowerWords ...string) bool {
 
 var livesOn = regexp.MustCompile(`(?i)\b(keeps?|leaves?|stays?|still) (\w+ ){0,2}(running|alive)\b|\bfrom unmoor\b|\bwithout (delet|destroy|tear)|` +
 	`\b(now|be) (managed|owned) by\b|\bon[._ -]?remove\W{0,3}(to )?(release|hold)\b|` +
-	`\b(cluster|vms|servers|machines|it) stays?\b|\bleave (\w+ ){1,2}alone\b|\bno teardown\b|\bskip unmoor\b|\bnow lives in\b|\btemporarily\b`)
+	`\b(cluster|vms|servers|machines|it) stays?\b|\bleave (\w+ ){1,2}alone\b|\bno teardown\b|\bskip unmoor\b|\bnow lives in\b|\btemporarily\b|` +
+	`\bmov(e|ed|es|ing) (\S+ ){0,3}to (\S+ ){0,2}repo(sitory)?\b|\b(do not|don['’]?t) merge\b`)
 
 // WarnsAgainstRemoval reports whether a part of a commit's message asks not to delete something, or says that something lives on.
 func WarnsAgainstRemoval(text string) bool {
-	mayMatch := containsAny(text, "running", "alive", "unmoor", "without", " by", "release", "hold", "stay", "alone", "teardown", "lives", "temporar")
+	mayMatch := containsAny(text, "running", "alive", "unmoor", "without", " by", "release", "hold", "stay", "alone", "teardown", "lives", "temporar", "repo", "t merge")
 	return AsksNotToDelete(text) || mayMatch && livesOn.MatchString(text)
 }
 

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
+	"unmoor.dev/unmoor/spec"
 )
 
 // app is what all commands share.
@@ -75,6 +78,11 @@ func (a *app) start(cmd *cobra.Command) (err error) {
 	})
 	if err != nil {
 		return err
+	}
+	for _, guess := range []string{"UNMOOR_DRY_RUN", "UNMOOR_DRYRUN", "UNMOOR_SUSPEND"} {
+		if on, err := strconv.ParseBool(cmp.Or(os.Getenv(guess), "false")); (on || err != nil) && (cmd.Name() == "apply" || cmd.Name() == "serve") {
+			return fmt.Errorf("%s is no setting, and would not stop any deletion: run plan, or set suspend in %s", guess, spec.FleetFile)
+		}
 	}
 	// An unset variable in a script must not widen the pass.
 	if cmd.Flags().Changed("cluster") && a.cluster == "" {

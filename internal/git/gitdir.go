@@ -13,11 +13,9 @@ import (
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	objectcache "github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/storer"
-	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 	"github.com/gofrs/flock"
 )
@@ -25,7 +23,7 @@ import (
 // gitDir is an opened repository. A linked worktree has a folder of its own
 // beside the common one.
 type gitDir struct {
-	*filesystem.Storage
+	storage
 	own, common string
 	config      *config.Config
 }
@@ -66,8 +64,7 @@ func openGitDir(path string) (*gitDir, error) {
 	if g.common != g.own {
 		files = dotgit.NewRepositoryFilesystem(files, osfs.New(g.common))
 	}
-	g.Storage = filesystem.NewStorageWithOptions(files, objectcache.NewObjectLRU(objectCacheSize),
-		filesystem.Options{AlternatesFS: osfs.New("/"), KeepDescriptors: true, LargeObjectThreshold: largeObject})
+	g.storage = openStorage(files)
 	return g, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -22,9 +23,11 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/klog/v2"
 
 	"unmoor.dev/unmoor/internal/clock"
+	"unmoor.dev/unmoor/internal/paths"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -122,6 +125,12 @@ func (s *server) makeClients(config *rest.Config) error {
 func loadConfig(kubeContext, file string) (config *rest.Config, name string, err error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = file, nil, false
+	rules.DoNotResolvePaths = true // until they are known to be paths
+	for _, path := range rules.GetLoadingPrecedence() {
+		if err := paths.Check("KUBECONFIG", path, "."); err != nil {
+			return nil, "", fmt.Errorf("the kubeconfig is %w: %w", inventory.ErrNotConfigured, err)
+		}
+	}
 	files := strings.Join(rules.GetLoadingPrecedence(), ", ")
 	loaded, err := rules.Load()
 	if err != nil {
@@ -144,7 +153,9 @@ func loadConfig(kubeContext, file string) (config *rest.Config, name string, err
 		known := cmp.Or(strings.Join(slices.Sorted(maps.Keys(loaded.Contexts)), ", "), "none")
 		return nil, "", fmt.Errorf("%s is %w in %s (contexts there: %s); add it, or set KUBECONFIG", name, inventory.ErrNotConfigured, files, known)
 	}
-	config, err = clientcmd.NewNonInteractiveClientConfig(*loaded, kubeContext, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	if err = resolvePaths(loaded, loaded.Contexts[kubeContext]); err == nil {
+		config, err = clientcmd.NewNonInteractiveClientConfig(*loaded, kubeContext, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	}
 	if clientcmd.IsEmptyConfig(err) {
 		err = errors.New("it names no cluster with a server")
 	}
@@ -152,6 +163,18 @@ func loadConfig(kubeContext, file string) (config *rest.Config, name string, err
 		return nil, "", fmt.Errorf("%s is %w properly in %s: %w", name, inventory.ErrNotConfigured, files, err)
 	}
 	return config, name, nil
+}
+
+// resolvePaths makes a kubeconfig's paths absolute, unless one of a context's is a key or a token in the wrong field.
+func resolvePaths(config *clientcmdapi.Config, of *clientcmdapi.Context) error {
+	cluster, user := cmp.Or(config.Clusters[of.Cluster], clientcmdapi.NewCluster()), cmp.Or(config.AuthInfos[of.AuthInfo], clientcmdapi.NewAuthInfo())
+	dir := filepath.Dir(user.LocationOfOrigin)
+	err := cmp.Or(paths.Check("certificate-authority", cluster.CertificateAuthority, filepath.Dir(cluster.LocationOfOrigin)),
+		paths.Check("client-certificate", user.ClientCertificate, dir), paths.Check("client-key", user.ClientKey, dir), paths.Check("tokenFile", user.TokenFile, dir))
+	if err != nil {
+		return err
+	}
+	return clientcmd.ResolveLocalPaths(config)
 }
 
 // hostPort reduces an API server's URL to what two spellings of it share.

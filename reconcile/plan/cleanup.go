@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/decide"
@@ -33,12 +34,18 @@ func permissionFor(fleet spec.FleetSpec, f record.Finding, now time.Time) permis
 	case f.Type.InGit() || slices.Contains(fleet.Drift.Ignore, f.Token):
 	case slices.Contains(fleet.Approve, f.Token) && !f.Lapsed:
 		return byToken
+	case ignoredByName(fleet.Drift, f):
 	case f.Outlived:
 		return byExpiry
 	case f.Proposable && f.Sighted && oldEnough && slices.Contains(fleet.Drift.Delete, spec.LeftoverKind(f.Kind)):
 		return byPolicy
 	}
 	return notPermitted
+}
+
+// ignoredByName reports whether drift.ignore has a finding's name or ID in place of its token.
+func ignoredByName(settings spec.Drift, f record.Finding) bool {
+	return slices.ContainsFunc(settings.Ignore, func(entry string) bool { return entry == f.ID || words.HasFold(f.Name, entry) })
 }
 
 func findingsOf(targets []*Target) []record.Finding {

@@ -22,7 +22,7 @@ func (p *Planner) markOutlived(identity string, findings []record.Finding) {
 	for i, f := range findings {
 		findings[i].Outlived = f.Type == record.Undeclared && f.Sighted &&
 			drift.Outlived(p.fleet().Drift.Expire, p.in.Snapshots, identity, f.Adopt.Spec.OpenStack, f.Created, p.in.Now) &&
-			!p.spokenFor(identity, cloudIDOf(f), f.Ref)
+			!p.spokenFor(identity, cloudIDOf(f), f.Ref) && !ignoredByName(p.fleet().Drift, f)
 	}
 }
 
@@ -142,6 +142,20 @@ func planOutlived(p *Planner, d *draft, s *owner.Snapshot) {
 	}
 	holdIfRuleMoved(p, d, s)
 	planCluster(p, d)
+	holdIfAServerIsMarked(d)
+}
+
+// holdIfAServerIsMarked holds an expiry, since nobody has looked at its plan and whoever marks a server may mean its cluster.
+func holdIfAServerIsMarked(d *draft) {
+	var marked []*inventory.Resource
+	for _, entry := range d.entries {
+		if r, _, _ := lookup(d, entry.Ref); r != nil && r.Kind == inventory.Server && r.MarkedToKeep() {
+			marked = append(marked, r)
+		}
+	}
+	if len(marked) > 0 && slices.ContainsFunc(d.entries, wouldDelete) && !d.heldFor(record.HoldProtected) {
+		d.hold(record.HoldProtected, "It has expired, but "+describeSome(marked)+" is marked to be kept. List the finding's token under drift.ignore to keep all of it.", "server")
+	}
 }
 
 // whyNotOutlived checks an expired cluster against the rules and the snapshot, since the ledger's word is not enough.

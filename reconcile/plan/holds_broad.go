@@ -167,11 +167,11 @@ func namedForAnother(p *Planner, d *draft, claims *owner.Claims) []*inventory.Re
 }
 
 // holdIfTaggedForOthers holds a removal that would delete what says that it is someone else's.
-// The node is nil unless only that server goes, and its tags are then those of its pool.
+// The node is nil unless only that server goes, and its tags are then those of its pool, unless they name a cluster.
 func holdIfTaggedForOthers(d *draft, cluster *owner.Claims, going []*inventory.Resource, node *inventory.Resource) {
 	var examples, tags []string
 	for _, r := range going {
-		if tag := cluster.AnothersTag(r); tag != "" && (node == nil || !node.Carries(tag)) {
+		if tag := cluster.AnothersTag(r); tag != "" && (node == nil || !node.Carries(tag) || namesACluster(tag)) {
 			examples, tags = append(examples, r.Describe()+" carries "+tag), append(tags, tag)
 		}
 	}
@@ -179,4 +179,9 @@ func holdIfTaggedForOthers(d *draft, cluster *owner.Claims, going []*inventory.R
 		d.hold(record.HoldBroad, fmt.Sprintf("Some of it may be another's: %s, unlike the cluster's servers. %s",
 			words.Some(examples), broadAdvice), lists.SortedSet(tags)...)
 	}
+}
+
+func namesACluster(tag string) bool {
+	key, _ := owner.SplitTag(tag)
+	return strings.EqualFold(key, "cluster")
 }

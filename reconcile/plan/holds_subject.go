@@ -19,6 +19,7 @@ var (
 	// sparing is followed by what is to live on.
 	sparing     = regexp.MustCompile(`\b(?:move|rename|migrate|transfer|release|unmanage|untrack|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
 	removingOne = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster |node )*([\w.-]*\w)`)
+	sparesData  = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}(volumes?|data|disks?|pvcs?)\b|\b(volumes?|data|disks?|pvcs?) (\w+ )?(stays?|remains?|kept|retained)\b`)
 	// several marks a subject that may not name all that it removes.
 	several = regexp.MustCompile(`\b(and|with|more|others|etc|too|all|clusters|nodes)\b|[&+*…]|\.\.`)
 	// inPassing marks a subject whose names may be a branch's, or a successor's.
@@ -52,7 +53,7 @@ func holdIfSubjectDiffers(p *Planner, d *draft, origin spec.Commit, added []stri
 	for _, commit := range []spec.Commit{own, d.removal.Commit} {
 		subject := strings.ToLower(commit.Subject)
 		switch {
-		case commit.Warns:
+		case commit.Warns, d.spec().DeletesData() && sparesData.MatchString(subject):
 			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: the message of the commit %q says that something is to stay. Declare it again to keep it.", commit.Subject))
 		case saysToSpare(p, d, subject) && len(added) == 0 || commit.Hash == own.Hash && namesOnlyAnother(p, d, subject):
 			d.hold(record.HoldSlip, fmt.Sprintf("It looks like a slip: its commit says %q. Declare it again to keep it.", commit.Subject))

@@ -23,10 +23,9 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 		return ""
 	}
 	declared := d.spec().OpenStack
-	// A root that its maker marked was the cluster itself. Only a list or tags can go stale.
+	// Only a list or tags can go stale.
 	mayBeStale := declared.Provisioner == spec.IDs || declared.Provisioner == spec.Tags
-	mayBeMissed := mayBeStale || len(d.removal.Placement.Roots) == 0 || d.neverFound
-	byName := mayBeMissed && !hasServers(cloud) && !hasKind(d.removal.Resources, inventory.Server)
+	byName := !hasServers(cloud) && !hasKind(d.removal.Resources, inventory.Server)
 	bears := func(text string) bool { return words.HasFold(text, d.removal.Cluster) }
 	pools := poolsOf(d.removal, cloud)
 	for _, server := range cloud.OfKind(inventory.Server) {

@@ -76,7 +76,11 @@ func TestWhatWasEditedByHandIsLeftOutWithAWarning(t *testing.T) {
 	})
 
 	j := run(t, remote.Dir)
-	same(t, ledgerOf(record.Update{Clusters: u.Clusters[1:], Projects: u.Projects, Removals: u.Removals[2:]}), load(t, j))
+	want, got := ledgerOf(record.Update{Clusters: u.Clusters[1:], Projects: u.Projects, Removals: u.Removals[2:]}), load(t, j)
+	if want.Lost = got.Lost; got.Lost.IsZero() {
+		t.Error("a damaged ledger.json passes for a fleet's first pass")
+	}
+	same(t, want, got)
 	for _, name := range []string{recordOf(held), recordOf(blocked), "analytics.example.json", "copy.json", "ledger.json"} {
 		if !strings.Contains(log.String(), name) {
 			t.Errorf("no warning names %s:\n%s", name, &log)
@@ -203,4 +207,15 @@ func TestAVersion1LedgerOpensWhole(t *testing.T) {
 		}
 	}
 	checkExport(t, remote, j)
+}
+
+func TestALedgerWithoutAMarkerGetsOneOnItsNextDay(t *testing.T) {
+	remote := gittest.NewBare(t)
+	markers := func() string { return remote.Git("for-each-ref", "--format=%(refname)", "refs/unmoor/ledgers") }
+	saveUpdate(t, run(t, remote.Dir), sample.Update(sample.Now))
+	marker := strings.TrimSpace(markers())
+	remote.Git("update-ref", "-d", marker)
+
+	saveUpdate(t, run(t, remote.Dir), sample.Update(sample.Now.AddDate(0, 0, 1)))
+	same(t, marker, strings.TrimSpace(markers()))
 }

@@ -41,6 +41,8 @@ type Journal struct {
 	loaded   bool
 	views    map[string]view
 	lastPass time.Time
+	// marked is set if the first Load found no ledger, and its marker.
+	marked bool
 
 	wantsOutbox bool
 }
@@ -99,10 +101,9 @@ func (j *Journal) Load(ctx context.Context) (*record.Ledger, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	unclosed, err := j.fetch(ctx)
-	marked := false
-	if err == nil && j.contents.manifest.Time.IsZero() {
+	if err == nil && !j.loaded && j.contents.manifest.Time.IsZero() {
 		// Another run may have made both the ledger and the marker since.
-		if marked, err = j.isMarked(ctx); marked {
+		if j.marked, err = j.isMarked(ctx); j.marked {
 			unclosed, err = j.fetch(ctx)
 		}
 	}
@@ -117,7 +118,7 @@ func (j *Journal) Load(ctx context.Context) (*record.Ledger, error) {
 		Projects: maps.Clone(c.projects),
 		Removals: make(map[string]record.Removal, len(c.summaries)),
 	}
-	if marked && ledger.LastPass.IsZero() {
+	if j.marked && ledger.LastPass.IsZero() {
 		ledger.Lost = time.Now().UTC()
 	}
 	for id, s := range c.summaries {

@@ -29,7 +29,13 @@ func (j *Journal) mark(ctx context.Context, before, now time.Time) {
 	if before.UTC().Format(time.DateOnly) == now.UTC().Format(time.DateOnly) {
 		return
 	}
-	marked, err := j.isMarked(ctx)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var err error
+	marked := j.marked
+	if !before.IsZero() {
+		marked, err = j.isMarked(ctx)
+	}
 	if err == nil && !marked {
 		text := fmt.Appendf(nil, "The fleet %q has a ledger on the branch %q.\n", j.owner.fleet, j.branch)
 		_, err = j.repo.Push(ctx, j.markerRef(), nil, git.Change{Message: "Note that there is a ledger", Write: map[string][]byte{"README": text}})

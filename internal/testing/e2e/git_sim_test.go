@@ -59,6 +59,8 @@ func TestTheAuthorOfReportsAndLeasesCanBeSet(t *testing.T) {
 
 func TestATeardownMakesNineGitRequests(t *testing.T) {
 	d := newDrill(t, "first", "second").overHTTP()
+	// A fleet's very first pass also looks for the ledger's marker, and pushes it.
+	limits := map[string]int{"first": 11, "second": 9}
 	for _, name := range []string{"first", "second"} {
 		var mu sync.Mutex
 		var asked []string
@@ -82,7 +84,7 @@ func TestATeardownMakesNineGitRequests(t *testing.T) {
 		})
 		d.Run("apply").Expect(0, record.Deleted, name)
 		d.GitServer.Inject(nil)
-		if len(asked) > 9 {
+		if len(asked) > limits[name] {
 			t.Errorf("the teardown of %s made %d Git requests: %v", name, len(asked), asked)
 		}
 	}

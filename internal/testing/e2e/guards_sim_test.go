@@ -348,3 +348,14 @@ func TestWhatComesBackThreeTimesIsHeldAndATokenBuysThreeMoreTries(t *testing.T) 
 	d.approve(second)
 	d.expectDeletes("prod")
 }
+
+func TestAGuessedVariableForADryRunStopsThePass(t *testing.T) {
+	d := newDrill(t, "prod")
+	d.Remove("prod")
+	d.Env["UNMOOR_DRY_RUN"] = "yes"
+	d.Run("apply").prints(2, "UNMOOR_DRY_RUN is no setting")
+	d.expectUntouched()
+
+	d.Env["UNMOOR_DRY_RUN"] = "false"
+	d.expectDeletes("prod")
+}

@@ -420,3 +420,35 @@ func TestAManifestThatIsEncryptedInPlaceIsHeld(t *testing.T) {
 		})
 	}
 }
+
+func TestAServerWithASlipInItsTagsKeyIsNotCalledDeleted(t *testing.T) {
+	w := New(t)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1}, "cluster=prod")
+	_, subnet, _ := office(w)
+	w.As("team").Server(stage.ServerSpec{Label: stage.TagLabel("worker-a", "clustr=prod"), Subnet: subnet})
+	w.declareAndRemove(Declaration(prod))
+
+	w.Run("apply").Expect(0, record.Released, "prod")
+}
+
+func TestAnUntaggedWorkerOfAPoolIsNotCalledDeleted(t *testing.T) {
+	w := New(t)
+	_, subnet, _ := office(w)
+	edge := w.Tagged("edge", stage.Layout{Workers: 1, Subnet: subnet})
+	w.As("team").Server(stage.ServerSpec{Label: stage.Named("edge-gpu-worker-1"), Subnet: subnet})
+	w.declareAndRemove(Declaration(edge))
+
+	w.Run("apply").Expect(0, record.Released, "edge")
+}
+
+func TestAStackWithNoServersIsNotCalledDeletedWhileOneBearsItsName(t *testing.T) {
+	w := New(t)
+	stack := w.Stack("prod", stage.StackLayout{})
+	team, subnet, _ := office(w)
+	team.Server(stage.ServerSpec{Label: stage.Named("prod-worker-1"), Subnet: subnet})
+	w.Declare(stack, w.Bystander())
+	w.Run("apply")
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Released, "prod")
+}

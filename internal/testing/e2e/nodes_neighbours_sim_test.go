@@ -5,6 +5,8 @@ package e2e
 import (
 	"testing"
 
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -122,4 +124,18 @@ func TestANodeLeavesAVirtualAddressThatIsPluggedIntoIt(t *testing.T) {
 	w.Run("apply").Expect(0, record.Declared, edge.Name)
 	w.ExpectLeft(virtual.Ref, address.Ref)
 	w.ExpectGone(edge.servers["gw-2"].Ref)
+}
+
+func TestANodeThatIsTaggedForAnotherClusterIsHeld(t *testing.T) {
+	w := New(t)
+	edge := w.Tagged("edge", stage.Layout{Workers: 3})
+	w.Write(withNodes(Declaration(edge), "edge-worker-1", "edge-worker-2", "edge-worker-3"))
+	w.Run("apply")
+	_, err := servers.UpdateMetadata(t.Context(), w.Client(stage.Nova), edge.Workers[2].ID, servers.MetadataOpts{"cluster": "core"}).Extract()
+	w.check(err)
+	before := w.State()
+
+	w.Write(withNodes(Declaration(edge), "edge-worker-1", "edge-worker-2"))
+	w.Run("apply").expectHold("edge", record.HoldBroad)
+	w.ExpectState(before)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 	"github.com/gophercloud/gophercloud/v2/openstack/containerinfra/v1/clusters"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
@@ -207,4 +208,21 @@ func TestATokenLapsesOnceItsAddressIsInUseAgain(t *testing.T) {
 	w.expectLeftAlone("{}", address.Ref)
 	w.expectLeftAlone(approved)
 	w.ExpectGone(address.Ref)
+}
+
+func TestAClusterDoesNotExpireIfItIsIgnoredByNameOrHasAMarkedServer(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-72 * time.Hour)
+	w.Declare(w.Bystander())
+	w.Kops("pr-1.example", stage.Layout{Workers: 1})
+	w.Kops("pr-10.example", stage.Layout{Workers: 1})
+	marked := w.Kops("pr-2.example", stage.Layout{Workers: 2})
+	_, err := servers.UpdateMetadata(t.Context(), w.Client(stage.Nova), marked.Workers[0].ID, servers.MetadataOpts{"unmoor-keep": "true"}).Extract()
+	w.check(err)
+	before := w.State()
+
+	w.Commit("Let them expire", Fleet(`{gracePeriod: 0s, drift: {ignore: [pr-1], expire: [{cloud: lab, name: "pr-*", after: 8h}]}}`))
+	w.Run("apply")
+	w.Run("apply").prints(3, "is marked to be kept")
+	w.ExpectRemoved(before, "pr-10.example")
 }

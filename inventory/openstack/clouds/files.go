@@ -20,6 +20,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"unmoor.dev/unmoor/internal/paths"
 	"unmoor.dev/unmoor/inventory"
 )
 
@@ -69,6 +70,9 @@ type file struct {
 // findFile reads the named file, or else the first one in dirs with that stem.
 func findFile(named string, dirs []string, stem, section string) (file, error) {
 	if named != "" {
+		if err := paths.Check("the path to "+stem+".yaml", named, "."); err != nil {
+			return file{}, fmt.Errorf("%w: %w", inventory.ErrNotConfigured, err)
+		}
 		f, err := readFile(named, section)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%w: %s does not exist; create it, or correct the path to %s.yaml", inventory.ErrNotConfigured, named, stem)

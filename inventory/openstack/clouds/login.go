@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
+
+	"unmoor.dev/unmoor/internal/paths"
 )
 
 // Login is all that it takes to get a token. Equal logins can share one.
@@ -135,6 +137,9 @@ func domain(s settings, prefix string) (id, name string) {
 func (l Login) TLS() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: l.insecure}
 	if l.caFile != "" && !l.insecure {
+		if err := paths.Check("cacert or OS_CACERT", l.caFile, "."); err != nil {
+			return nil, err
+		}
 		text, err := os.ReadFile(expandHome(l.caFile))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read its CA certificate: %w; correct cacert or OS_CACERT", err)
@@ -145,6 +150,9 @@ func (l Login) TLS() (*tls.Config, error) {
 		}
 	}
 	if l.certFile != "" {
+		if err := cmp.Or(paths.Check("cert or OS_CERT", l.certFile, "."), paths.Check("key or OS_KEY", l.keyFile, ".")); err != nil {
+			return nil, err
+		}
 		// Without a key, the certificate's file holds both.
 		pair, err := tls.LoadX509KeyPair(expandHome(l.certFile), expandHome(cmp.Or(l.keyFile, l.certFile)))
 		if err != nil {
