@@ -40,3 +40,6 @@ func (r *Resource) AsksNotToDelete() bool {
 	return slices.ContainsFunc(r.Tags, spec.AsksNotToDelete) || spec.AsksNotToDelete(r.Name) || spec.AsksNotToDelete(r.Description) ||
 		spec.EntriesAskNotToDelete(r.Metadata) || r.Object != nil && spec.EntriesAskNotToDelete(r.Object.Annotations)
 }
+
+// Wanted reports whether the resource has a keep mark or a note. Either holds a removal that would ruin it without deleting it.
+func (r *Resource) Wanted() bool { return r.MarkedToKeep() || r.AsksNotToDelete() }

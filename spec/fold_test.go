@@ -231,6 +231,8 @@ func TestAClusterIsRemovedWhenItsNameGoes(t *testing.T) {
 		"changed once it is out":              {commits{edit{fileA: gone, "old/a.yaml": declares("a")}, edit{"old/a.yaml": declares("a") + "# ours\n"}, edit{"old/a.yaml": gone}}, "b, -a@2 doubt"},
 		"a comment asks not to":               {commits{edit{fileA: "# DO NOT DELETE!\n" + declares("a")}, removeA}, "b, -a@3 hold"},
 		"a banner asks not to":                {commits{edit{fileA: "# WARNING: do not delete - billing runs here\n" + declares("a")}, removeA}, "b, -a@3 hold"},
+		"a comment wraps":                     {commits{edit{fileA: "# It bills, so do not\r\n  # delete it\n" + declares("a")}, removeA}, "b, -a@3 hold"},
+		"a wrapped comment is about a line":   {commits{edit{fileA: "# do not\n# delete the next line\n" + declares("a")}, removeA}, "b, -a@3"},
 		"a comment says more":                 {commits{edit{fileA: "# Do not remove a without asking SRE\n" + declares("a")}, removeA}, "b, -a@3 hold"},
 		"a comment says keep":                 {commits{edit{fileA: "# Keep this cluster\n" + declares("a")}, removeA}, "b, -a@3 hold"},
 		"a comment says keep and why":         {commits{edit{fileA: "# keep: billing runs here\n" + declares("a")}, removeA}, "b, -a@3 hold"},

@@ -106,6 +106,16 @@ func isMarkComment(comment []byte) bool {
 	return leadingMark.Match(comment) || bareKeep.Match(comment) || AsksNotToDelete(string(comment)) && !aboutText.Match(comment)
 }
 
+// countMarkComments also finds a note that begins in one line and ends in the next.
+func countMarkComments(all [][]byte) (count int) {
+	for i, comment := range all {
+		if isMarkComment(comment) || i > 0 && !isMarkComment(all[i-1]) && isMarkComment(slices.Concat(all[i-1], []byte(" "), bytes.TrimLeft(comment, "# \t\r\n"))) {
+			count++
+		}
+	}
+	return count
+}
+
 // strayPolicy is a protection in another tool's file, such as Helm's values.
 var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b`)
 
@@ -122,7 +132,7 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	data, err := t.Library.data(name, e)
 	text := toUTF8(data)
 	code := comments.ReplaceAll(text, nil)
-	count := countKeepMarks(string(code)) + len(lists.Where(comments.FindAll(text, -1), isMarkComment))
+	count := countKeepMarks(string(code)) + countMarkComments(comments.FindAll(text, -1))
 	// unmoor's own documents say which cluster they mean.
 	if !bytes.Contains(code, []byte(APIVersion)) {
 		count += len(strayPolicy.FindAllIndex(code, -1))

@@ -11,8 +11,8 @@ import (
 // This file reads the words in which people who do not know unmoor ask for something to be kept.
 
 var doNotDelete = regexp.MustCompile(`(?i)` + strings.Join([]string{
-	`(do[ _-]?not|don['’]?t|never|(must|should)[ _-]not|not to be)[ _-]?(be[ _-])?(delet|remov|destroy|terminat|t(ear|orn)[ _-]?down|decommission)`,
-	`please keep|(keep|retain)[ _-]until|legal[ _-]hold|\bno[_-]?delete\b`,
+	`(do[ _-]?not|don['’]?t|never|(must|should)[ _-]not|not to be)[ _-]?(be[ _-])?(delet|remov|destroy|terminat|t(ear|orn)[ _-]?down|decommission|wipe)`,
+	`please keep|must be kept|(keep|retain)[ _-]until|legal[ _-]hold|\bno[_-]?delete\b`,
 	`(^|=)keep( |[_-](me|forever)\b)`,
 	`(^|/)(keep|retain|preserved?|protect(ed)?|prevent.?destroy|(delet(e|ion)|termination).?protect(ion|ed)?|unmoor.?(ignore|skip))([=:] ?(true|yes|1|enabled|forever|always))?$`,
 	`^delete=(never|false|no)$|^unmoor=(hold|ignore|skip)$|^unmoor\.dev/((ignore|skip)=|(delete|managed|prune)=(false|no|never|disabled)$)`,
@@ -21,11 +21,13 @@ var doNotDelete = regexp.MustCompile(`(?i)` + strings.Join([]string{
 // AsksNotToDelete reports whether a text or a key=value says "do not delete" or the like. On a live thing that only holds
 // the removal, unlike a keep mark, since some people write it on all that they make.
 func AsksNotToDelete(text string) bool {
-	return mayAsk(text) && doNotDelete.MatchString(text)
+	return mayAsk(text) && doNotDelete.MatchString(unwrapped(text))
 }
 
+func unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func mayAsk(text string) bool {
-	return containsAny(text, "delet", "remov", "destroy", "keep", "terminat", "down", "decommission", "legal", "retain", "preserv", "protect", "unmoor")
+	return containsAny(text, "delet", "remov", "destroy", "keep", "terminat", "down", "decommission", "legal", "retain", "preserv", "protect", "unmoor", "wipe", "kept")
 }
 
 // containsAny goes before a regular expression, since it is much faster.
@@ -37,11 +39,12 @@ func containsAny(text string, lowerWords ...string) bool {
 var livesOn = regexp.MustCompile(`(?i)\b(keeps?|leaves?|stays?|still) (\w+ ){0,2}(running|alive)\b|\bfrom unmoor\b|\bwithout (delet|destroy|tear)|` +
 	`\b(now|be) (managed|owned) by\b|\bon[._ -]?remove\W{0,3}(to )?(release|hold)\b|` +
 	`\b(cluster|vms|servers|machines|it) stays?\b|\bleave (\w+ ){1,2}alone\b|\bno teardown\b|\bskip unmoor\b|\bnow lives in\b|\btemporarily\b|` +
-	`\bmov(e|ed|es|ing) (\S+ ){0,3}to (\S+ ){0,2}repo(sitory)?\b|\b(do not|don['’]?t) merge\b`)
+	`\bmov(e|ed|es|ing) (\S+ ){0,3}to (\S+ ){0,2}repo(sitory)?\b|\b(do not|don['’]?t) merge\b|\[dnm\]|\bnot be touched\b`)
 
 // WarnsAgainstRemoval reports whether a part of a commit's message asks not to delete something, or says that something lives on.
 func WarnsAgainstRemoval(text string) bool {
-	mayMatch := containsAny(text, "running", "alive", "unmoor", "without", " by", "release", "hold", "stay", "alone", "teardown", "lives", "temporar", "repo", "t merge")
+	text = unwrapped(text)
+	mayMatch := containsAny(text, "running", "alive", "unmoor", "without", " by", "release", "hold", "stay", "alone", "teardown", "lives", "temporar", "repo", "t merge", "dnm", "touched")
 	return AsksNotToDelete(text) || mayMatch && livesOn.MatchString(text)
 }
 

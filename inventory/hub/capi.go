@@ -238,7 +238,7 @@ func (h *Hub) expandClusters(ctx context.Context, g *inventory.Graph, clusters [
 			if a == secrets {
 				named = users[types.NamespacedName{Namespace: it.Object.Namespace, Name: it.Name}]
 			}
-			if len(it.Links) > 0 && (it.MarkedToKeep() || len(named) > 0) && g.Get(it.Ref) == nil {
+			if len(it.Links) > 0 && (it.Wanted() || len(named) > 0) && g.Get(it.Ref) == nil {
 				it.Links = append(it.Links, named...)
 				listing.Resources = append(listing.Resources, placed(it.Resource, byName(g.Named(inventory.Namespace, it.Object.Namespace))))
 			}

@@ -41,6 +41,12 @@ func PoolOf(name string) string {
 	return ""
 }
 
+// StemOf returns what comes before the role in a server's name, or "".
+func StemOf(name string) string {
+	stem, _ := beforeRole(name)
+	return stem
+}
+
 // beforeRole returns what comes before the first role in a server's name, or "".
 func beforeRole(name string) (cluster string, controlPlane bool) {
 	name = strings.ToLower(name)

@@ -17,7 +17,7 @@ import (
 // holdIfWantedOnHub holds the machines of a marked Cluster that the declaration does not name. One that it names blocks them.
 func holdIfWantedOnHub(p *Planner, d *draft) {
 	if !owner.CAPISide.In(d.spec()) && p.drift.WantedOnHub(d.spec().OpenStack) {
-		d.hold(record.HoldProtected, "Its Cluster API Cluster, or an object of that, is marked unmoor-keep. Take the mark off, or declare it again to keep it.", "hub")
+		d.hold(record.HoldProtected, "Its Cluster API Cluster, or an object of that, has a keep mark or a note not to delete it. Take that off, or declare it again to keep it.", "hub")
 	}
 }
 
@@ -41,8 +41,8 @@ func holdIfHubNeedsIt(d *draft, cloud *owner.Claims) {
 				d.hold(record.HoldHost, "It seems to be the hub itself, which has it as "+r.Describe()+".", "hub")
 				return
 			}
-			if r.MarkedToKeep() {
-				d.hold(record.HoldProtected, "The hub's "+r.Describe()+" is marked unmoor-keep. Take the mark off, or declare it again to keep it.", "managed")
+			if r.Wanted() {
+				d.hold(record.HoldProtected, "The hub's "+r.Describe()+" has a keep mark or a note not to delete it. Take that off, or declare it again to keep it.", "managed")
 				return
 			}
 		}

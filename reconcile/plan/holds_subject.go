@@ -17,7 +17,7 @@ import (
 var (
 	subjectWord = regexp.MustCompile(`\w([\w.-]*\w)?`)
 	// sparing is followed by what is to live on.
-	sparing     = regexp.MustCompile(`\b(?:move|rename|migrate|transfer|release|unmanage|untrack|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
+	sparing     = regexp.MustCompile(`\b(?:move|rename|migrate|transfer|release|unmanage|untrack|forget|except|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
 	removingOne = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster |node )*([\w.-]*\w)`)
 	sparesData  = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}(volumes?|data|disks?|pvcs?)\b|\b(volumes?|data|disks?|pvcs?) (\w+ )?(stays?|remains?|kept|retained)\b`)
 	// several marks a subject that may not name all that it removes.
@@ -26,9 +26,9 @@ var (
 	inPassing = regexp.MustCompile(`^merge\b|\b(replac|supersed|in favou?r of|migrat|moved)`)
 )
 
-// firstLabel is what people call a cluster or a node whose name has a domain.
+// firstLabel is what people call a cluster or a node whose name has a domain, such as k8s.dev.example.
 func firstLabel(name string) string {
-	label, _, _ := strings.Cut(strings.ToLower(name), ".")
+	label, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(name), "k8s."), ".")
 	return label
 }
 
@@ -70,14 +70,19 @@ func saysToSpare(p *Planner, d *draft, subject string) bool {
 
 func namesOnlyAnother(p *Planner, d *draft, subject string) bool {
 	said, one := map[meant]bool{}, removingOne.FindStringSubmatch(subject)
-	for _, word := range subjectWord.FindAllString(subject, -1) {
+	all := subjectWord.FindAllString(subject, -1)
+	for i, word := range all {
+		// People write worker 2 for worker-2.
+		if i > 0 {
+			said[meaning(p, d, all[i-1]+"-"+word)] = true
+		}
 		// A name such as a or ci is more often just a word.
 		if what := meaning(p, d, word); what != meansOtherCluster || len(word) > 2 || one != nil {
 			said[what] = true
 		}
 	}
 	if said[meansIt] {
-		return false
+		return one != nil && meaning(p, d, one[1]) == meansOtherCluster && !several.MatchString(subject)
 	}
 	if one != nil && !several.MatchString(subject) && p.removedWith(d, one[1]) {
 		return true

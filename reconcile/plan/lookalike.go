@@ -27,10 +27,11 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	mayBeStale := declared.Provisioner == spec.IDs || declared.Provisioner == spec.Tags
 	byName := !hasServers(cloud) && !hasKind(d.removal.Resources, inventory.Server)
 	bears := func(text string) bool { return words.HasFold(text, d.removal.Cluster) }
-	pools := poolsOf(d.removal, cloud)
+	pools, stems := namesOfServers(d.removal, cloud, owner.PoolOf), namesOfServers(d.removal, cloud, owner.StemOf)
 	for _, server := range cloud.OfKind(inventory.Server) {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
-		inPool := pools[owner.PoolOf(server.Name)] && (mayBeStale || bears(server.Name)) && !taggedOtherwise(server, declared.Tags)
+		alike := pools[owner.PoolOf(server.Name)] && (mayBeStale || bears(server.Name)) || mayBeStale && stems[owner.StemOf(server.Name)]
+		inPool := alike && !taggedOtherwise(server, declared.Tags)
 		asNode := inPool || mayBeStale && (owner.IsNamedAsNodeOf(server, d.removal.Cluster) || inPoolBeside(d.removal, server))
 		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || words.NearlyID(id, server.ID) })
 		missed := (named || asNode || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil
@@ -96,19 +97,19 @@ func taggedOtherwise(server *inventory.Resource, tags []string) bool {
 
 func sameWord(typed, want string) bool { return strings.EqualFold(strings.TrimSpace(typed), want) }
 
-// poolsOf returns the names of the cluster's servers, live or deleted, without their numbers.
-func poolsOf(removal record.Removal, cloud *owner.Claims) map[string]bool {
-	pools := map[string]bool{}
+// namesOfServers returns a part of the name of each of the cluster's servers, live or deleted.
+func namesOfServers(removal record.Removal, cloud *owner.Claims, part func(name string) string) map[string]bool {
+	parts := map[string]bool{}
 	for _, server := range cloud.Owned(inventory.Server) {
-		pools[owner.PoolOf(server.Name)] = true
+		parts[part(server.Name)] = true
 	}
 	for _, entry := range removal.Resources {
 		if entry.Kind == inventory.Server && entry.Action == record.ActionDelete {
-			pools[owner.PoolOf(entry.Name)] = true
+			parts[part(entry.Name)] = true
 		}
 	}
-	delete(pools, "")
-	return pools
+	delete(parts, "")
+	return parts
 }
 
 // lookalikeOnHub describes a ManagedCluster that nobody claims and that has the cluster's name or nearly the declared one, if the declared one was never found.

@@ -37,8 +37,8 @@ func (n *nodeRemoval) throughCAPI(own, hub *owner.Claims) managedNode {
 	d.addEntry(machine, record.ActionDelete, "is the server's Machine")
 	scaler := scalerOf(hub, machine)
 	above := append(hub.Owned(inventory.CAPICluster), cmp.Or(scaler, machine))
-	if marked := lists.Where(above, (*inventory.Resource).MarkedToKeep); len(marked) > 0 && len(d.removal.Holds) == 0 {
-		d.hold(record.HoldProtected, words.Capitalise(marked[0].Describe())+" is marked unmoor-keep. Take the mark off, or declare the node again to keep it.", "hub")
+	if marked := lists.Where(above, (*inventory.Resource).Wanted); len(marked) > 0 && len(d.removal.Holds) == 0 {
+		d.hold(record.HoldProtected, words.Capitalise(marked[0].Describe())+" has a keep mark or a note not to delete it. Take that off, or declare the node again to keep it.", "hub")
 	}
 	steps := []*order.Step{order.NewStep(hub.Snapshot, inventory.Delete, machine)}
 	if scaler != nil && machine.Phase != inventory.Deleting {

@@ -65,11 +65,13 @@ func TestARemovalWhoseCommitSaysSomethingElseIsHeld(t *testing.T) {
 		"Remove prod\n\nIt has moved. Do not delete the cluster.": record.Held, "Remove prod, do not delete the servers": record.Held,
 		"Remove prod (it keeps running)": record.Held, "Tidy up\n\n* Set onRemove: release for prod\n* Remove prod": record.Held,
 		"Remove prod\n\nMoved to the platform repository.": record.Held, "DO NOT MERGE: try the plan": record.Held, "Remove prod; its volumes stay": record.Deleted,
+		"Remove prod\n\nPlease do not\ndelete the cluster.": record.Held, "Remove staging now that prod is live": record.Held, "Remove all except prod": record.Held,
+		"Decommission Lab US": record.Held, "Remove staging and prod": record.Deleted,
 		"Merge branch 'staging'": record.Deleted, "Remove what was replaced by staging": record.Deleted,
 	} {
 		t.Run(subject, func(t *testing.T) {
 			w := New(t)
-			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Kops("staging.example", stage.Layout{}))
+			w.Declare(w.Kops("prod", stage.Layout{Workers: 1}), w.Kops("staging.example", stage.Layout{}), w.Kops("k8s.lab-us.example", stage.Layout{}))
 			w.Run("apply")
 
 			w.Commit(subject, gittest.Files{Path("prod"): gittest.Gone})

@@ -323,8 +323,29 @@ func TestAClusterWhoseServersAreAllKeptIsHeld(t *testing.T) {
 	w.ExpectState(before)
 }
 
+func TestANoteOnAClusterThatTheFileLeavesOutHolds(t *testing.T) {
+	for _, key := range []hubstage.Key{{Kind: hubstage.CAPICluster, Name: "prod"}, {Kind: hubstage.MachineDeployment, Name: "prod-md-0"}} {
+		t.Run(key.Name, func(t *testing.T) {
+			w := New(t)
+			key.Namespace = "fleet"
+			w.check(w.Hub.AddCAPI(t.Context(), hubstage.CAPI{Namespace: "fleet", Name: "prod"}))
+			_, err := w.Hub.Patch(t.Context(), key, hubstage.Fields{"metadata": hubstage.Fields{"annotations": hubstage.Fields{"note": "do not delete"}}})
+			w.check(err)
+			prod, spoke := Declaration(w.CAPO("fleet", "prod", stage.Layout{Workers: 1})), Declaration(w.Bystander())
+			prod.Spec.Hub, spoke.Spec.Hub = nil, &spec.Hub{Context: HubContext, ManagedCluster: "spoke"}
+			w.Write(spoke, prod)
+			w.Run("apply")
+			before := w.State()
+
+			w.Remove(prod.Metadata.Name)
+			w.Run("apply").heldFor(prod.Metadata.Name, record.HoldProtected, "note")
+			w.ExpectState(before)
+		})
+	}
+}
+
 func TestAManagedClusterThatTheFileLeavesOutStillProtects(t *testing.T) {
-	for label, want := range map[string]record.HoldKind{"local-cluster": record.HoldHost, "unmoor-keep": record.HoldProtected} {
+	for label, want := range map[string]record.HoldKind{"local-cluster": record.HoldHost, "unmoor-keep": record.HoldProtected, "do-not-delete": record.HoldProtected} {
 		t.Run(label, func(t *testing.T) {
 			w := New(t)
 			w.ManagedCluster(hubstage.Cluster{Name: "prod", Labels: map[string]string{label: "true"}})
@@ -447,6 +468,19 @@ func TestAStackWithNoServersIsNotCalledDeletedWhileOneBearsItsName(t *testing.T)
 	team, subnet, _ := office(w)
 	team.Server(stage.ServerSpec{Label: stage.Named("prod-worker-1"), Subnet: subnet})
 	w.Declare(stack, w.Bystander())
+	w.Run("apply")
+
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Released, "prod")
+}
+
+func TestAnUntaggedWorkerThatIsNamedLikeItsControlPlaneIsNotCalledDeleted(t *testing.T) {
+	w := New(t)
+	_, subnet, _ := office(w)
+	w.As("prod").Server(stage.ServerSpec{Label: stage.TagLabel("k8s-prod-master-1", "cluster=prod"), Subnet: subnet})
+	w.As("forgotten").Server(stage.ServerSpec{Label: stage.Named("k8s-prod-worker-1"), Subnet: subnet})
+	w.Declare(w.Bystander())
+	w.Commit("Declare prod", gittest.Files{Path("prod"): "apiVersion: unmoor.dev/v1\nkind: Cluster\nmetadata: {name: prod}\nspec:\n  openstack: {cloud: lab, provisioner: tags, tags: [cluster=prod]}\n"})
 	w.Run("apply")
 
 	w.Remove("prod")

@@ -19,14 +19,14 @@ func (f *Finder) OnHub(s *owner.Snapshot, earlier []record.HubCluster) []record.
 		return earlier
 	}
 	mayBeMarked := map[string]bool{}
-	for _, r := range lists.Where(s.OfKind(inventory.CAPIObject), (*inventory.Resource).MarkedToKeep) {
+	for _, r := range lists.Where(s.OfKind(inventory.CAPIObject), (*inventory.Resource).Wanted) {
 		mayBeMarked[r.Object.Namespace] = true
 	}
 	var all []record.HubCluster
 	for _, r := range s.OfKind(inventory.CAPICluster) {
 		cluster := spec.ClusterSpec{Hub: &spec.Hub{CAPI: &spec.CAPI{Namespace: r.Object.Namespace, Name: r.Name}}}
-		marked := r.MarkedToKeep() || mayBeMarked[r.Object.Namespace] &&
-			slices.ContainsFunc(owner.InCAPI(s, *cluster.Hub.CAPI, owner.Prior{}).Owned(inventory.CAPIObject), (*inventory.Resource).MarkedToKeep)
+		marked := r.Wanted() || mayBeMarked[r.Object.Namespace] &&
+			slices.ContainsFunc(owner.InCAPI(s, *cluster.Hub.CAPI, owner.Prior{}).Owned(inventory.CAPIObject), (*inventory.Resource).Wanted)
 		if !f.known[owner.CAPOIDOf(cluster).Full] || marked {
 			wanted := marked || slices.Contains(f.ignore, UndeclaredToken(s.Identity, r.Ref, cluster))
 			all = append(all, record.HubCluster{Namespace: r.Object.Namespace, Name: r.Name, Wanted: wanted})
