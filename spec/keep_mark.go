@@ -98,7 +98,8 @@ var (
 	// bareKeep is a comment that says to keep, and names nothing that could be a setting.
 	bareKeep = regexp.MustCompile(`(?i)^\s*#+\s*(keep( (this|it|me)| (this|the) (cluster|node|server|one|file|folder))?|protected)(\s*$|!|[.,]( |$)|(:| -) \pL+ \pL)`)
 	// aboutText is a note that is about a piece of the file.
-	aboutText = regexp.MustCompile(`(?i)(delete|remove|keep) (\pL+ ){0,3}(line|comment|block|section|field|key|label|annotation|marker|header|quote|list)s?\b`)
+	aboutText = regexp.MustCompile(`(?i)(delete|remove|keep)( or \pL+)? ((this|these|that|the|any) (\S+ ){0,2})?` +
+		`(line|comment|block|section|field|key|label|annotation|marker|header|quote|list)s?(\s*$|\s*[^\pL\s]| (below|above|here|as|because|since|or|if|unless|until|when|from|in)\b)`)
 )
 
 // isMarkComment reports whether a comment is a keep mark, or asks not to delete anything but a piece of the file.

@@ -86,9 +86,17 @@ func claimNamedMachine(c *Claims, id CAPOID, server *inventory.Resource) {
 	}
 }
 
+// capoDisks leaves out what a person has renamed, and a later copy.
 func capoDisks(c *Claims, machine string) []*inventory.Resource {
 	described := c.Snapshot.index().byDescription
-	return inventory.Only(slices.Concat(described["Root volume for "+machine], described["Additional block device for "+machine]), inventory.Volume)
+	roots := inventory.Only(described["Root volume for "+machine], inventory.Volume)
+	all := slices.Concat(roots, inventory.Only(described["Additional block device for "+machine], inventory.Volume))
+	return lists.Where(all, func(disk *inventory.Resource) bool {
+		named := disk.Name == machine+"-root" || !slices.Contains(roots, disk) && strings.HasPrefix(disk.Name, machine+"-")
+		return named && !slices.ContainsFunc(all, func(first *inventory.Resource) bool {
+			return first.Name == disk.Name && longBefore(first.Created, disk.Created)
+		})
+	})
 }
 
 // claimHalfMade claims what was made for a machine that never got its port, as when Nova found no host. The

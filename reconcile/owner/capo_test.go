@@ -94,7 +94,7 @@ func TestAnUnfinishedMachineGoesByItsNames(t *testing.T) {
 	}
 	server := f.New(inventory.Server, "server", f.Named("app-m"), f.In(inventory.Broken), f.Created(2*time.Hour))
 	root := func(options ...f.Option) *inventory.Resource {
-		return f.New(inventory.Volume, "root", append([]f.Option{f.Described("Root volume for app-m"), f.Created(2 * time.Hour)}, options...)...)
+		return f.New(inventory.Volume, "root", append([]f.Option{f.Named("app-m-root"), f.Described("Root volume for app-m"), f.Created(2 * time.Hour)}, options...)...)
 	}
 	for name, c := range map[string]struct {
 		more resources

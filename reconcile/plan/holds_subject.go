@@ -14,12 +14,14 @@ import (
 
 // This file holds a removal whose commit's subject says that something else was meant.
 
+const dataWord = `(volumes?|data(bases?)?|disks?|pvcs?|backups?)`
+
 var (
 	subjectWord = regexp.MustCompile(`\w([\w.-]*\w)?`)
 	// sparing is followed by what is to live on.
 	sparing     = regexp.MustCompile(`\b(?:move|rename|migrate|transfer|release|unmanage|untrack|forget|except|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
 	removingOne = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster |node )*([\w.-]*\w)`)
-	sparesData  = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}(volumes?|data|disks?|pvcs?)\b|\b(volumes?|data|disks?|pvcs?) (\w+ )?(stays?|remains?|kept|retained)\b`)
+	sparesData  = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}` + dataWord + `\b|\b` + dataWord + ` (\w+ ){0,2}(stays?|remains?|kept|retained)\b`)
 	// several marks a subject that may not name all that it removes.
 	several = regexp.MustCompile(`\b(and|with|more|others|etc|too|all|clusters|nodes)\b|[&+*…]|\.\.`)
 	// inPassing marks a subject whose names may be a branch's, or a successor's.

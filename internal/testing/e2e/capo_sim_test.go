@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
 
@@ -253,4 +254,27 @@ func TestTheHubProvesMachinesThatBorrowEverything(t *testing.T) {
 	w.Run("apply").Expect(0, record.Deleted, "ours").ExpectListed("ours")
 	w.ExpectRemoved(before, "ours")
 	w.ExpectNoWritesTo(theirs.Ref, theirs.Port.Ref)
+}
+
+func TestADeadMachinesDiskStaysIfItWasRenamedOrCopied(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	prod := w.CAPO("fleet", "prod", stage.Layout{Workers: 2, Disk: stage.SurvivingRoot})
+	w.SimCloud.SetClockOffset(0)
+	renamed, copied := prod.Workers[0], prod.Workers[1]
+	w.DeleteServer(renamed)
+	w.DeleteServer(copied)
+	_, err := volumes.Update(t.Context(), w.Client(stage.Cinder), renamed.Root.ID, volumes.UpdateOpts{Name: new("salvaged")}).Extract()
+	w.check(err)
+	restored := w.As("team").Volume(stage.Label{Name: copied.Name + "-root", Description: "Root volume for " + copied.Name})
+	w.Declare(prod, w.Bystander())
+	w.Run("apply")
+
+	w.Remove(prod.Name)
+	w.Run("apply").ExpectAction(prod.Name, record.ActionDelete, copied.Root)
+	for _, ref := range []inventory.Ref{renamed.Root, restored} {
+		if _, stays := w.State()[ref]; !stays {
+			t.Errorf("%v went", ref)
+		}
+	}
 }

@@ -66,6 +66,7 @@ func TestARemovalWhoseCommitSaysSomethingElseIsHeld(t *testing.T) {
 		"Remove prod (it keeps running)": record.Held, "Tidy up\n\n* Set onRemove: release for prod\n* Remove prod": record.Held,
 		"Remove prod\n\nMoved to the platform repository.": record.Held, "DO NOT MERGE: try the plan": record.Held, "Remove prod; its volumes stay": record.Deleted,
 		"Remove prod\n\nPlease do not\ndelete the cluster.": record.Held, "Remove staging now that prod is live": record.Held, "Remove all except prod": record.Held,
+		"Remove prod\n\nThe cluster must stay.": record.Held, "Remove prod, but keep the servers": record.Held, "Remove prod from Git only": record.Held,
 		"Decommission Lab US": record.Held, "Remove staging and prod": record.Deleted,
 		"Merge branch 'staging'": record.Deleted, "Remove what was replaced by staging": record.Deleted,
 	} {

@@ -108,7 +108,7 @@ func TestClusterAPILosesExactlyTheNamedMachines(t *testing.T) {
 	c.Service(stage.Service{Name: "web", Editable: true})
 	// Left to themselves, the played controllers take the first by name.
 	workers := slices.SortedFunc(slices.Values(c.Workers), func(a, b stage.Server) int { return strings.Compare(a.Name, b.Name) })
-	disk := c.Builder.Volume(stage.Label{Name: "etcd", Description: "Additional block device for " + workers[1].Name})
+	disk := c.Builder.Volume(stage.Label{Name: workers[1].Name + "-etcd", Description: "Additional block device for " + workers[1].Name})
 	w.Attach(disk, workers[1])
 	gone := []inventory.Ref{disk}
 	for _, worker := range workers[1:] {
