@@ -18,10 +18,11 @@ const dataWord = `(volumes?|data(bases?)?|disks?|pvcs?|backups?)`
 
 var (
 	subjectWord = regexp.MustCompile(`\w([\w.-]*\w)?`)
-	// sparing is followed by what is to live on.
-	sparing     = regexp.MustCompile(`\b(?:move|rename|migrate|transfer|release|unmanage|untrack|forget|except|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w.-]*\w)`)
-	removingOne = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster |node )*([\w.-]*\w)`)
-	sparesData  = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}` + dataWord + `\b|\b` + dataWord + ` (\w+ ){0,2}(stays?|remains?|kept|retained)\b`)
+	// sparing is followed by what is to live on, and in scopedSparing that comes first.
+	scopedSparing = regexp.MustCompile(`^(?:\w+\(|\[)?([\w./-]+)(?:\)?!?:|\]) (?:move|rename|untrack|unmanage|hand over|stop managing)\b`)
+	sparing       = regexp.MustCompile(`\b(?:moved?|moving|renamed?|renaming|migrate|transfer|release|unmanage|untrack|forget|except|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w./-]*\w)`)
+	removingOne   = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster |node )*([\w.-]*\w)`)
+	sparesData    = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}` + dataWord + `\b|\b` + dataWord + ` (\w+ ){0,2}(stays?|remains?|kept|retained)\b`)
 	// several marks a subject that may not name all that it removes.
 	several = regexp.MustCompile(`\b(and|with|more|others|etc|too|all|clusters|nodes)\b|[&+*…]|\.\.`)
 	// inPassing marks a subject whose names may be a branch's, or a successor's.
@@ -67,7 +68,8 @@ func holdIfSubjectDiffers(p *Planner, d *draft, origin spec.Commit, added []stri
 }
 
 func saysToSpare(p *Planner, d *draft, subject string) bool {
-	return slices.ContainsFunc(sparing.FindAllStringSubmatch(subject, -1), func(said []string) bool { return meaning(p, d, said[1]) == meansIt })
+	all := append(sparing.FindAllStringSubmatch(subject, -1), scopedSparing.FindAllStringSubmatch(subject, -1)...)
+	return slices.ContainsFunc(all, func(said []string) bool { return meaning(p, d, said[1]) == meansIt })
 }
 
 func namesOnlyAnother(p *Planner, d *draft, subject string) bool {
@@ -137,7 +139,7 @@ func meaning(p *Planner, d *draft, word string) meant {
 		return cluster
 	case p.declared.Named(word) != nil, label != firstLabel(own) && len(p.byLabel[label]) > 0:
 		return meansOtherCluster
-	case words.Has(word, firstLabel(own)):
+	case words.Has(word, firstLabel(own)), d.spec().OpenStack != nil && word == d.spec().OpenStack.ID:
 		return cluster
 	}
 	return meansNothing

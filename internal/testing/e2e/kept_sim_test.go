@@ -10,6 +10,7 @@ import (
 	"unmoor.dev/unmoor/internal/testing/gittest"
 	"unmoor.dev/unmoor/internal/testing/stage"
 	"unmoor.dev/unmoor/inventory"
+	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
 )
@@ -297,4 +298,20 @@ func TestATaggedAddressGoesWithANodeOnlyIfItNamesIt(t *testing.T) {
 	w.Run("apply")
 	w.ExpectGone(prod.Workers[1].Ref, itsOwn.Ref)
 	w.ExpectLeft(failedOver.Ref)
+}
+
+func TestAnothersVolumeKeepsTheCopiesThatHaveTheClustersMarker(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-48 * time.Hour)
+	volume := w.As("team").Volume(stage.Named("warehouse"))
+	w.SimCloud.SetClockOffset(0)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	w.Attach(volume, prod.Workers[0])
+	snapshot := prod.ClaimSnapshot(volume, true)
+	backup := prod.Builder.Backup(stage.Label{Name: "snapshot-77aa", Metadata: map[string]string{owner.CSIClusterKey: "prod"}}, volume, false)
+	prod.Declared.Volumes = spec.Delete
+	w.declareAndRemove(Declaration(prod))
+
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectAction("prod", record.ActionKeep, volume, snapshot, backup)
+	w.ExpectNoWritesTo(snapshot, backup)
 }

@@ -32,7 +32,9 @@ func (w *world) service(c *cluster) {
 		s.Name = w.name("web")
 	}
 	s.NoMembers = len(c.Servers()) == 0 || w.oneIn(6)
-	if provable := c.place.exclusive() || s.Cluster != stage.StockName && c.place != hostSubnet && c.place != hostNetwork; s.NoMembers && !provable {
+	// Under the stock name, any cluster behind the operator's router could have made it.
+	alone := c.place.exclusive() && c.place != officeRouter
+	if provable := alone || s.Cluster != stage.StockName && c.place != hostSubnet && c.place != hostNetwork; s.NoMembers && !provable {
 		return
 	}
 	s.Group = !s.NoMembers && w.oneIn(2)

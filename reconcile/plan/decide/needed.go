@@ -18,7 +18,8 @@ func (d *Decisions) forOthers(claim *owner.Claim) Decision {
 		decision := d.For(d.holderOf(user))
 		if isAnothers(d.Claims.On(user)) {
 			decision = Decision{Keep: UsedByOther, By: d.nameStranger(user)}
-			if user.Kind == inventory.Network && d.Policy.Keeps(user) || user.Kind == inventory.Container { // There is nobody to wait for.
+			copied := user.Kind.Traits().Data && slices.Contains(madeFor(d.Claims, claim.Resource), user)
+			if user.Kind == inventory.Network && d.Policy.Keeps(user) || user.Kind == inventory.Container || copied { // There is nobody to wait for.
 				decision.Keep = Keepsake
 			}
 		} else if decision.Keep == Shared && !slices.Contains(madeFor(d.Claims, claim.Resource), user) {
@@ -61,8 +62,8 @@ func (d *Decisions) neededBy(claim *owner.Claim) []*inventory.Resource {
 		users = append(users, claim.StaysWith)
 	}
 	users = append(users, lists.Where(madeFor(d.Claims, claim.Resource), func(r *inventory.Resource) bool {
-		// A volume is also kept by keeping or locking its server, or by another's use of it.
-		return d.Policy.Keeps(r) || r.Kind == inventory.Container || r.Kind == inventory.Volume && !isAnothers(d.Claims.On(r)) && d.For(r).Stays()
+		// Data that stays keeps its copies, whoever it belongs to.
+		return d.Policy.Keeps(r) || r.Kind.Traits().Data
 	})...)
 	users = append(users, d.Claims.Snapshot.RecordsAt(claim.Resource)...) // Whoever got the address next could answer for that name.
 	if claim.Kind == inventory.RecordSet {
