@@ -17,7 +17,7 @@ const (
 	Mark Verb = "mark"
 	// Untag removes Tag and leaves the others.
 	Untag Verb = "untag"
-	// Spare stops a volume from dying with the server Other.
+	// Spare stops a volume or a port from dying with the server Other.
 	Spare Verb = "spare"
 	// Ungroup takes a port out of the security group Other.
 	Ungroup Verb = "ungroup"

@@ -3,8 +3,6 @@ package openstack
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"slices"
 
 	"unmoor.dev/unmoor/inventory"
@@ -60,11 +58,6 @@ func ungroup(ctx context.Context, p *Project, op inventory.Operation) (bool, err
 	if err != nil || !slices.Contains(now.IDs, op.Other.ID) {
 		return finished(unlessNotFound(err))
 	}
-	location.revision = now.Revision
 	rest := slices.DeleteFunc(now.IDs, func(id string) bool { return id == op.Other.ID })
-	err = p.write(ctx, http.MethodPut, location, map[string]groups{"port": {IDs: rest}})
-	if hasStatus(err, http.StatusPreconditionFailed) {
-		return false, fmt.Errorf("%w: port %s has just changed", inventory.ErrInUse, op.Target.ID)
-	}
-	return finished(unlessNotFound(err))
+	return changePort(ctx, p, op.Target, now.Revision, groups{IDs: rest})
 }

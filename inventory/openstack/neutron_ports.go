@@ -1,7 +1,11 @@
 package openstack
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"maps"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -17,6 +21,7 @@ const (
 func init() {
 	kinds[inventory.Port] = ports.kind(listPorts)
 	kinds[inventory.Port].verbs[inventory.Ungroup] = ungroup
+	kinds[inventory.Port].verbs[inventory.Spare] = sparePort
 	kinds[inventory.Trunk] = trunks.kind(listTrunks)
 }
 
@@ -221,4 +226,33 @@ func listTrunks(r *reading) ([]*inventory.Resource, error) {
 		linkFrom(listed[i], inventory.Uses, inventory.Server, index.byID[t.PortID].server())
 	}
 	return listed, err
+}
+
+// sparePort unbinds a port in Neutron. Nova finds the ports to delete by their device, and its own detach deletes those that it made.
+func sparePort(ctx context.Context, p *Project, op inventory.Operation) (bool, error) {
+	if op.Other == nil {
+		return false, errors.New("sparing a port needs its server")
+	}
+	type device struct {
+		ID       string `json:"device_id"`
+		Owner    string `json:"device_owner"`
+		Revision *int   `json:"revision_number,omitempty"`
+	}
+	location := ports.request().below(op.Target.ID)
+	now, err := get[device](ctx, p, location, "port")
+	if err != nil || now.ID != op.Other.ID {
+		return finished(unlessNotFound(err))
+	}
+	return changePort(ctx, p, op.Target, now.Revision, device{})
+}
+
+// changePort writes some fields, unless the port has changed since they were read.
+func changePort[T any](ctx context.Context, p *Project, port *inventory.Resource, revision *int, fields T) (bool, error) {
+	location := ports.request().below(port.ID)
+	location.revision = revision
+	err := p.write(ctx, http.MethodPut, location, map[string]T{"port": fields})
+	if hasStatus(err, http.StatusPreconditionFailed) {
+		return false, fmt.Errorf("%w: port %s has just changed", inventory.ErrInUse, port.ID)
+	}
+	return finished(unlessNotFound(err))
 }

@@ -133,7 +133,7 @@ func namesAnother(c *Claims, cluster spec.ClusterSpec, balancer *inventory.Resou
 // onLoan returns the evidence that an attached volume is not the cluster's, as during a restore: its age, or another's marker, stack or
 // volume driver. A driver may be given any name, so a cluster that has none of its own, or whose Services bear this one, may be its maker.
 func onLoan(c *Claims, volume *inventory.Resource) string {
-	for _, key := range []string{kopsClusterKey, openShiftKey} {
+	for _, key := range []string{KopsClusterKey, openShiftKey} {
 		if other := volume.Metadata[key]; other != "" && !slices.Contains(c.Names, other) && !lists.Every(c.Snapshot.serversOf(other), c.Owns) {
 			return "it carries the marker of the running cluster " + other
 		}

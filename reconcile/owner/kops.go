@@ -28,7 +28,7 @@ func init() {
 func claimKops(c *Claims, cluster spec.ClusterSpec) {
 	id := cluster.OpenStack.ID
 	c.Names, c.mainGroup = []string{id}, "nodes."+id
-	c.ownMarked(kopsClusterKey+"="+id, inventory.Server, inventory.Port, inventory.Volume)
+	c.ownMarked(KopsClusterKey+"="+id, inventory.Server, inventory.Port, inventory.Volume)
 	c.ownMarked(kopsPortTag(id), inventory.Port)
 	c.doubtVolumes(func(volume *inventory.Resource) bool { return isEtcdVolume(volume, id) })
 	claimKopsServers(c, id)
@@ -60,8 +60,8 @@ func claimKops(c *Claims, cluster spec.ClusterSpec) {
 func claimKopsServers(c *Claims, id string) {
 	for _, server := range inventory.Only(c.Marked("k8s="+id), inventory.Server) {
 		claim := Claim{Why: "carries k8s=" + id}
-		if other := server.Metadata[kopsClusterKey]; other != "" && other != id {
-			claim = claim.unless("it carries " + kopsClusterKey + "=" + other + " too")
+		if other := server.Metadata[KopsClusterKey]; other != "" && other != id {
+			claim = claim.unless("it carries " + KopsClusterKey + "=" + other + " too")
 		} else if !c.Owns(server) && !madeByKops(server) && !slices.ContainsFunc(c.Objects(server, inventory.Uses, inventory.Port), c.Owns) {
 			claim = claim.unless("it has no other marker of kops's")
 		}

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	kopsClusterKey = "KubernetesCluster"
+	// KopsClusterKey is the metadata in which kops names the cluster.
+	KopsClusterKey = "KubernetesCluster"
 	kopsGroupKey   = "KopsInstanceGroup"
 	etcdMemberKey  = "k8s.io/etcd/"
 	kopsTagLimit   = 60
@@ -69,7 +70,7 @@ func fitsAnotherKops(c *Claims, id string, fits func(other string) bool) bool {
 // kopsPortTag is the cluster's tag, cut and hashed as kops does to fit Neutron.
 func kopsPortTag(id string) string {
 	const hashLength = 6
-	tag := kopsClusterKey + "=" + id
+	tag := KopsClusterKey + "=" + id
 	if len(tag) <= kopsTagLimit {
 		return tag
 	}
@@ -114,9 +115,9 @@ func namedByKops(server *inventory.Resource) bool {
 }
 
 func discoverKops(s *Snapshot) []string {
-	ids := markerValues(s, kopsClusterKey, inventory.Server, inventory.Volume)
-	for _, id := range markerValues(s, kopsClusterKey, inventory.Port) {
-		if len(kopsClusterKey+"="+id) < kopsTagLimit {
+	ids := markerValues(s, KopsClusterKey, inventory.Server, inventory.Volume)
+	for _, id := range markerValues(s, KopsClusterKey, inventory.Port) {
+		if len(KopsClusterKey+"="+id) < kopsTagLimit {
 			ids = append(ids, id)
 		}
 	}
@@ -129,7 +130,7 @@ func discoverKops(s *Snapshot) []string {
 	for _, r := range slices.Concat(s.OfKind(inventory.SecurityGroup), s.OfKind(inventory.Subnet)) {
 		_, afterRole, _ := strings.Cut(r.Name, ".")
 		for _, id := range append([]string{afterRole}, r.Tags...) {
-			if len(kopsClusterKey+"="+id) >= kopsTagLimit && len(s.Marked(kopsPortTag(id))) > 0 {
+			if len(KopsClusterKey+"="+id) >= kopsTagLimit && len(s.Marked(kopsPortTag(id))) > 0 {
 				ids = append(ids, id)
 			}
 		}

@@ -2,6 +2,7 @@ package owner
 
 import (
 	"slices"
+	"strings"
 
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
@@ -39,4 +40,9 @@ func (c *Claims) LeavesGroups(port *inventory.Resource) bool {
 	claim := c.On(port)
 	return claim != nil && claim.Kind == inventory.Port && claim.Relation == Borrowed && c.Unbound(port) &&
 		!slices.ContainsFunc(c.In(port), func(edge inventory.Edge) bool { return edge.Other.Kind == inventory.LoadBalancer })
+}
+
+// MayDieWithServer reports whether r is a port that Nova may have made, and would then delete. No API says which those are.
+func MayDieWithServer(r *inventory.Resource) bool {
+	return r.Kind == inventory.Port && !strings.HasPrefix(r.Description, capoDescription)
 }

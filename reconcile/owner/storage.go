@@ -59,7 +59,7 @@ func copiedByHand(r *inventory.Resource) string {
 		return "it is a copy of " + original
 	}
 	for key := range r.Metadata {
-		if strings.HasPrefix(key, etcdMemberKey) && !isEtcdVolume(r, r.Metadata[kopsClusterKey]) {
+		if strings.HasPrefix(key, etcdMemberKey) && !isEtcdVolume(r, r.Metadata[KopsClusterKey]) {
 			return "it is a copy of an etcd member's volume"
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
+	"unmoor.dev/unmoor/reconcile/plan/decide"
 	"unmoor.dev/unmoor/reconcile/record"
 )
 
@@ -20,7 +21,7 @@ func holdIfWanted(d *draft) {
 		r, _, _ := lookup(d, entry.Ref)
 		switch {
 		case r == nil || r.Phase == inventory.Deleting:
-		case r.AsksNotToDelete():
+		case r.AsksNotToDelete(), d.removal.Kind() != record.OfFinding && (decide.Policy{Keep: d.fleet.Drift.Ignore}).Lists(r) && r.Name != d.removal.Cluster:
 			noted = append(noted, r)
 		case isCopy(r) && !owner.IsClaimVolume(r) && (isLastCopy(r) || !d.removal.Commit.Date.IsZero() && madeAfter(r, removedAt(d))):
 			copies = append(copies, r)

@@ -50,6 +50,10 @@ func TestTheLastCheckRefusesAPlantedFault(t *testing.T) {
 			cloud: resources{f.New(inventory.Volume, "db", f.OnServer("a-vm"), f.Link(inventory.DiesWith, inventory.Server, "a-vm"))},
 			plant: forgetsToSpare, says: "volume db, which the plan keeps",
 		},
+		"a kept port dies with its server": {
+			cloud: resources{f.Port("fixed", "a-net", "a-sub", f.OnServer("a-vm"), f.Tagged(inventory.KeepMark))},
+			plant: forgetsToSpare, says: "port fixed, which the plan keeps",
+		},
 		"a blocked subnet goes with its network": {cloud: guest, plant: deletes("a-net"), says: "subnet a-sub, which the plan keeps"},
 		"a stack takes what is not listed": {
 			cloud: resources{f.New(inventory.Stack, "stack", f.Link(inventory.Made, inventory.Server, "pc")), f.New(inventory.Server, "pc")},

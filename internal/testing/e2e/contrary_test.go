@@ -169,3 +169,34 @@ func TestWhatIsMarkedToKeepOrMayHaveBeenKeptStays(t *testing.T) {
 	w.Run("apply").Expect(0, record.Deleted, "prod").expectKeptBecause("prod", kept.Ref, "on purpose")
 	w.ExpectRemoved(before, "prod")
 }
+
+func TestAKeptPortOutlivesItsServerEvenIfNovaMadeIt(t *testing.T) {
+	w := New(t)
+	_, subnet, _ := office(w)
+	prod := w.Tagged("prod", stage.Layout{Workers: 1, Subnet: subnet})
+	var workers []stage.Server
+	for _, name := range []string{"prod-worker-2", "prod-worker-3"} {
+		server := prod.Builder.Server(stage.ServerSpec{Label: stage.TagLabel(name, "cluster=prod"), Subnet: subnet})
+		prod.Builder.Tag(server.Port.Ref, inventory.KeepMark)
+		workers = append(workers, server)
+	}
+	expectOnlyPortOf := func(server stage.Server) {
+		t.Helper()
+		state := w.State()
+		_, serverStays := state[server.Ref]
+		if _, portStays := state[server.Port.Ref]; serverStays || !portStays {
+			t.Errorf("%s stays: %t, and its port: %t", server.Name, serverStays, portStays)
+		}
+	}
+	w.Write(withNodes(Declaration(prod), "prod-worker-2", "prod-worker-3"), Declaration(w.Bystander()))
+	w.Run("apply")
+
+	w.Write(withNodes(Declaration(prod), "prod-worker-2"))
+	w.Run("apply").Expect(0, record.Declared, "prod")
+	expectOnlyPortOf(workers[1])
+
+	w.Run("apply") // That server may have been the root.
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+	expectOnlyPortOf(workers[0])
+}

@@ -486,3 +486,13 @@ func TestAnUntaggedWorkerThatIsNamedLikeItsControlPlaneIsNotCalledDeleted(t *tes
 	w.Remove("prod")
 	w.Run("apply").Expect(0, record.Released, "prod")
 }
+
+func TestTagsThatMissTheKopsClusterOfThatNameEndAsReleased(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	prod.Builder.Server(stage.ServerSpec{Label: stage.TagLabel("jump", "cluster=prod"), Subnet: prod.Subnet})
+	d := Declaration(prod)
+	d.Spec.OpenStack = &spec.OpenStack{Cloud: CloudName, Provisioner: spec.Tags, Tags: []string{"cluster=prod"}}
+	w.declareAndRemove(d)
+	w.Run("apply").Expect(0, record.Released, "prod")
+}

@@ -226,3 +226,13 @@ func TestAClusterDoesNotExpireIfItIsIgnoredByNameOrHasAMarkedServer(t *testing.T
 	w.Run("apply").prints(3, "is marked to be kept")
 	w.ExpectRemoved(before, "pr-10.example")
 }
+
+func TestDataThatIsListedUnderIgnoreHoldsItsCluster(t *testing.T) {
+	w := New(t)
+	prod := w.Kops("prod", stage.Layout{Workers: 1})
+	volume := prod.Claim("db", stage.Server{})
+	prod.Declared.Volumes = spec.Delete
+	w.Commit("Ignore it", Fleet("{gracePeriod: 0s, drift: {ignore: ["+volume.ID+"]}}"))
+	w.declareAndRemove(Declaration(prod))
+	w.Run("apply").expectHold("prod", record.HoldProtected)
+}

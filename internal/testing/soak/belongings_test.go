@@ -32,8 +32,8 @@ func (w *world) service(c *cluster) {
 		s.Name = w.name("web")
 	}
 	s.NoMembers = len(c.Servers()) == 0 || w.oneIn(6)
-	// Under the stock name, any cluster behind the operator's router could have made it.
-	alone := c.place.exclusive() && c.place != officeRouter
+	// Under the stock name, any cluster behind a borrowed router could have made it.
+	alone := c.place.exclusive() && c.place != officeRouter && c.place != hostRouter
 	if provable := alone || s.Cluster != stage.StockName && c.place != hostSubnet && c.place != hostNetwork; s.NoMembers && !provable {
 		return
 	}

@@ -96,7 +96,7 @@ func (w *world) remove(clusters ...*cluster) {
 	var names []string
 	for _, c := range clusters {
 		c.declared, c.removed = false, time.Now()
-		changed[c.path], names = "", append(names, cmp.Or(c.alias, c.Name))
+		changed[c.path], names = "", append(names, c.alias)
 	}
 	w.commit(changed, "remove %v", names)
 	for _, c := range clusters {

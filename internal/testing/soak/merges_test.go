@@ -53,7 +53,7 @@ func (w *world) editAndRemove(c *cluster, how landing, about string, edit func(*
 	declaration := c.declaration()
 	edit(&declaration.Spec)
 	c.declared, c.removed = false, time.Now()
-	w.land(how, about+" and remove "+c.Name, files{c.path: string(spec.Marshal(declaration))}, files{c.path: ""})
+	w.land(how, about+" and remove "+c.alias, files{c.path: string(spec.Marshal(declaration))}, files{c.path: ""})
 }
 
 // protectAndRemove releases a cluster on the branch that removes it. Only a squash loses that.

@@ -124,6 +124,11 @@ func (s *Sweep) order(claim *owner.Claim) {
 			untag.Follow(ungroups...) // The tag is what ties the port to the cluster.
 			own = append(own, untag)
 		}
+		if owner.MayDieWithServer(claim.Resource) {
+			for _, server := range lists.Where(s.claims.Subjects(claim.Resource, inventory.Uses, inventory.Server), s.decisions.Goes) {
+				s.spare(claim.Resource, server)
+			}
+		}
 	}
 	for _, edge := range s.claims.In(claim.Resource) {
 		if edge.Rel == inventory.Uses || edge.Rel == inventory.BootsFrom {
@@ -136,9 +141,7 @@ func (s *Sweep) order(claim *owner.Claim) {
 			}
 		}
 		if edge.Rel == inventory.DiesWith && s.decisions.Goes(claim.Resource) && !s.decisions.Goes(edge.Other) {
-			spare := s.add(inventory.Spare, edge.Other)
-			spare.Other = claim.Resource
-			s.guard(spare, claim.Resource)
+			s.spare(edge.Other, claim.Resource)
 		}
 	}
 	if claim.Mark != "" {
@@ -147,6 +150,12 @@ func (s *Sweep) order(claim *owner.Claim) {
 	for _, step := range own {
 		s.guard(step, claim.Anchors...)
 	}
+}
+
+func (s *Sweep) spare(kept, server *inventory.Resource) {
+	step := s.add(inventory.Spare, kept)
+	step.Other = server
+	s.guard(step, server)
 }
 
 // ungroups returns the steps that take a port which stays out of the groups that go, which wait for them.

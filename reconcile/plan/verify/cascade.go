@@ -8,6 +8,7 @@ import (
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/order"
+	"unmoor.dev/unmoor/reconcile/record"
 )
 
 // Taken is a resource that a step would delete, and the snapshot that has it.
@@ -21,7 +22,7 @@ type cascade struct {
 	input Input
 	all   []Taken
 	seen  map[inventory.Ref]bool
-	// spared is the volumes that an earlier step stops from dying with their server, and marked those that it hides from the janitor.
+	// spared is the volumes and ports that an earlier step stops from dying with their server, and marked those that it hides from the janitor.
 	spared, marked map[inventory.Ref]bool
 }
 
@@ -58,12 +59,18 @@ func (c *cascade) add(s *owner.Snapshot, resources ...*inventory.Resource) {
 			}
 		}
 		for _, edge := range s.Out(r) {
-			if edge.Rel == inventory.Made && !c.hasAnotherOwner(s, edge.Other) {
+			// A port that is only blocked is to go in the end anyway.
+			byNova := r.Kind == inventory.Server && owner.MayDieWithServer(edge.Other) && !c.spared[edge.Other.Ref] && c.isKept(edge.Other)
+			if byNova || edge.Rel == inventory.Made && !c.hasAnotherOwner(s, edge.Other) {
 				c.add(s, edge.Other)
 			}
 		}
 		c.addByController(s, r)
 	}
+}
+
+func (c *cascade) isKept(r *inventory.Resource) bool {
+	return slices.ContainsFunc(c.input.Removal.Resources, func(e record.Entry) bool { return e.Ref == r.Ref && e.Outcome == record.OutcomeKept })
 }
 
 // hasAnotherOwner is true of a Kubernetes object that the garbage collector leaves, since one of its owners stays.
