@@ -12,7 +12,7 @@ import (
 
 var doNotDelete = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`(do[ _-]?not|don['’]?t|never|(must|should)[ _-]not|not to be)[ _-]?((be|ever|\pL+ly)[ _-])*` +
-		`((\pL+,? ){1,4}(n?or|and) |(\pL+/)+)?(delet|remov|destroy|terminat|t(ear|orn)[ _-]?down|decommission|wipe)`,
+		`((\pL+,? ){1,4}(n?or|and) |(\pL+/)+)?(delet|remov|destroy|terminat|t(ear|orn)[ _-]?(\S+ ){0,3}down|decommission|wipe)`,
 	`please keep|must be kept|(keep|retain)[ _-]until|legal[ _-]hold|\bno[_-]?delete\b`,
 	`(^|=)keep( |[_-](me|forever)\b)`,
 	`(^|/)(keep|retain|preserved?|protect(ed)?|prevent.?destroy|(delet(e|ion)|termination).?protect(ion|ed)?|unmoor.?(ignore|skip))([=:] ?(true|yes|1|enabled|forever|always))?$`,
@@ -38,7 +38,7 @@ func containsAny(text string, lowerWords ...string) bool {
 }
 
 var livesOn = regexp.MustCompile(`(?i)\b(keeps?|leaves?|stays?|still) (\w+ ){0,2}(running|alive)\b|\bfrom unmoor\b|\bwithout (delet|destroy|tear)|` +
-	`\b(now|be) (managed|owned) by\b|\bon[._ -]?remove\W{0,3}(to )?(release|hold)\b|` +
+	`\b(now|be) (managed|owned) by\b|\b(managed by|owned by|lives in) (\S+ ){1,4}now\b|\bon[._ -]?remove\W{0,3}(to )?(release|hold)\b|` +
 	`\b(cluster|vms|servers|machines|it) (\w+ ){0,2}(stays?|remains?)\b|\bkeep(ing)? (the|its) (cluster|vms|servers|machines)($|\W)|` +
 	`\bfrom git only\b|\bonly from git\b|\bmanages (it|them)\b|\bleave (\w+ ){1,2}alone\b|\bno teardown\b|\bskip unmoor\b|\bnow lives in\b|\btemporarily\b|` +
 	`\bmov(e|ed|es|ing) (\S+ ){0,3}to (\S+ ){0,2}repo(sitory)?\b|\b(do not|don['’]?t) merge\b|\[dnm\]|\bnot be touched\b`)

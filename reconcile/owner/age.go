@@ -24,10 +24,7 @@ func disputeOlder(c *Claims, cluster spec.ClusterSpec) {
 		if !goes || !idleData && claim.Kind != inventory.FloatingIP {
 			continue
 		}
-		evidence := cmp.Or(c.muchOlder(claim.Resource), copiedByHand(claim.Resource))
-		if claim.Kind == inventory.FloatingIP && c.Prior.KeptBefore[claim.ID] && !c.Prior.underway[claim.Ref] {
-			evidence = keptEarlier
-		}
+		evidence := c.notMadeForIt(claim.Resource)
 		if evidence == "" || slices.Contains(cluster.OpenStack.IDs, claim.ID) || len(c.Subjects(claim.Resource, inventory.Made, inventory.Stack)) > 0 {
 			continue
 		}
@@ -37,6 +34,15 @@ func disputeOlder(c *Claims, cluster spec.ClusterSpec) {
 			claim.Relation, claim.Why, claim.Mark = Reserved, claim.Why+", but "+evidence, ""
 		}
 	}
+}
+
+// notMadeForIt returns the evidence that an address or some data is not the cluster's, although it has its marker.
+func (c *Claims) notMadeForIt(r *inventory.Resource) string {
+	// A cluster that was not built anew may be declared again just to have its data deleted.
+	if c.Prior.KeptBefore[r.ID] && !c.Prior.underway[r.Ref] && (r.Kind == inventory.FloatingIP || !r.Created.After(c.Founded())) {
+		return keptEarlier
+	}
+	return cmp.Or(c.muchOlder(r), copiedByHand(r))
 }
 
 // OutlastsNode reports whether a floating IP is the cluster's, or another node's, rather than that of the node which it is on.

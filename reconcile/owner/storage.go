@@ -1,7 +1,6 @@
 package owner
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -137,7 +136,7 @@ func driverClaim(c *Claims, cluster spec.ClusterSpec, name string) func(*invento
 		case shared:
 			return claim.unless("another's server has a volume under that name too")
 		case cluster.DeletesData():
-			return claim.unless(cmp.Or(c.muchOlder(r), copiedByHand(r)))
+			return claim.unless(c.notMadeForIt(r))
 		}
 		return claim
 	}

@@ -68,7 +68,8 @@ func TestARemovalWhoseCommitSaysSomethingElseIsHeld(t *testing.T) {
 		"Remove prod\n\nPlease do not\ndelete the cluster.": record.Held, "Remove staging now that prod is live": record.Held, "Remove all except prod": record.Held,
 		"Remove prod\n\nThe cluster must stay.": record.Held, "Remove prod, but keep the servers": record.Held, "Remove prod from Git only": record.Held,
 		"Move clusters/prod.yaml to eu/": record.Held, "chore: moved prod to eu/": record.Held, "chore(prod): move to eu/": record.Held, "chore(prod): retire": record.Deleted,
-		"Decommission Lab US": record.Held, "Remove staging and prod": record.Deleted,
+		"Remove prod\n\nIt is managed by Terraform now.": record.Held,
+		"Decommission Lab US":                            record.Held, "Remove staging and prod": record.Deleted,
 		"Merge branch 'staging'": record.Deleted, "Remove what was replaced by staging": record.Deleted,
 	} {
 		t.Run(subject, func(t *testing.T) {

@@ -275,3 +275,21 @@ func TestANodeThatIsStillListedInAnotherSpellingIsHeld(t *testing.T) {
 		})
 	}
 }
+
+func TestDataThatOneRemovalKeptDoesNotGoWithANamesakeBuiltSoonAfter(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-time.Minute)
+	first := w.Kops("prod", stage.Layout{Workers: 1})
+	volume := first.Claim("db", first.Workers[0])
+	snapshot := first.ClaimSnapshot(volume, true)
+	w.declareAndRemove(Declaration(first))
+	w.Run("apply").Expect(0, record.Deleted, "prod")
+
+	w.SimCloud.SetClockOffset(0)
+	second := w.Kops("prod", stage.Layout{Workers: 1})
+	second.Declared.Volumes = spec.Delete
+	w.Write(Declaration(second))
+	w.Run("apply")
+	w.Remove("prod")
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectAction("prod", record.ActionKeep, volume, snapshot)
+}
