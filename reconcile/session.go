@@ -147,6 +147,9 @@ func (s *session) list(ctx context.Context, planner *plan.Planner, declared []sp
 			needs.Add(etcd, inventory.EtcdMember)
 		}
 	}
+	for address, kinds := range planner.NeedsToFindClusters(targets) {
+		needs.Add(address, kinds...)
+	}
 	for _, address := range s.watched() {
 		needs.Add(address, planner.NeedsToFindDrift(address)...)
 	}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -172,5 +173,27 @@ contexts: [{name: hub, context: {cluster: c, user: u}}]`, server.URL, c.ca, c.us
 		if err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("want %q, got %v", says, err)
 		}
+	}
+}
+
+func TestAKubeconfigsPathsAreRelativeToItself(t *testing.T) {
+	var sent atomic.Value
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		sent.Store(r.Header.Get("Authorization"))
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	kubeconfig := writeFile(t, fmt.Appendf(nil, `clusters: [{name: c, cluster: {server: %q, certificate-authority: ca.pem}}]
+users: [{name: u, user: {tokenFile: token}}]
+contexts: [{name: hub, context: {cluster: c, user: u}}]`, server.URL))
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	for name, content := range map[string][]byte{"ca.pem": ca, "token": []byte("hunter2")} {
+		if err := os.WriteFile(filepath.Join(filepath.Dir(kubeconfig), name), content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, err := hub.Connect(t.Context(), "hub", hub.Options{Kubeconfig: kubeconfig})
+	if !errors.Is(err, inventory.ErrForbidden) || sent.Load() != "Bearer hunter2" {
+		t.Errorf("sent %v, and got %v", sent.Load(), err)
 	}
 }

@@ -52,6 +52,7 @@ func planCluster(p *Planner, d *draft) {
 		holdForGit(p, d)
 		holdIfTakenOver(p, d, roots)
 		holdIfWantedOnHub(p, d)
+		holdIfClusterLives(p, d, claims[owner.CloudSide])
 		holdIfMachinesMissed(d, claims)
 		holdIfIDDiffers(d, claims[owner.CloudSide])
 		holdIfNameDiffers(p, d, claims[owner.CloudSide])

@@ -21,6 +21,30 @@ func holdIfWantedOnHub(p *Planner, d *draft) {
 	}
 }
 
+// holdIfClusterLives holds the machines of a Cluster that no declaration names, and that is not being deleted.
+func holdIfClusterLives(p *Planner, d *draft, cloud *owner.Claims) {
+	if cloud == nil || !lacksItsCluster(d.spec()) || p.removed.OtherHalf(d.spec()) != nil {
+		return
+	}
+	isOwn := func(server inventory.Ref) bool { r := cloud.Get(server); return r != nil && cloud.Owns(r) }
+	for _, address := range d.snapshots.Addresses() {
+		hub := d.snapshots[address]
+		if !hub.Listed() {
+			continue
+		}
+		for _, r := range hub.OfKind(inventory.CAPICluster) {
+			if inventory.IsDeleting(r) || r.Object.Namespace+"-"+r.Name != owner.CAPOIDOf(d.spec()).Full {
+				continue
+			}
+			if capi := owner.InCAPI(hub, spec.CAPI{Namespace: r.Object.Namespace, Name: r.Name}, owner.Prior{}); slices.ContainsFunc(owner.MachineServers(capi), isOwn) {
+				d.hold(record.HoldRoot, "Its servers are the Machines of "+r.Describe()+", which lives on and would build them again. "+
+					"Delete that, or declare this again with hub.capi. Approving deletes only what is in the cloud.", "cluster")
+				return
+			}
+		}
+	}
+}
+
 // holdIfHubNeedsIt holds the machines of a ManagedCluster that is marked or is the hub itself, and that the declaration does not name.
 func holdIfHubNeedsIt(d *draft, cloud *owner.Claims) {
 	if cloud == nil || owner.OCMSide.In(d.spec()) || !hasServers(cloud) {

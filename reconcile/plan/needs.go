@@ -8,6 +8,7 @@ import (
 	"unmoor.dev/unmoor/reconcile/owner"
 	"unmoor.dev/unmoor/reconcile/plan/drift"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // Needs is the kinds to list at each address.
@@ -63,16 +64,31 @@ func (p *Planner) kindsAt(t *Target, address record.Address) []inventory.Kind {
 // NeedsToFindDrift returns the kinds that Findings reads at an address.
 func (p *Planner) NeedsToFindDrift(address record.Address) []inventory.Kind {
 	kinds := p.drift.Needs(p.in.Snapshots[address])
-	lacksItsCluster := func(t *Target) bool { return owner.IsCAPO(t.spec()) && !owner.CAPISide.In(t.spec()) }
-	switch {
-	case address.Type == record.CloudSystem:
+	if address.Type == record.CloudSystem {
 		// Secrets are findings where they may be listed.
 		kinds = slices.Concat(kinds, []inventory.Kind{inventory.Secret}, p.drift.RemnantKinds(p.in.Snapshots.Identity(address)))
-	case address.Type == record.HubSystem && slices.ContainsFunc(p.in.Targets, lacksItsCluster):
-		// A mark on any object of its Cluster protects the machines.
-		kinds = append(slices.Clip(kinds), inventory.CAPIObject)
 	}
 	return kinds
+}
+
+// NeedsToFindClusters returns what must be listed, once, to find the Cluster of a target that declares only what that made in the cloud.
+func (p *Planner) NeedsToFindClusters(targets []*Target) Needs {
+	needs := Needs{}
+	if !slices.ContainsFunc(targets, func(t *Target) bool { return lacksItsCluster(t.spec()) }) {
+		return needs
+	}
+	for _, cluster := range slices.Concat(p.declared.Clusters, p.removed.Clusters) {
+		for _, side := range []owner.Side{owner.OCMSide, owner.CAPISide} {
+			if address, has := side.Address(cluster.Spec); has {
+				needs.Add(address, inventory.CAPICluster, inventory.CAPIObject)
+			}
+		}
+	}
+	return needs
+}
+
+func lacksItsCluster(cluster spec.ClusterSpec) bool {
+	return owner.IsCAPO(cluster) && !owner.CAPISide.In(cluster)
 }
 
 // Compared returns the clusters whose roots the plans of those targets look at, wherever they are: those that came with

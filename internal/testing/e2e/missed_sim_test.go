@@ -344,6 +344,29 @@ func TestANoteOnAClusterThatTheFileLeavesOutHolds(t *testing.T) {
 	}
 }
 
+func TestMachinesAreHeldWhileTheClusterThatTheFileLeavesOutLives(t *testing.T) {
+	for name, args := range map[string][]string{"the fleet": {"apply"}, "one cluster": {"apply", "--cluster", "prod"}} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t)
+			c := w.capiClusterIn("prod", "fleet", "prod", stage.Layout{Workers: 1})
+			w.check(w.Hub.AddCAPI(t.Context(), c.tree))
+			prod, spoke := Declaration(c.Cluster), Declaration(w.Bystander())
+			prod.Spec.Hub, spoke.Spec.Hub = nil, &spec.Hub{Context: HubContext, ManagedCluster: "spoke"}
+			w.Write(spoke, prod)
+			w.Run("apply")
+			before := w.State()
+
+			w.Remove("prod")
+			hold := w.Run(args...).heldFor("prod", record.HoldRoot, "fleet/prod")
+			w.ExpectState(before)
+
+			w.lift(hold)
+			w.Run(args...).Expect(0, record.Deleted, "prod")
+			w.ExpectRemoved(before, "prod")
+		})
+	}
+}
+
 func TestAManagedClusterThatTheFileLeavesOutStillProtects(t *testing.T) {
 	for label, want := range map[string]record.HoldKind{"local-cluster": record.HoldHost, "unmoor-keep": record.HoldProtected, "do-not-delete": record.HoldProtected} {
 		t.Run(label, func(t *testing.T) {
