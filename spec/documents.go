@@ -19,6 +19,8 @@ var (
 	conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}|\|{7})( |\r?$)`)
 	templateMarker = regexp.MustCompile(`\{\{|\{%|\$\{|<%`)
 	syntaxError    = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?s).*)`)
+	// The parser quotes an anchor's name, which may be a password that begins with * or &.
+	anchorName = regexp.MustCompile(`anchor '.*'`)
 )
 
 // jsonSlashes undoes an escape of JSON's that the YAML parser does not know.
@@ -33,6 +35,7 @@ var typingSlips = []struct {
 	{regexp.MustCompile(`\x{a0}`), "there is a no-break space: use a plain one"},
 	{regexp.MustCompile("```"), "there is a Markdown fence: remove it"},
 	{regexp.MustCompile(`\x00`), "the file is binary, or UTF-16 without a byte-order mark"},
+	{regexp.MustCompile(`: \*`), "put a value that begins with * in quotes, unless it is an alias"},
 	{regexp.MustCompile(`: [\w/-]*\{[\w.]+\}[^\s,]`), "put a value that has a placeholder in quotes"},
 }
 
@@ -109,7 +112,7 @@ func explainSyntax(text []byte, err error) (line int, message string) {
 		number, _ := strconv.Atoi(parts[1])
 		line, cause = max(1, number), parts[2]
 	}
-	message = "this is not valid YAML: " + strings.Trim(quote(cause), `"`)
+	message = "this is not valid YAML: " + strings.Trim(quote(anchorName.ReplaceAllString(cause, "anchor")), `"`)
 	for _, slip := range typingSlips {
 		if slip.text.Match(text) {
 			message += " (" + slip.hint + ")"

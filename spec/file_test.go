@@ -201,6 +201,7 @@ var mistakes = func() map[string]string {
 		named(strings.Repeat("x", 201)):     "is not a name",
 		plain + "  context: {{ .x }}":       "expected a single value",
 		plain + "{{ end }}\nx":              "not valid YAML",
+		plain + "  password: *hunter2":      "unknown anchor referenced (put a value that begins with * in quotes",
 		plain + "\tcontext: a":              "indented with a tab",
 		plain + "  context:\u00a0a\n":       "no-break space",
 		"```yaml\n" + plain:                 "Markdown fence",

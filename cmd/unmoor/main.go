@@ -10,11 +10,9 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
-	"unmoor.dev/unmoor/internal/words"
 	"unmoor.dev/unmoor/reconcile"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/reports"
@@ -65,32 +63,13 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		printMistakes(stderr, mistakes, "")
 		return exitUsage
 	}
-	for line := range strings.Lines("unmoor: " + words.Redact(err.Error())) {
+	for line := range strings.Lines("unmoor: " + redact(err.Error())) {
 		_, _ = fmt.Fprintln(stderr, reports.Plain(strings.TrimRight(line, "\n")))
 	}
 	if !a.running || errors.As(err, new(usageError)) || errors.Is(err, reconcile.ErrUnknownCluster) {
 		return exitUsage
 	}
 	return exitFailed
-}
-
-// repositoryFlags take a URL that may hold credentials, and never repeat them.
-var repositoryFlags = []string{"repo", "reports-repo", "forge-url"}
-
-// withoutSecrets redacts the URLs that were given anywhere else. There they are a mistake, which an error will quote.
-func withoutSecrets(args []string) []string {
-	isRepositoryFlag := func(arg string) bool {
-		name, isFlag := strings.CutPrefix(arg, "--")
-		return isFlag && slices.Contains(repositoryFlags, name)
-	}
-	cleaned := slices.Clone(args)
-	for i, arg := range args {
-		flag, _, _ := strings.Cut(arg, "=")
-		if !isRepositoryFlag(flag) && (i == 0 || !isRepositoryFlag(args[i-1])) {
-			cleaned[i] = words.Redact(arg)
-		}
-	}
-	return cleaned
 }
 
 func printMistakes(w io.Writer, mistakes spec.Errors, prefix string) {

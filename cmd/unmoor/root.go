@@ -91,6 +91,9 @@ func (a *app) start(cmd *cobra.Command) (err error) {
 	if _, set := os.LookupEnv(variableFor("allowed-signers")); a.allowedSigners == "" && (set || cmd.Flags().Changed("allowed-signers")) {
 		return errors.New("--allowed-signers or its variable is empty: name the file of keys, or leave both out to require no signatures")
 	}
+	if err := a.checkPaths(); err != nil {
+		return err
+	}
 	if a.format, err = reports.ParseFormat(a.output); err != nil {
 		return err
 	}

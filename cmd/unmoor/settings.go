@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"unmoor.dev/unmoor/internal/connect"
+	"unmoor.dev/unmoor/internal/paths"
 	"unmoor.dev/unmoor/reconcile"
 )
 
@@ -40,6 +42,13 @@ func (s *settings) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&s.clients.Etcd.KeyFile, "etcd-key", "", "PEM file of that certificate's key")
 	flags.StringVarP(&s.output, "output", "o", "text", "format of the result: text, json or markdown")
 	flags.StringVar(&s.logFormat, "log-format", "text", "format of the log: text or json")
+}
+
+// checkPaths refuses a key that was given in place of its file, before an error can quote it.
+func (s *settings) checkPaths() error {
+	etcd := s.clients.Etcd
+	return cmp.Or(paths.Check("--allowed-signers", s.allowedSigners, "."),
+		paths.Check("--etcd-ca", etcd.CAFile, "."), paths.Check("--etcd-cert", etcd.CertFile, "."), paths.Check("--etcd-key", etcd.KeyFile, "."))
 }
 
 // declareScope adds the flags that narrow a pass.

@@ -67,7 +67,7 @@ func TestWhatIsRefused(t *testing.T) {
 		"a misspelt project":       {entry: login + "project: p", says: "no project is named"},
 		"a domain's scope":         {entry: login + "domain_name: corp", says: "no project is named"},
 		"a token with no project":  {entry: "auth_url: k, token: pw", says: "no project is named"},
-		"Kerberos":                 {entry: login + "project_id: p, auth_type: v3kerberos", says: `auth_type "v3kerberos" is not supported`},
+		"Kerberos":                 {entry: login + "project_id: p, auth_type: v3kerberos", says: "its auth_type is not supported"},
 		"another cloud's Keystone": {entry: login + "project_id: p, service_provider: s", says: "service_provider is not supported"},
 		"OIDC with no protocol":    {entry: "auth_url: k, auth_type: v3oidcaccesstoken, identity_provider: i, access_token: pw, project_id: p", says: "no protocol"},
 		"an unknown profile":       {entry: "profile: ohv", says: `the profile "ohv"`},

@@ -57,7 +57,7 @@ func readLogin(s settings) (Login, error) {
 }
 
 func (l *Login) readCredentials(s settings) error {
-	switch kind := authType(s); kind {
+	switch authType(s) {
 	case "password", "v3password":
 		l.Auth = user(s)
 		l.Auth.Password = s["password"]
@@ -74,7 +74,7 @@ func (l *Login) readCredentials(s settings) error {
 		l.OIDC = OIDC{s["identity_provider"], s["protocol"], s["access_token"]}
 		return cmp.Or(need(s, "identity_provider"), need(s, "protocol"), need(s, "access_token"))
 	default:
-		return fmt.Errorf("auth_type %q is not supported; use v3applicationcredential, password, token or v3oidcaccesstoken", kind)
+		return errors.New("its auth_type is not supported; use v3applicationcredential, password, token or v3oidcaccesstoken")
 	}
 }
 
