@@ -45,12 +45,16 @@ func describe(c *object.Commit) Commit {
 	return Commit{c.Hash, c.TreeHash, c.ParentHashes, words.OneLine(c.Author.Name), words.OneLine(subject), c.Committer.When.UTC(), reverts(subject, body), body}
 }
 
-var revertWord = regexp.MustCompile(`(?i)\b(revert|roll ?back|back ?out|undo)\b`)
+var (
+	revertWord = regexp.MustCompile(`(?i)\b(revert|roll ?back|back ?out|undo)\b`)
+	// No tool writes these forms, so two of them do not cancel out.
+	revertInProse = regexp.MustCompile(`(?i)\b(revert(s|ed|ing)|roll(s|ed|ing) back|back(s|ed|ing) out|undo(es|ing)|undid)\b`)
+)
 
 // reverts goes by the subject, where each revert adds the word, or else by the line that Git puts into the body.
 func reverts(subject, body string) bool {
 	count, reapplies := len(revertWord.FindAllStringIndex(subject, -1)), strings.HasPrefix(subject, "Reapply ")
-	return !reapplies && (count%2 == 1 || count == 0 && strings.Contains(body, "This reverts commit "))
+	return !reapplies && (count%2 == 1 || count == 0 && (strings.Contains(body, "This reverts commit ") || revertInProse.MatchString(subject)))
 }
 
 // Since divides head's history by known, which must hold for the ancestors of

@@ -25,6 +25,23 @@ func IsNamedAsNodeOf(server *inventory.Resource, cluster string) bool {
 	return prefixed && (at != nil && at[0] == 0 || poolMember.MatchString(rest))
 }
 
+// nodeWords are what people put around a cluster's name to call a node, with any numbers and separators.
+const nodeWords = `(k[38]s|kube(rnetes)?|rke|master|control|plane|cp|worker|node|agent|pool|md)[-_.\d]*`
+
+var (
+	beforeName = regexp.MustCompile(`^(` + nodeWords + `)*$`)
+	// A node's name may end in a generated suffix and a domain. A number right after the cluster's name makes it another's.
+	afterName = regexp.MustCompile(`^([-_.]?(` + nodeWords + `)+([-_][a-z\d]{1,5})?)?(\..+)?$`)
+)
+
+// IsUnmarkedNodeOf reports whether a server has no maker's marker, and a name that says only that it is a node of the cluster,
+// such as k8s-prod-master-1, prodnode01 or master-1.prod.example.
+func IsUnmarkedNodeOf(server *inventory.Resource, cluster string) bool {
+	before, after, found := strings.Cut(strings.ToLower(server.Name), shortName(cluster))
+	return found && cluster != "" && (before != "" || after != "" && after[0] != '.') && beforeName.MatchString(before) && afterName.MatchString(after) &&
+		server.Metadata[KopsClusterKey] == "" && server.Metadata[openShiftKey] == ""
+}
+
 // IsNamedAsPoolOf reports whether a server is called like prod-gpu-worker-1, where the cluster is prod.
 func IsNamedAsPoolOf(server *inventory.Resource, cluster string) bool {
 	pool, controlPlane := beforeRole(server.Name)

@@ -21,10 +21,10 @@ var (
 	// sparing is followed by what is to live on, and in scopedSparing that comes first.
 	scopedSparing = regexp.MustCompile(`^(?:\w+\(|\[)?([\w./-]+)(?:\)?!?:|\]) (?:move|rename|untrack|unmanage|hand over|stop managing)\b`)
 	sparing       = regexp.MustCompile(`\b(?:moved?|moving|renamed?|renaming|migrate|transfer|release|unmanage|untrack|forget|except|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w./-]*\w)`)
-	removingOne   = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission) (?:the |cluster |node )*([\w.-]*\w)`)
+	removingOne   = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission|destroy|tear ?down) (?:the |old |cluster |node )*([\w.-]*\w)`)
 	sparesData    = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}` + dataWord + `\b|\b` + dataWord + ` (\w+ ){0,2}(stays?|remains?|kept|retained)\b`)
-	// several marks a subject that may not name all that it removes.
-	several = regexp.MustCompile(`\b(and|with|more|others|etc|too|all|clusters|nodes)\b|[&+*…]|\.\.`)
+	// several marks a subject that may not name all that it removes. A scope or a folder called clusters does not.
+	several = regexp.MustCompile(`\b(and|with|more|others|etc|too|all)\b|\b(clusters|nodes)($|[ ,.;])|[&+*…]|\.\.`)
 	// inPassing marks a subject whose names may be a branch's, or a successor's.
 	inPassing = regexp.MustCompile(`^merge\b|\b(replac|supersed|in favou?r of|migrat|moved)`)
 )
@@ -74,24 +74,32 @@ func saysToSpare(p *Planner, d *draft, subject string) bool {
 
 func namesOnlyAnother(p *Planner, d *draft, subject string) bool {
 	said, one := map[meant]bool{}, removingOne.FindStringSubmatch(subject)
-	all := subjectWord.FindAllString(subject, -1)
-	for i, word := range all {
-		// People write worker 2 for worker-2.
-		if i > 0 {
-			said[meaning(p, d, all[i-1]+"-"+word)] = true
-		}
+	namesCompanion := false
+	for _, name := range namesIn(subject) {
 		// A name such as a or ci is more often just a word.
-		if what := meaning(p, d, word); what != meansOtherCluster || len(word) > 2 || one != nil {
+		isName := len(name) > 2 || one != nil
+		if what := meaning(p, d, name); what != meansOtherCluster || isName {
 			said[what] = true
 		}
+		namesCompanion = namesCompanion || isName && p.removedWith(d, name)
 	}
 	if said[meansIt] {
 		return one != nil && meaning(p, d, one[1]) == meansOtherCluster && !several.MatchString(subject)
 	}
-	if one != nil && !several.MatchString(subject) && p.removedWith(d, one[1]) {
+	if namesCompanion && !several.MatchString(subject) {
 		return true
 	}
 	return (said[meansOtherNode] || said[meansOtherCluster] && !said[meansItsCluster]) && !inPassing.MatchString(subject)
+}
+
+// namesIn returns a subject's words, and each pair of them too, since people write worker 2 for worker-2.
+func namesIn(subject string) []string {
+	single := subjectWord.FindAllString(subject, -1)
+	names := slices.Clone(single)
+	for i := 1; i < len(single); i++ {
+		names = append(names, single[i-1]+"-"+single[i])
+	}
+	return names
 }
 
 // removedWith reports whether the same commit removed a cluster or a node of that name.

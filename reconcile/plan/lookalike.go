@@ -35,7 +35,8 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 		asNode := inPool || mayBeStale && (owner.IsNamedAsNodeOf(server, d.removal.Cluster) || inPoolBeside(d.removal, server))
 		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || words.NearlyID(id, server.ID) })
 		byMaker := mayBeStale && server.Metadata[owner.KopsClusterKey] == d.removal.Cluster
-		missed := (named || byMaker || asNode || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil
+		unmarked := (owner.IsUnmarkedNodeOf(server, d.removal.Cluster) || owner.IsUnmarkedNodeOf(server, declared.ID)) && !taggedOtherwise(server, declared.Tags)
+		missed := (named || byMaker || asNode || unmarked || meant || nearlyTagged(server, declared.Tags, bears)) && cloud.On(server) == nil
 		if missed && !p.accountsFor(cloud.Snapshot, server) || unproved(p, d, cloud, server) {
 			return server.Describe()
 		}

@@ -22,6 +22,7 @@ func TestARevertIsHeldIfItOnlyUndoesTheDeclaration(t *testing.T) {
 	}{
 		"an adoption":               {`Revert "Adopt prod"`, false, record.Held},
 		"in other words":            {"chore: roll back #12", false, record.Held},
+		"in another tense":          {"Reverting the import of prod", false, record.Held},
 		"its merge":                 {"Merge pull request #2 from org/revert-1-adopt", false, record.Held},
 		"with a subject of its own": {"Back that out\n\nThis reverts commit 1234abc.", false, record.Held},
 		"as Git undoes one":         {"Reapply \"Remove prod\"\n\nThis reverts commit 1234abc.", false, record.Deleted},
@@ -84,12 +85,20 @@ func TestARemovalWhoseCommitSaysSomethingElseIsHeld(t *testing.T) {
 }
 
 func TestAClusterThatGoesWithTheOneThatItsCommitNamesIsHeld(t *testing.T) {
-	w := New(t)
-	w.Declare(w.Kops("prod", stage.Layout{}), w.Kops("staging", stage.Layout{}), w.Bystander())
-	w.Run("apply")
+	for subject, want := range map[string]record.State{
+		"Remove dev, no longer needed": record.Held, "chore(clusters): remove dev": record.Held, "Remove the old dev cluster": record.Held,
+		"Tear down dev": record.Held, "dev: remove": record.Held, "Remove the dev clusters": record.Deleted, "Tidy up": record.Deleted,
+	} {
+		t.Run(subject, func(t *testing.T) {
+			w := New(t)
+			w.Declare(w.Kops("dev", stage.Layout{}), w.Kops("devtools", stage.Layout{}), w.Bystander())
+			w.Run("apply")
 
-	w.Commit("Remove staging, no longer needed", gittest.Files{Path("prod"): gittest.Gone, Path("staging"): gittest.Gone})
-	w.Run("apply").Expect(3, record.Deleted, "staging").expectHold("prod", record.HoldSlip)
+			w.Commit(subject, gittest.Files{Path("dev"): gittest.Gone, Path("devtools"): gittest.Gone})
+			code := map[record.State]int{record.Held: 3}[want]
+			w.Run("apply").Expect(code, record.Deleted, "dev").Expect(code, want, "devtools")
+		})
+	}
 }
 
 func TestANodeIsHeldWhereItsCommitNamesOnlyAnother(t *testing.T) {

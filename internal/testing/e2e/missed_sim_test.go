@@ -384,7 +384,7 @@ func TestAManagedClusterThatTheFileLeavesOutStillProtects(t *testing.T) {
 }
 
 func TestAServerOfItsPoolsThatIsNotListedEndsTheRemovalAsReleased(t *testing.T) {
-	for missed, want := range map[string]record.State{"k3s-agent-1": record.Released, "edge-gpu-1": record.Released, "k3s-agent": record.Deleted, "edge2-gpu-1": record.Deleted} {
+	for missed, want := range map[string]record.State{"k3s-agent-1": record.Released, "edge-gpu-1": record.Released, "k8s-edge-master-1": record.Released, "k3s-agent": record.Deleted, "edge2-gpu-1": record.Deleted} {
 		t.Run(missed, func(t *testing.T) {
 			w := New(t)
 			team, lan, _ := office(w)
@@ -396,6 +396,18 @@ func TestAServerOfItsPoolsThatIsNotListedEndsTheRemovalAsReleased(t *testing.T) 
 			w.Run("apply").Expect(0, want, "edge")
 		})
 	}
+}
+
+func TestAnUnmarkedNodeOfAMakersClusterEndsTheRemovalAsReleased(t *testing.T) {
+	w := New(t)
+	team, lan, _ := office(w)
+	prod := w.OpenShift("prod", stage.Layout{})
+	added := team.Server(stage.ServerSpec{Label: stage.Named(prod.Declared.ID + "-worker-0"), Subnet: lan})
+	w.Declare(prod, w.Bystander())
+
+	w.Remove(prod.Name)
+	w.Run("apply").Expect(0, record.Released, prod.Name)
+	w.ExpectLeft(added.Ref)
 }
 
 func TestABlockerWithTheClustersNamePointsToTheDeclaration(t *testing.T) {
