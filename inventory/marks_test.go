@@ -61,6 +61,7 @@ func TestANoteAsksNotToDeleteWhereverAMarkMayStand(t *testing.T) {
 		{"note", "do not\n  delete"}: true, {"note", "must be kept"}: true, {"note", "do not wipe"}: true,
 		{"note", "Do not stop, resize or delete"}: true, {"note", "never ever delete"}: true, {"note", "do not manually remove"}: true,
 		{"note", "must not be changed or deleted"}: true, {"note", "do not stop/delete"}: true, {"note", "do not forget to delete"}: false,
+		{"note", "Do **not** delete"}: true, {"note", "do _not_ *ever* `delete`"}: true,
 		{"note", "do not tear this cluster down"}: true,
 		{"protect", "true"}:                       true, {"termination_protection", "true"}: true, {"delete", "never"}: true, {"unmoor", "hold"}: true,
 		{"unmoor.dev/ignore", "true"}: true, {"retain-until", "2030"}: true, {"delete", "false"}: true, {"argocd.argoproj.io/sync-options", "Delete=false"}: false,

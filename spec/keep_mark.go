@@ -118,20 +118,23 @@ func countMarkComments(all [][]byte) (count int) {
 }
 
 // strayPolicy is a protection in another tool's file, such as Helm's values.
-var strayPolicy = regexp.MustCompile(`(?i)\bon[._-]?remove["']?\s*[:=]\s*["']?(hold|release)\b`)
+var strayPolicy = regexp.MustCompile(`(?i)\b(on[._-]?remove["']?\s*[:=]\s*["']?(hold|release)|volumes["']?\s*[:=]\s*["']?keep)\b`)
 
-// keepMarks counts the marks in a document or a generator's file, outside its prose. A file's name may be one too.
+// keepMarks counts the marks in a document, a generator's file or a README. A file's name may be one too.
 func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	switch {
 	case e.Content == "" || e.Special != "" || isFolder(name):
 		return 0, nil
 	case HasKeepMark(path.Base(name)) || isMarkFile(name):
 		return 1, nil
-	case !isDocument(name) && !isGenerators(name):
+	case !isDocument(name) && !isGenerators(name) && !isProse(name):
 		return 0, nil
 	}
 	data, err := t.Library.data(name, e)
 	text := toUTF8(data)
+	if isProse(name) {
+		return countProseNotes(string(text)), err
+	}
 	code := comments.ReplaceAll(text, nil)
 	count := countKeepMarks(string(code)) + countMarkComments(comments.FindAll(text, -1))
 	// unmoor's own documents say which cluster they mean.

@@ -1,11 +1,14 @@
 package spec
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"unmoor.dev/unmoor/internal/lists"
 )
 
 // This file reads the words in which people who do not know unmoor ask for something to be kept.
@@ -22,10 +25,13 @@ var doNotDelete = regexp.MustCompile(`(?i)` + strings.Join([]string{
 // AsksNotToDelete reports whether a text or a key=value says "do not delete" or the like. On a live thing that only holds
 // the removal, unlike a keep mark, since some people write it on all that they make.
 func AsksNotToDelete(text string) bool {
-	return mayAsk(text) && doNotDelete.MatchString(unwrapped(text))
+	return mayAsk(text) && doNotDelete.MatchString(plainLine(text))
 }
 
-func unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }
+// plainLine puts a text on one line, without Markdown's emphasis.
+func plainLine(text string) string {
+	return strings.Join(lists.Map(strings.Fields(text), func(word string) string { return cmp.Or(strings.Trim(word, "*_`"), word) }), " ")
+}
 
 func mayAsk(text string) bool {
 	return containsAny(text, "delet", "remov", "destroy", "keep", "terminat", "down", "decommission", "legal", "retain", "preserv", "protect", "unmoor", "wipe", "kept")
@@ -45,7 +51,7 @@ var livesOn = regexp.MustCompile(`(?i)\b(keeps?|leaves?|stays?|still) (\w+ ){0,2
 
 // WarnsAgainstRemoval reports whether a part of a commit's message asks not to delete something, or says that something lives on.
 func WarnsAgainstRemoval(text string) bool {
-	text = unwrapped(text)
+	text = plainLine(text)
 	mayMatch := containsAny(text, "running", "alive", "unmoor", "without", " by", "release", "hold", "stay", "alone", "teardown", "lives", "temporar", "repo", "t merge", "dnm", "touched",
 		"remain", "keep", "from git", "manages")
 	return AsksNotToDelete(text) || mayMatch && livesOn.MatchString(text)
@@ -81,5 +87,23 @@ func countNotes(text []byte) (count int) {
 			}
 		}
 	})
+	return count
+}
+
+// aboutThis is a sentence of prose that ends at its verb, or whose object is what the page describes.
+var aboutThis = regexp.MustCompile(`(?i)\bthis (\S+ )?(cluster|environment|folder|directory)\b|\b(delete|remove|destroy)\W*$`)
+
+var sentenceEnd = regexp.MustCompile(`[.!](\s|$)|\n\s*\n`)
+
+// countProseNotes counts the sentences of a page that ask not to delete its cluster. A manual may say that of much else.
+func countProseNotes(text string) (count int) {
+	if !mayAsk(text) {
+		return 0
+	}
+	for _, sentence := range sentenceEnd.Split(text, -1) {
+		if AsksNotToDelete(sentence) && aboutThis.MatchString(plainLine(sentence)) {
+			count++
+		}
+	}
 	return count
 }

@@ -1,6 +1,10 @@
 package words
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
 
 // NearlyID reports whether text is a UUID that was cut short, or has a slip in one half.
 func NearlyID(text, id string) bool {
@@ -10,4 +14,11 @@ func NearlyID(text, id string) bool {
 	}
 	start := min(len(text), part)
 	return strings.EqualFold(text[:start], id[:start]) || len(text) > part && strings.EqualFold(text[len(text)-part:], id[uuidLength-part:])
+}
+
+// NearlyToken reports whether text is a token that was badly copied: a long part of it, or it with up to two slips.
+func NearlyToken(text, token string) bool {
+	const shortest = 10
+	text = strings.ToLower(text)
+	return len(text) >= shortest && (strings.Contains(token, text) || levenshtein.ComputeDistance(text, token) <= 2)
 }

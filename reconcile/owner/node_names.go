@@ -26,7 +26,7 @@ func IsNamedAsNodeOf(server *inventory.Resource, cluster string) bool {
 }
 
 // nodeWords are what people put around a cluster's name to call a node, with any numbers and separators.
-const nodeWords = `(k[38]s|kube(rnetes)?|rke|master|control|plane|cp|worker|node|agent|pool|md)[-_.\d]*`
+const nodeWords = `(k[38]s|kube(rnetes)?|rke|master|control|plane|cp|worker|node|agent|pool|md)s?[-_.\d]*`
 
 var (
 	beforeName = regexp.MustCompile(`^(` + nodeWords + `)*$`)

@@ -38,7 +38,7 @@ func TestServersNamesTellHowManyClustersTheyAre(t *testing.T) {
 func TestIsUnmarkedNodeOf(t *testing.T) {
 	for name, want := range map[string]bool{
 		"k8s-edge-master-1": true, "edge-k8s-master-0": true, "EdgeMaster01": true, "master-1.edge.example.com": true, "edge-pool1-x7k2p": true,
-		"edge-control-plane-a": true, "edge": false, "edge.example": false, "edge2-worker-1": false, "edge-2-worker-1": false, "edge-eu-node-1": false,
+		"edge-control-plane-a": true, "edge-workers-node-0": true, "edge": false, "edge.example": false, "edge2-worker-1": false, "edge-2-worker-1": false, "edge-eu-node-1": false,
 		"hedge-node-1": false, "edge-jenkins": false, "master-1.edge2.example": false,
 	} {
 		if got := owner.IsUnmarkedNodeOf(&inventory.Resource{Name: name}, "edge.example"); got != want {

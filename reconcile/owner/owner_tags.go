@@ -2,6 +2,7 @@ package owner
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,8 +11,8 @@ import (
 	"unmoor.dev/unmoor/spec"
 )
 
-// ownerKeys are those by which people say whose a thing is.
-var ownerKeys = []string{"cluster", "team", "owner"}
+// ownerKey is one by which people say whose a thing is. With a prefix, cluster is a driver's key.
+var ownerKey = regexp.MustCompile(`(?i)^cluster$|(^|/)(team|owner)$`)
 
 // stageKeys tell clusters of one name apart, where the servers have another value for them.
 var stageKeys = []string{"env", "environment", "stage"}
@@ -48,7 +49,7 @@ func (c *Claims) anothersTag(r *inventory.Resource) string {
 	}
 	for _, tag := range TagsOf(r) {
 		key, value := SplitTag(tag)
-		telling := slices.Contains(ownerKeys, strings.ToLower(key)) || slices.Contains(stageKeys, strings.ToLower(key)) && c.serversDiffer(key, value) ||
+		telling := ownerKey.MatchString(key) || slices.Contains(stageKeys, strings.ToLower(key)) && c.serversDiffer(key, value) ||
 			slices.ContainsFunc(c.declared.Tags, func(declared string) bool {
 				return strings.HasPrefix(declared, key+"=") || strings.HasPrefix(declared, key+":")
 			})

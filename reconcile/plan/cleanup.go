@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"unmoor.dev/unmoor/internal/lists"
@@ -43,9 +45,13 @@ func permissionFor(fleet spec.FleetSpec, f record.Finding, now time.Time) permis
 	return notPermitted
 }
 
-// ignoredByName reports whether drift.ignore has a finding's name or ID in place of its token.
+// ignoredByName reports whether drift.ignore may mean a finding: by its name, a pattern, or its ID or token with a slip.
 func ignoredByName(settings spec.Drift, f record.Finding) bool {
-	return slices.ContainsFunc(settings.Ignore, func(entry string) bool { return entry == f.ID || words.HasFold(f.Name, entry) })
+	return slices.ContainsFunc(settings.Ignore, func(entry string) bool {
+		name := strings.ToLower(strings.ReplaceAll(entry, "/", "-")) // Cluster API's NAMESPACE/NAME
+		matches, _ := path.Match(name, strings.ToLower(f.Name))
+		return matches || entry == f.ID || words.NearlyID(entry, f.ID) || words.NearlyToken(entry, f.Token) || words.HasFold(f.Name, entry) || words.HasFold(f.Name, name)
+	})
 }
 
 func findingsOf(targets []*Target) []record.Finding {

@@ -27,10 +27,10 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	mayBeStale := declared.Provisioner == spec.IDs || declared.Provisioner == spec.Tags
 	byName := !hasServers(cloud) && !hasKind(d.removal.Resources, inventory.Server)
 	bears := func(text string) bool { return words.HasFold(text, d.removal.Cluster) }
-	pools, stems := namesOfServers(d.removal, cloud, owner.PoolOf), namesOfServers(d.removal, cloud, owner.StemOf)
+	pools, stems := namesOfServers(d.removal, cloud, poolOf), namesOfServers(d.removal, cloud, owner.StemOf)
 	for _, server := range cloud.OfKind(inventory.Server) {
 		named := byName && (bears(server.Name) || slices.ContainsFunc(slices.Collect(maps.Values(server.Metadata)), bears))
-		alike := pools[owner.PoolOf(server.Name)] && (mayBeStale || bears(server.Name)) || mayBeStale && stems[owner.StemOf(server.Name)]
+		alike := pools[poolOf(server.Name)] && (mayBeStale || bears(server.Name)) || mayBeStale && stems[owner.StemOf(server.Name)]
 		inPool := alike && !taggedOtherwise(server, declared.Tags)
 		asNode := inPool || mayBeStale && (owner.IsNamedAsNodeOf(server, d.removal.Cluster) || inPoolBeside(d.removal, server))
 		meant := slices.ContainsFunc(declared.IDs, func(id string) bool { return id == server.Name || words.NearlyID(id, server.ID) })
@@ -43,6 +43,11 @@ func lookalikeServer(p *Planner, d *draft, cloud *owner.Claims) string {
 	}
 	return ""
 }
+
+var lastLetter = regexp.MustCompile(`([-_])[a-z]$`)
+
+// poolOf also takes a letter for a server's number, as in prod-a.
+func poolOf(name string) string { return owner.PoolOf(lastLetter.ReplaceAllString(name, "${1}0")) }
 
 // inPoolBeside reports whether a server is called like NAME-gpu-worker-1, on a subnet that the cluster borrowed.
 func inPoolBeside(removal record.Removal, server *inventory.Resource) bool {

@@ -63,12 +63,14 @@ func TestWhatSaysThatItIsAnothersStays(t *testing.T) {
 	})
 	lent := web.Volume(stage.Label{Name: "uploads", Metadata: map[string]string{"owner": "web"}})
 	marked := web.Volume(stage.Label{Name: "ledger", Metadata: map[string]string{"unmoor": "keep"}})
+	prefixed := web.Volume(stage.Label{Name: "books", Metadata: map[string]string{"example.com/owner": "finance"}})
 	w.Attach(lent, prod.Workers[0])
 	w.Attach(marked, prod.Workers[0])
+	w.Attach(prefixed, prod.Workers[0])
 	w.Declare(prod, w.Bystander())
 
 	w.Remove("prod")
-	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectAction("prod", record.ActionKeep, balancer.Ref, lent, marked)
+	w.Run("apply").Expect(0, record.Deleted, "prod").ExpectAction("prod", record.ActionKeep, balancer.Ref, lent, marked, prefixed)
 }
 
 func TestAVolumeThatARemovalKeptStaysWhenItsNextHostGoes(t *testing.T) {

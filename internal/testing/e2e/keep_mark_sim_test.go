@@ -102,7 +102,10 @@ func TestAnOnRemoveAmongTheAnnotationsCountsAsAMark(t *testing.T) {
 }
 
 func TestAKeepMarkInAFolderNeedNotBeInAManifest(t *testing.T) {
-	for name, text := range map[string]string{"values.yaml": "onRemove: hold\n", "main.tf": "tags = [\"unmoor-keep\"]\n", ".unmoor-keep": "\n"} {
+	for name, text := range map[string]string{
+		"values.yaml": "onRemove: hold\n", "data.yaml": "unmoor:\n  volumes: keep\n", "main.tf": "tags = [\"unmoor-keep\"]\n", ".unmoor-keep": "\n",
+		"README.md": "# prod\n\nDo **not** delete this cluster.\n",
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := New(t)
 			w.Kops("prod", stage.Layout{Workers: 1})

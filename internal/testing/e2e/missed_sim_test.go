@@ -384,7 +384,7 @@ func TestAManagedClusterThatTheFileLeavesOutStillProtects(t *testing.T) {
 }
 
 func TestAServerOfItsPoolsThatIsNotListedEndsTheRemovalAsReleased(t *testing.T) {
-	for missed, want := range map[string]record.State{"k3s-agent-1": record.Released, "edge-gpu-1": record.Released, "k8s-edge-master-1": record.Released, "k3s-agent": record.Deleted, "edge2-gpu-1": record.Deleted} {
+	for missed, want := range map[string]record.State{"k3s-agent-1": record.Released, "k3s-agent-b": record.Released, "edge-gpu-1": record.Released, "k8s-edge-master-1": record.Released, "k3s-agent": record.Deleted, "edge2-gpu-1": record.Deleted} {
 		t.Run(missed, func(t *testing.T) {
 			w := New(t)
 			team, lan, _ := office(w)

@@ -227,6 +227,24 @@ func TestAClusterDoesNotExpireIfItIsIgnoredByNameOrHasAMarkedServer(t *testing.T
 	w.ExpectRemoved(before, "pr-10.example")
 }
 
+func TestAnEntryOfIgnoreThatMayMeanAClusterKeepsItFromExpiring(t *testing.T) {
+	w := New(t)
+	w.SimCloud.SetClockOffset(-72 * time.Hour)
+	w.Declare(w.Bystander())
+	w.CAPO("pr", "shop", stage.Layout{Workers: 1})
+	for _, name := range []string{"pr-1", "pr-2", "pr-demo-1"} {
+		w.Kops(name, stage.Layout{Workers: 1})
+	}
+	before := w.State()
+	token := w.tokenOfFinding(func(f record.Finding) bool { return f.Name == "pr-1" })
+
+	ignore := token[:len(token)-1] + `, "pr-demo-*", pr/shop`
+	w.Commit("Let them expire", Fleet(`{gracePeriod: 0s, drift: {ignore: [`+ignore+`], expire: [{cloud: lab, name: "pr-*", after: 8h}]}}`))
+	w.Run("apply")
+	w.Run("apply")
+	w.ExpectRemoved(before, "pr-2")
+}
+
 func TestDataThatIsListedUnderIgnoreHoldsItsCluster(t *testing.T) {
 	w := New(t)
 	prod := w.Kops("prod", stage.Layout{Workers: 1})
