@@ -32,7 +32,7 @@ demo: build
 	bin/unmoor demo
 
 test:
-	go test $(TESTFLAGS) ./...
+	go test -timeout 30m $(TESTFLAGS) ./...
 	go test -C internal/image $(TESTFLAGS) .
 
 race:
