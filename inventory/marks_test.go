@@ -62,6 +62,7 @@ func TestANoteAsksNotToDeleteWhereverAMarkMayStand(t *testing.T) {
 		{"note", "Do not stop, resize or delete"}: true, {"note", "never ever delete"}: true, {"note", "do not manually remove"}: true,
 		{"note", "must not be changed or deleted"}: true, {"note", "do not stop/delete"}: true, {"note", "do not forget to delete"}: false,
 		{"note", "Do **not** delete"}: true, {"note", "do _not_ *ever* `delete`"}: true,
+		{"legalHold", "true"}: true, {"RetainUntil", "2031"}: true, {"PleaseKeep", "true"}: true, {"mustNotBeDeleted", "true"}: true,
 		{"note", "do not tear this cluster down"}: true,
 		{"protect", "true"}:                       true, {"termination_protection", "true"}: true, {"delete", "never"}: true, {"unmoor", "hold"}: true,
 		{"unmoor.dev/ignore", "true"}: true, {"retain-until", "2030"}: true, {"delete", "false"}: true, {"argocd.argoproj.io/sync-options", "Delete=false"}: false,

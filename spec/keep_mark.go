@@ -118,7 +118,7 @@ func countMarkComments(all [][]byte) (count int) {
 }
 
 // strayPolicy is a protection in another tool's file, such as Helm's values.
-var strayPolicy = regexp.MustCompile(`(?i)\b(on[._-]?remove["']?\s*[:=]\s*["']?(hold|release)|volumes["']?\s*[:=]\s*["']?keep)\b`)
+var strayPolicy = regexp.MustCompile(`(?i)\b(on[._-]?remove["']?\s*[:=]\s*["']?(hold|release)|volumes["']?\s*[:=]\s*["']?keep)\b|\bkeep["']?:\s*(\[\s*|- +)["']?\w`)
 
 // keepMarks counts the marks in a document, a generator's file or a README. A file's name may be one too.
 func (t *tree) keepMarks(name string, e Entry) (int, error) {
@@ -133,7 +133,7 @@ func (t *tree) keepMarks(name string, e Entry) (int, error) {
 	data, err := t.Library.data(name, e)
 	text := toUTF8(data)
 	if isProse(name) {
-		return countProseNotes(string(text)), err
+		return countProseNotes(string(text), strings.Trim(path.Base(path.Dir(name)), ".")), err
 	}
 	code := comments.ReplaceAll(text, nil)
 	count := countKeepMarks(string(code)) + countMarkComments(comments.FindAll(text, -1))

@@ -9,15 +9,16 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"unmoor.dev/unmoor/internal/lists"
+	"unmoor.dev/unmoor/internal/words"
 )
 
 // This file reads the words in which people who do not know unmoor ask for something to be kept.
 
 var doNotDelete = regexp.MustCompile(`(?i)` + strings.Join([]string{
-	`(do[ _-]?not|don['’]?t|never|(must|should)[ _-]not|not to be)[ _-]?((be|ever|\pL+ly)[ _-])*` +
+	`(do[ _-]?not|don['’]?t|never|(must|should)[ _-]?not|not.?to.?be)[ _-]?((be|ever|\pL+ly)[ _-]?)*` +
 		`((\pL+,? ){1,4}(n?or|and) |(\pL+/)+)?(delet|remov|destroy|terminat|t(ear|orn)[ _-]?(\S+ ){0,3}down|decommission|wipe)`,
-	`please keep|must be kept|(keep|retain)[ _-]until|legal[ _-]hold|\bno[_-]?delete\b`,
-	`(^|=)keep( |[_-](me|forever)\b)`,
+	`please.?keep|must.?be.?kept|(keep|retain).?until|legal.?hold|\bno[_-]?delete\b`,
+	`(^|=)keep( |[_-]?(me|forever)\b)`,
 	`(^|/)(keep|retain|preserved?|protect(ed)?|prevent.?destroy|(delet(e|ion)|termination).?protect(ion|ed)?|unmoor.?(ignore|skip))([=:] ?(true|yes|1|enabled|forever|always))?$`,
 	`^delete=(never|false|no)$|^unmoor=(hold|ignore|skip)$|^unmoor\.dev/((ignore|skip)=|(delete|managed|prune)=(false|no|never|disabled)$)`,
 }, "|"))
@@ -91,17 +92,17 @@ func countNotes(text []byte) (count int) {
 }
 
 // aboutThis is a sentence of prose that ends at its verb, or whose object is what the page describes.
-var aboutThis = regexp.MustCompile(`(?i)\bthis (\S+ )?(cluster|environment|folder|directory)\b|\b(delete|remove|destroy)\W*$`)
+var aboutThis = regexp.MustCompile(`(?i)\bth(is|e) (\S+ )?(cluster|environment|folder|directory)\b|\b(delete|remove|destroy)\W*$`)
 
 var sentenceEnd = regexp.MustCompile(`[.!](\s|$)|\n\s*\n`)
 
-// countProseNotes counts the sentences of a page that ask not to delete its cluster. A manual may say that of much else.
-func countProseNotes(text string) (count int) {
+// countProseNotes counts the sentences of a page that ask not to delete its cluster, or name its folder. A manual may say that of much else.
+func countProseNotes(text, folder string) (count int) {
 	if !mayAsk(text) {
 		return 0
 	}
 	for _, sentence := range sentenceEnd.Split(text, -1) {
-		if AsksNotToDelete(sentence) && aboutThis.MatchString(plainLine(sentence)) {
+		if AsksNotToDelete(sentence) && (aboutThis.MatchString(plainLine(sentence)) || words.HasFold(sentence, folder)) {
 			count++
 		}
 	}

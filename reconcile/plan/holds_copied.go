@@ -64,17 +64,20 @@ func holdIfNameDiffers(p *Planner, d *draft, cloud *owner.Claims) {
 		case declared.Provisioner == spec.Tags:
 			holdIfTagDiffers(d, cloud, name, isOthers)
 		default:
-			holdIfBetterNamed(d, cloud, name, isOthers)
+			holdIfBetterNamed(d, owner.BetterNamed(cloud.Snapshot, declared, name), name, isOthers)
 		}
+	}
+	if !d.heldFor(record.HoldRoot) {
+		undeclared := func(r *inventory.Resource) bool { return cloud.On(r) == nil && !p.accountsFor(cloud.Snapshot, r) }
+		holdIfBetterNamed(d, owner.BetterWorded(cloud.Snapshot, d.spec(), d.removal.Cluster, d.removal.Declaration.Path), d.removal.Cluster, undeclared)
 	}
 }
 
-func holdIfBetterNamed(d *draft, cloud *owner.Claims, name string, isOthers func(*inventory.Resource) bool) {
-	declared := d.spec().OpenStack
-	for _, other := range owner.BetterNamed(cloud.Snapshot, declared, name) {
+func holdIfBetterNamed(d *draft, others []owner.Found, name string, isOthers func(*inventory.Resource) bool) {
+	for _, other := range others {
 		if slices.ContainsFunc(other.Claims.Roots(), isOthers) {
 			d.hold(record.HoldRoot, fmt.Sprintf("It names the cluster %s, but it or its file is called %s, and that project also has the cluster %s. "+
-				"Declare it again with the right name and id. Approving deletes %[1]s.", declared.ID, name, other.Cluster.Spec.OpenStack.ID), "name")
+				"Declare it again with the right name and id. Approving deletes %[1]s.", owner.IDInCloud(d.spec()), name, other.Cluster.Spec.OpenStack.ID), "name")
 			return
 		}
 	}

@@ -14,13 +14,17 @@ import (
 
 // This file holds a removal whose commit's subject says that something else was meant.
 
-const dataWord = `(volumes?|data(bases?)?|disks?|pvcs?|backups?)`
+const (
+	dataWord = `(volumes?|data(bases?)?|disks?|pvcs?|backups?)`
+	// handingOn is the verbs, in any form, for what leaves this fleet and lives on.
+	handingOn = `(?:(?:mov|renam|transferr?|untrack|unmanag|hand)(?:e|es|ed|s|ing)?(?:[ -]?(?:over|off))?|(?:stop(?:s|ped|ping)?|no longer) (?:manag|track|watch)\w*)`
+)
 
 var (
 	subjectWord = regexp.MustCompile(`\w([\w.-]*\w)?`)
 	// sparing is followed by what is to live on, and in scopedSparing that comes first.
-	scopedSparing = regexp.MustCompile(`^(?:\w+\(|\[)?([\w./-]+)(?:\)?!?:|\]) (?:move|rename|untrack|unmanage|hand over|stop managing)\b`)
-	sparing       = regexp.MustCompile(`\b(?:moved?|moving|renamed?|renaming|migrate|transfer|release|unmanage|untrack|forget|except|keep|hand(?: over)?|stop (?:managing|tracking|watching)) (?:the |cluster |node )*([\w./-]*\w)`)
+	scopedSparing = regexp.MustCompile(`^(?:\w+\(|\[)?([\w./-]+)(?:\)?!?:|\]) ` + handingOn + `\b`)
+	sparing       = regexp.MustCompile(`\b(?:` + handingOn + `|(?:migrat|releas|forgett?|keep)(?:e|es|ed|s|ing)?|except) (?:the |cluster |node |ownership |management |control |of )*([\w./-]*\w)`)
 	removingOne   = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission|destroy|tear ?down) (?:the |old |cluster |node )*([\w.-]*\w)`)
 	sparesData    = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}` + dataWord + `\b|\b` + dataWord + ` (\w+ ){0,2}(stays?|remains?|kept|retained)\b`)
 	// several marks a subject that may not name all that it removes. A scope or a folder called clusters does not.

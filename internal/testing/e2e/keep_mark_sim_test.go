@@ -104,7 +104,7 @@ func TestAnOnRemoveAmongTheAnnotationsCountsAsAMark(t *testing.T) {
 func TestAKeepMarkInAFolderNeedNotBeInAManifest(t *testing.T) {
 	for name, text := range map[string]string{
 		"values.yaml": "onRemove: hold\n", "data.yaml": "unmoor:\n  volumes: keep\n", "main.tf": "tags = [\"unmoor-keep\"]\n", ".unmoor-keep": "\n",
-		"README.md": "# prod\n\nDo **not** delete this cluster.\n",
+		"list.yaml": "openstack:\n  keep:\n    - db\n", "README.md": "# prod\n\nDo **not** delete this cluster.\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := New(t)

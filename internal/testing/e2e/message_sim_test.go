@@ -71,6 +71,8 @@ func TestARemovalWhoseCommitSaysSomethingElseIsHeld(t *testing.T) {
 		"Move clusters/prod.yaml to eu/": record.Held, "chore: moved prod to eu/": record.Held, "chore(prod): move to eu/": record.Held, "chore(prod): retire": record.Deleted,
 		"Remove prod\n\nIt is managed by Terraform now.": record.Held,
 		"Decommission Lab US":                            record.Held, "Remove staging and prod": record.Deleted,
+		"Handing prod over to the data team": record.Held, "prod: handover": record.Held, "Stopped managing prod": record.Held,
+		"Transferring ownership of prod": record.Held, "No longer manage prod here": record.Held, "Handle prod's end": record.Deleted,
 		"Merge branch 'staging'": record.Deleted, "Remove what was replaced by staging": record.Deleted,
 	} {
 		t.Run(subject, func(t *testing.T) {

@@ -65,6 +65,33 @@ func TestAPastedIDIsHeldWhileAClusterRunsUnderTheDeclaredName(t *testing.T) {
 	}
 }
 
+func TestACopiedNamespaceIsHeldWhileAnotherClusterFitsTheNameAndPathBetter(t *testing.T) {
+	for file, c := range map[string]struct {
+		name, namespace string
+		want            record.State
+	}{
+		Path("web-dev"):           {"web-dev", "prod", record.Held},
+		Path("dev"):               {"dev", "prod", record.Held},
+		"clusters/dev/web.yaml":   {"web", "prod", record.Held},
+		"clusters/dev/right.yaml": {"web", "dev", record.Waiting},
+	} {
+		t.Run(file, func(t *testing.T) {
+			w := New(t)
+			w.capiClusterIn("live", "prod", "web", stage.Layout{Workers: 1}).play(false)
+			copied := w.capiClusterIn(c.name, "dev", "web", stage.Layout{Workers: 1}).play(false).declaration()
+			copied.Spec.Hub.CAPI.Namespace = c.namespace
+			w.Declare(w.Bystander())
+			files := Fleet("{gracePeriod: 1h}")
+			files[file] = string(spec.Marshal(copied))
+			w.Commit("Add", files)
+			w.Run("apply")
+
+			w.Commit("Remove", gittest.Files{file: gittest.Gone})
+			w.Run("apply").Expect(map[record.State]int{record.Held: 3}[c.want], c.want, c.name)
+		})
+	}
+}
+
 func TestANeighboursIdleServiceOnTheClustersSubnetStays(t *testing.T) {
 	for name, neighbour := range map[string]func(w *World, prod *stage.Cluster, shared inventory.Ref) stage.LoadBalancer{
 		"behind the cluster's router": func(w *World, prod *stage.Cluster, _ inventory.Ref) stage.LoadBalancer {
