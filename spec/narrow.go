@@ -82,6 +82,11 @@ func (s ClusterSpec) DeletesData() bool {
 	return s.OpenStack != nil && (s.OpenStack.Volumes == Delete || s.OnRemove == OnRemovePurge)
 }
 
+// KeepsAddresses reports whether the cluster's floating IPs outlive it.
+func (s ClusterSpec) KeepsAddresses() bool {
+	return s.OpenStack != nil && s.OpenStack.FloatingIPs == Keep
+}
+
 // protections is as much of an override as narrow reads. Values with placeholders are left out.
 func (o Override) protections() ClusterSpec {
 	var s ClusterSpec

@@ -54,13 +54,19 @@ func (f *Fold) dropNeighbour(dir string) {
 // neighbourRemoves notes a cluster that another fleet no longer declares, unless that leaves it to this one.
 func (f *Fold) neighbourRemoves(dir string, d Declaration) {
 	name := d.Name()
-	if r := f.Declared[name]; r != nil && d.Cluster.Spec.OnRemove != OnRemoveHold && r.Cluster.SameTargets(d.Cluster) {
+	if r := f.Declared[name]; r != nil && r.Cluster.SameTargets(d.Cluster) && leavesAllTo(d.Cluster.Spec, r.Cluster.Spec) {
 		return
 	}
 	if f.NeighboursRemoved[name] == nil {
 		f.NeighboursRemoved[name] = map[string]Declaration{}
 	}
 	f.NeighboursRemoved[name][dir] = d
+}
+
+// leavesAllTo reports whether a declaration that goes asks nothing of the one that stays: it is a release, or holds nothing and keeps no more.
+func leavesAllTo(gone, stays ClusterSpec) bool {
+	keptMore := stays.DeletesData() && !gone.DeletesData() || gone.KeepsAddresses() && !stays.KeepsAddresses()
+	return gone.OnRemove == OnRemoveRelease || gone.OnRemove != OnRemoveHold && !keptMore
 }
 
 // takeOver forgets other fleets' removals of a cluster that this one has begun to declare.

@@ -23,7 +23,7 @@ func claimRecords(c *Claims, cluster spec.ClusterSpec) {
 	}
 	held := map[netip.Addr]*inventory.Resource{}
 	for _, claim := range c.List {
-		if claim.Relation != Borrowed && slices.Contains([]inventory.Kind{inventory.FloatingIP, inventory.Port, inventory.LoadBalancer}, claim.Kind) {
+		if claim.Relation != Borrowed && !pointsAtAnother(c, claim.Resource) && slices.Contains([]inventory.Kind{inventory.FloatingIP, inventory.Port, inventory.LoadBalancer}, claim.Kind) {
 			for _, address := range claim.Addresses {
 				held[address.IP] = claim.Resource
 			}
@@ -36,6 +36,15 @@ func claimRecords(c *Claims, cluster spec.ClusterSpec) {
 			}
 		}
 	}
+	for _, record := range c.Owned(inventory.RecordSet) {
+		if claim := c.On(record); claim.listed && (len(record.Addresses) > 0 || record.Status == "CNAME") {
+			holders, leadsHere := holdersOf(record, held)
+			claim.Anchors = append(claim.Anchors, holders...)
+			if !leadsHere {
+				claim.Relation, claim.Why = Retained, claim.Why+", but does not lead only to the cluster"
+			}
+		}
+	}
 	for _, address := range c.Owned(inventory.FloatingIP) {
 		if strangers := lists.Where(c.Snapshot.RecordsAt(address), func(r *inventory.Resource) bool { return !c.Owns(r) }); len(strangers) > 0 {
 			claim := c.On(address)
@@ -44,22 +53,29 @@ func claimRecords(c *Claims, cluster spec.ClusterSpec) {
 	}
 }
 
+// pointsAtAnother reports whether r is a floating IP that has been moved to a port of someone else's.
+func pointsAtAnother(c *Claims, r *inventory.Resource) bool {
+	return r.Kind == inventory.FloatingIP && slices.ContainsFunc(c.Objects(r, inventory.PointsAt, inventory.Port), func(port *inventory.Resource) bool { return c.On(port) == nil })
+}
+
+// holdersOf returns what the cluster has at a record's addresses, and whether the record leads to that alone.
+func holdersOf(record *inventory.Resource, held map[netip.Addr]*inventory.Resource) (holders []*inventory.Resource, only bool) {
+	for _, address := range record.Addresses {
+		if holder := held[address.IP]; holder != nil {
+			holders = append(holders, holder)
+		}
+	}
+	return holders, len(holders) > 0 && len(holders) == len(record.Addresses)
+}
+
 // claimRegistered claims the records that one registry record gives to the cluster, unless they lead elsewhere,
 // as when a successor has taken over the owner's name. The registry record is their proof, and goes after them.
 func claimRegistered(c *Claims, registry *inventory.Resource, held map[netip.Addr]*inventory.Resource) {
 	why := "is registered to " + registry.Metadata[registryOwnerKey] + " by external-dns"
 	records, ours := Registered(c.Graph, registry), 0
 	for _, record := range records {
-		anchors, leadsHere := []*inventory.Resource{registry}, len(record.Addresses) > 0
-		for _, address := range record.Addresses {
-			if holder := held[address.IP]; holder != nil {
-				anchors = append(anchors, holder)
-			} else {
-				leadsHere = false
-			}
-		}
-		if leadsHere {
-			c.Add(record, Claim{Why: why + ", and leads to the cluster", Anchors: anchors})
+		if holders, leadsHere := holdersOf(record, held); leadsHere {
+			c.Add(record, Claim{Why: why + ", and leads to the cluster", Anchors: append([]*inventory.Resource{registry}, holders...)})
 			ours++
 		} else {
 			c.Add(record, Claim{Relation: Retained, Why: why + ", but does not lead only to the cluster"})

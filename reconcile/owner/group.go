@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
@@ -39,13 +41,15 @@ type Group struct {
 	// demands is by the project's identity, which is empty where it cannot be told.
 	demands map[string]demands
 	halves  map[half][]*Cluster
+	// listed has the entries of the keep lists in every project.
+	listed map[string]bool
 }
 
 // NewGroup needs only the identities of the snapshots.
 func NewGroup(snapshots Snapshots, clusters []*Cluster) *Group {
 	g := &Group{
 		Clusters: clusters, byName: map[string]*Cluster{}, byIdentity: map[string][]Location{},
-		anywhere: map[record.SystemType][]Location{}, demands: map[string]demands{}, halves: map[half][]*Cluster{},
+		anywhere: map[record.SystemType][]Location{}, demands: map[string]demands{}, halves: map[half][]*Cluster{}, listed: map[string]bool{},
 	}
 	for _, cluster := range clusters {
 		g.byName[cluster.Name] = cluster
@@ -60,6 +64,9 @@ func NewGroup(snapshots Snapshots, clusters []*Cluster) *Group {
 			identity := cmp.Or(snapshots.Identity(address), *side.Identity(&cluster.Placement))
 			if side == CloudSide {
 				g.demands[identity] = g.demands[identity].with(cluster.Spec.OpenStack)
+				for _, entry := range cluster.Spec.OpenStack.Keep {
+					g.listed[entry] = true
+				}
 			}
 			if identity != "" {
 				g.byIdentity[identity] = append(g.byIdentity[identity], Location{cluster, side, false})
@@ -176,15 +183,32 @@ func (g *Group) KeyPairUser(s *Snapshot, key *inventory.Resource, except string,
 // Groups is several groups that are asked together.
 type Groups []*Group
 
-// KeepLists joins the keep lists of all clusters that may be in a system.
+// KeepLists joins the keep lists of all clusters that may be in a system, with what those of the others name exactly.
 func (groups Groups) KeepLists(s *Snapshot) []string {
 	var keep []string
 	for _, g := range groups {
 		for _, d := range g.demandsOn(s) {
 			keep = append(keep, d.keep...)
 		}
+		keep = append(keep, g.listedExactly(s)...)
 	}
 	return keep
+}
+
+// listedExactly returns the IDs of what a cluster in any project lists by its UUID or floating address. A name or a fixed address means something else in each.
+func (g *Group) listedExactly(s *Snapshot) []string {
+	if len(g.listed) == 0 || s.Address.Type != record.CloudSystem || !s.Listed() {
+		return nil
+	}
+	return s.listedExactly.Get(g, func() (ids []string) {
+		for _, r := range s.All() {
+			byAddress := r.Kind == inventory.FloatingIP && slices.ContainsFunc(r.IPs(), func(ip string) bool { return g.listed[ip] })
+			if byAddress || g.listed[r.ID] && uuid.Validate(r.ID) == nil {
+				ids = append(ids, r.ID)
+			}
+		}
+		return ids
+	})
 }
 
 // Needs is the kinds, beyond those always listed, without which a cluster that may be in that system would seem to have nothing.

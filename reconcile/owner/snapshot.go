@@ -34,8 +34,9 @@ type Snapshot struct {
 	Taken time.Time
 
 	// The index and each group's claims are worked out on first use.
-	index  func() *index
-	owners registry.Map[*Group, *Owners]
+	index         func() *index
+	owners        registry.Map[*Group, *Owners]
+	listedExactly registry.Map[*Group, []string]
 	// discovered is the IDs that each maker's markers name.
 	discovered registry.Map[spec.Provisioner, []string]
 	markedFor  func() map[*inventory.Resource][]Found

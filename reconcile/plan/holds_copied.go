@@ -62,8 +62,11 @@ func holdIfNameDiffers(p *Planner, d *draft, cloud *owner.Claims) {
 		switch {
 		case d.heldFor(record.HoldRoot):
 		case declared.Provisioner == spec.Tags:
-			holdIfTagDiffers(d, cloud, name, isOthers)
+			holdIfTagDiffers(d, cloud, declared.Tags, name, isOthers)
 		default:
+			if declared.Provisioner == spec.IDs {
+				holdIfTagDiffers(d, cloud, clusterTags(cloud), name, isOthers)
+			}
 			holdIfBetterNamed(d, owner.BetterNamed(cloud.Snapshot, declared, name), name, isOthers)
 		}
 	}
@@ -94,9 +97,19 @@ func holdIfOnlyNamed(d *draft, cloud *owner.Claims) {
 	}
 }
 
+// clusterTags returns what the claimed servers carry under the key cluster.
+func clusterTags(cloud *owner.Claims) (tags []string) {
+	for _, server := range cloud.Owned(inventory.Server) {
+		tags = append(tags, lists.Where(owner.TagsOf(server), func(tag string) bool {
+			key, _ := owner.SplitTag(tag)
+			return strings.EqualFold(key, "cluster")
+		})...)
+	}
+	return lists.SortedSet(tags)
+}
+
 // holdIfTagDiffers holds a declaration whose tags lack a name, while servers that it misses have that name under one of their keys.
-func holdIfTagDiffers(d *draft, cloud *owner.Claims, name string, isOthers func(*inventory.Resource) bool) {
-	tags := d.spec().OpenStack.Tags
+func holdIfTagDiffers(d *draft, cloud *owner.Claims, tags []string, name string, isOthers func(*inventory.Resource) bool) {
 	meant := lists.Map(tags, func(tag string) string {
 		_, value := owner.SplitTag(tag)
 		return strings.TrimSuffix(tag, cmp.Or(value, tag)) + name
@@ -106,7 +119,7 @@ func holdIfTagDiffers(d *draft, cloud *owner.Claims, name string, isOthers func(
 	}
 	for i, tag := range meant {
 		if slices.ContainsFunc(inventory.Only(cloud.Marked(tag), inventory.Server), isOthers) {
-			d.hold(record.HoldRoot, fmt.Sprintf("Its tags say %s, and other servers in that project carry %s. Declare it again with the right tags. Approving deletes what carries %[1]s.", tags[i], tag), "name")
+			d.hold(record.HoldRoot, fmt.Sprintf("Its tags say %s, and other servers in that project carry %s. Declare it again with the right tags or ids. Approving deletes what carries %[1]s.", tags[i], tag), "name")
 			return
 		}
 	}

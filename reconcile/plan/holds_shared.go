@@ -36,11 +36,15 @@ func closeAsReleased(d *draft, other string) {
 	d.removal.Resources = withOutcome(d.removal.Resources, record.OutcomeDeleted)
 }
 
-// checkDropped looks for a cluster with one of the same roots, which another fleet protected when it last declared it.
+// checkDropped looks for a cluster that another fleet has removed, and that protected one of the same roots, or kept data or an address that would go.
 func checkDropped(d *draft, claims *owner.Claims, dropped *owner.Group) {
-	for _, root := range claims.Roots() {
-		for _, other := range dropped.On(claims.Snapshot).Of(root) {
-			if other.Claim.Relation == owner.Own && protects(other.Cluster.Spec.OnRemove) {
+	for _, claim := range claims.List {
+		for _, other := range dropped.On(claims.Snapshot).Of(claim.Resource) {
+			theirs := other.Cluster.Spec
+			sameRoot := claim.Root && other.Claim.Relation == owner.Own
+			keptData := claim.Relation == owner.Data && other.Claim.Relation == owner.Data && d.spec().DeletesData() && !theirs.DeletesData()
+			keptAddress := claim.Kind == inventory.FloatingIP && claim.Relation == owner.Own && theirs.KeepsAddresses() && !d.spec().KeepsAddresses()
+			if sameRoot && protects(theirs.OnRemove) || keptData || keptAddress {
 				d.unreachable = append(d.unreachable, other.Cluster.Name)
 			}
 		}

@@ -220,7 +220,7 @@ func (p *Planner) unreadBalancers(s *owner.Snapshot, here []*Target) []*inventor
 			onRecord[entry.Ref] = true
 		}
 	}
-	contested := p.subnetsOfRemoved(s)
+	contested, anyMayMatter := p.subnetsOfRemoved(s), p.takesSharableSecret(s)
 	return lists.Where(s.OfKind(inventory.LoadBalancer), func(balancer *inventory.Resource) bool {
 		if !balancer.Shallow {
 			return false
@@ -230,10 +230,22 @@ func (p *Planner) unreadBalancers(s *owner.Snapshot, here []*Target) []*inventor
 			_, marked := owner.ServiceOf(balancer)
 			return marked && len(owners) == 0
 		}
-		return len(owners) == 0 || len(owner.ServiceTags(balancer)) > 1 || onRecord[balancer.Ref] ||
+		return anyMayMatter || len(owners) == 0 || len(owner.ServiceTags(balancer)) > 1 || onRecord[balancer.Ref] ||
 			slices.ContainsFunc(s.Objects(balancer, inventory.Uses, inventory.Subnet), func(subnet *inventory.Resource) bool { return contested[subnet.Ref] }) ||
 			slices.ContainsFunc(owners, func(by owner.Claimant) bool { return losingNodes[by.Cluster.Name] })
 	})
+}
+
+// takesSharableSecret reports whether a removed cluster has a secret that was not made for one Service, so that any listener may use it.
+func (p *Planner) takesSharableSecret(s *owner.Snapshot) bool {
+	for claims := range p.removed.On(s).All() {
+		for _, secret := range claims.Owned(inventory.Secret) {
+			if _, marked := owner.ServiceOf(secret); !marked {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // subnetsOfRemoved returns the removed clusters' own subnets, and the declared ones' on

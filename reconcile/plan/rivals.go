@@ -72,7 +72,7 @@ func (p *Planner) policy(d *draft, s *owner.Snapshot) decide.Policy {
 	if cloud := t.spec().OpenStack; cloud != nil {
 		policy.Keep = append(policy.Keep, cloud.Keep...)
 		policy.DeleteData = t.spec().DeletesData()
-		policy.KeepAddresses = cloud.FloatingIPs == spec.Keep
+		policy.KeepAddresses = t.spec().KeepsAddresses()
 	}
 	return policy
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Seen returns the record of a declared cluster as it is now. Roots are remembered for as long as none
-// are found, so that neither an outage nor a mistyped id makes a pass forget them.
+// are found in their system, so that no outage, mistyped id or swapped login makes a pass forget them.
 func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 	cluster := p.declared.Named(declaration.Name())
 	earlier := p.in.Ledger.Clusters[cluster.Name]
@@ -29,7 +29,8 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 			}
 		}
 		remembered := lists.Where(earlier.Placement.Roots, func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == side })
-		if samePlace && side.In(cluster.Spec) && (claims == nil || len(roots) == 0 && len(remembered) > 0) {
+		moved := *side.Identity(&seen.Placement) != *side.Identity(&earlier.Placement)
+		if samePlace && side.In(cluster.Spec) && (claims == nil || (len(roots) == 0 || moved) && len(remembered) > 0) {
 			*side.Identity(&seen.Placement), roots = *side.Identity(&earlier.Placement), remembered
 			seen.Placement.Server = cmp.Or(seen.Placement.Server, earlier.Placement.Server)
 			seen.FoundBy = formerSpec(earlier, declaration)

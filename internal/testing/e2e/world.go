@@ -110,16 +110,26 @@ func (w *World) connect(auth gophercloud.AuthOptions, transport http.RoundTrippe
 // UseCredentials writes the clouds.yaml of later runs.
 func (w *World) UseCredentials(auth gophercloud.AuthOptions) {
 	w.t.Helper()
+	w.UseEntries(map[string]gophercloud.AuthOptions{CloudName: auth})
+}
+
+// UseEntries gives later runs a clouds.yaml with those entries.
+func (w *World) UseEntries(logins map[string]gophercloud.AuthOptions) {
+	w.t.Helper()
 	type entry struct {
 		Auth map[string]string `json:"auth"`
 	}
-	text, err := yaml.Marshal(map[string]map[string]entry{"clouds": {CloudName: {map[string]string{
-		"auth_url": auth.IdentityEndpoint, "username": auth.Username, "password": auth.Password,
-		"user_domain_name": auth.DomainName, "project_id": auth.TenantID,
-	}}}})
+	entries := map[string]entry{}
+	for name, auth := range logins {
+		entries[name] = entry{map[string]string{
+			"auth_url": auth.IdentityEndpoint, "username": auth.Username, "password": auth.Password,
+			"user_domain_name": auth.DomainName, "project_id": auth.TenantID,
+		}}
+		w.secrets = append(w.secrets, auth.Password)
+	}
+	text, err := yaml.Marshal(map[string]map[string]entry{"clouds": entries})
 	w.check(err)
 	w.Env["OS_CLIENT_CONFIG_FILE"] = w.writeFile("clouds.yaml", text)
-	w.secrets = append(w.secrets, auth.Password)
 }
 
 // ForgetCache makes the next run start as on another machine.
