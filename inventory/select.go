@@ -26,3 +26,8 @@ func IsShallow(r *Resource) bool { return r.Shallow }
 
 // IsDeleting reports whether a delete of the resource was accepted and has not finished.
 func IsDeleting(r *Resource) bool { return r.Phase == Deleting }
+
+// Stopped reports whether a server has been shut off, paused, suspended, shelved or put into rescue.
+func (r *Resource) Stopped() bool {
+	return slices.Contains([]string{"SHUTOFF", "PAUSED", "SUSPENDED", "SHELVED", "SHELVED_OFFLOADED", "RESCUE"}, r.Status)
+}

@@ -189,7 +189,7 @@ func (d *document) mapping(path string, n *yaml.Node, l *layout) any {
 		case first == nil:
 			keys[name] = p.key
 			// The defaults of these delete, and a blank may be a protection that was commented out or failed to render.
-			if (name == "onRemove" || name == "suspend") && isNull(p.value) {
+			if (name == "onRemove" || name == "suspend" || name == "windows") && isNull(p.value) {
 				d.faultAt(p.key, below(name), "the field has no value: give it one, or take the line out")
 			}
 			if value := d.value(below(name), p.value, l.types[name]); value != nil {

@@ -228,7 +228,7 @@ var mistakes = func() map[string]string {
 		c(kops + ", etcd: {endpoints: ['https://u:secret@h']}"):      "credentials do not belong",
 
 		f("gracePeriod: 60"): "not a length of time", f("gracePeriod: -1h"): "not a length of time",
-		f("timeout: 0"): "more than no time", f("suspend: maybe"): "true or false",
+		f("timeout: 0"): "more than no time", f("suspend: maybe"): "true or false", f("windows: "): "has no value",
 		f("maxRemovals: -1"): "whole number", f("maxRemovals: 101%"): "share", f("maxRemovals: 1.5"): "whole number",
 		f("paths: []"): "at least one folder", f("paths: [../x]"): "outside the fleet", f("paths: [/x]"): "outside the fleet",
 		f("paths: ['a/*']"): "no patterns", f("exclude: ['[']"): "not a glob", f("exclude: ['!a']"): "not a glob",

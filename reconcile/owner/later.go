@@ -8,6 +8,7 @@ import (
 	"unmoor.dev/unmoor/internal/lists"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
+	"unmoor.dev/unmoor/spec"
 )
 
 // This file finds what has a cluster's marker, and was added long after it.
@@ -56,6 +57,9 @@ func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 	common := c.hasCommonTags(cluster)
 	return lists.Where(servers, func(server *inventory.Resource) bool {
 		alike := beginnings[firstWord.FindString(server.Name)] || hasAnyWord(server.Name, []string{shortName(cluster), c.declared.ID})
+		if c.declared.Provisioner == spec.OpenShift || c.declared.Provisioner == spec.Gardener {
+			alike = alike && namedByController.MatchString(server.Name)
+		}
 		// One that kops made and did not name has been renamed, however old it is.
 		early := madeAround(oldest.Created, server.Created) && !madeByKops(server)
 		isNode := alike && !common && !madeByKops(server) || early || namedByKops(server) || nodeRole.MatchString("-"+strings.ToLower(server.Name))
@@ -63,7 +67,11 @@ func (c *Claims) LaterServers(cluster string) []*inventory.Resource {
 	})
 }
 
-var firstWord = regexp.MustCompile(`^\pL*`)
+var (
+	firstWord = regexp.MustCompile(`^\pL*`)
+	// namedByController is a name that ends in a suffix which Kubernetes made up, or a bastion's.
+	namedByController = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz24-9]{5}$|-bastion-`)
+)
 
 // isLaterDouble reports whether r came long after a namesake that is the cluster's by its age, and serves none of the cluster's servers.
 // Once a teardown has taken that one, the record says so. A double of a network holds the removal instead.

@@ -25,8 +25,10 @@ var (
 	// sparing is followed by what is to live on, and in scopedSparing that comes first.
 	scopedSparing = regexp.MustCompile(`^(?:\w+\(|\[)?([\w./-]+)(?:\)?!?:|\]) ` + handingOn + `\b`)
 	sparing       = regexp.MustCompile(`\b(?:` + handingOn + `|(?:migrat|releas|forgett?|keep)(?:e|es|ed|s|ing)?|except) (?:the |cluster |node |ownership |management |control |of )*([\w./-]*\w)`)
-	removingOne   = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission|destroy|tear ?down) (?:the |old |cluster |node )*([\w.-]*\w)`)
-	sparesData    = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}` + dataWord + `\b|\b` + dataWord + ` (\w+ ){0,2}(stays?|remains?|kept|retained)\b`)
+	// disowning spares whatever the commit removes, since it names nothing.
+	disowning   = regexp.MustCompile(`\b((stop\w*|no longer) (manag|track|watch|list)|untrack|unmanag)\w* (\S+ ){0,3}(cluster|node|worker|gateway|master|server)s\b`)
+	removingOne = regexp.MustCompile(`^(?:\S+: )?(?:remove|delete|retire|decommission|destroy|tear ?down) (?:the |old |cluster |node )*([\w.-]*\w)`)
+	sparesData  = regexp.MustCompile(`\b(keep|retain|preserv|leav|not)\w* (\w+ ){0,2}` + dataWord + `\b|\b` + dataWord + ` (\w+ ){0,2}(stays?|remains?|kept|retained)\b`)
 	// several marks a subject that may not name all that it removes. A scope or a folder called clusters does not.
 	several = regexp.MustCompile(`\b(and|with|more|others|etc|too|all)\b|\b(clusters|nodes)($|[ ,.;])|[&+*…]|\.\.`)
 	// inPassing marks a subject whose names may be a branch's, or a successor's.
@@ -73,7 +75,7 @@ func holdIfSubjectDiffers(p *Planner, d *draft, origin spec.Commit, added []stri
 
 func saysToSpare(p *Planner, d *draft, subject string) bool {
 	all := append(sparing.FindAllStringSubmatch(subject, -1), scopedSparing.FindAllStringSubmatch(subject, -1)...)
-	return slices.ContainsFunc(all, func(said []string) bool { return meaning(p, d, said[1]) == meansIt })
+	return disowning.MatchString(subject) || slices.ContainsFunc(all, func(said []string) bool { return meaning(p, d, said[1]) == meansIt })
 }
 
 func namesOnlyAnother(p *Planner, d *draft, subject string) bool {

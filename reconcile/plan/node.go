@@ -178,7 +178,7 @@ func (n *nodeRemoval) holdIfListedElsewhere(p *Planner) {
 func (n *nodeRemoval) holdIfBelowMinimum() {
 	cluster, role := n.draft.spec(), n.node.Role
 	serves := func(server *inventory.Resource) bool {
-		return !slices.Contains([]inventory.Phase{inventory.Deleting, inventory.SoftDeleted, inventory.Broken}, server.Phase)
+		return !slices.Contains([]inventory.Phase{inventory.Deleting, inventory.SoftDeleted, inventory.Broken}, server.Phase) && !server.Stopped()
 	}
 	remaining := lists.Where(cluster.Nodes, func(node spec.Node) bool {
 		return node.Role == role && slices.ContainsFunc(n.serversNamed(node.Name), serves)

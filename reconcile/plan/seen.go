@@ -30,7 +30,7 @@ func (p *Planner) Seen(declaration spec.Declaration) record.ClusterRecord {
 		}
 		remembered := lists.Where(earlier.Placement.Roots, func(root inventory.Ref) bool { return owner.SideOfRoot(root.Kind) == side })
 		moved := *side.Identity(&seen.Placement) != *side.Identity(&earlier.Placement)
-		if samePlace && side.In(cluster.Spec) && (claims == nil || (len(roots) == 0 || moved) && len(remembered) > 0) {
+		if (samePlace || lostItsPlace(earlier, declaration, side)) && side.In(cluster.Spec) && (claims == nil || (len(roots) == 0 || moved) && len(remembered) > 0) {
 			*side.Identity(&seen.Placement), roots = *side.Identity(&earlier.Placement), remembered
 			seen.Placement.Server = cmp.Or(seen.Placement.Server, earlier.Placement.Server)
 			seen.FoundBy = formerSpec(earlier, declaration)
@@ -124,6 +124,13 @@ func (p *Planner) takenFrom(earlier, seen record.ClusterRecord) []string {
 
 func inSamePlace(earlier record.ClusterRecord, declaration spec.Declaration) bool {
 	return earlier.Declaration.Since == declaration.Since && sameAddresses(earlier.Declaration.Cluster.Spec, declaration.Cluster.Spec)
+}
+
+// lostItsPlace reports whether an edit took the region or the context off a side. Falling back to a default is no move that anybody chose.
+func lostItsPlace(earlier record.ClusterRecord, declaration spec.Declaration, side owner.Side) bool {
+	was, had := side.Address(earlier.Declaration.Cluster.Spec)
+	now, has := side.Address(declaration.Cluster.Spec)
+	return had && has && earlier.Declaration.Since == declaration.Since && was != now && (now.Name == "" || now.Name == was.Name && now.Region == "")
 }
 
 // formerSpec returns the spec by which a pass last found a declared cluster, if that pointed elsewhere than it does now.

@@ -10,7 +10,10 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	"unmoor.dev/unmoor/internal/testing/gittest"
+	"unmoor.dev/unmoor/internal/testing/sim/fault"
+	simhub "unmoor.dev/unmoor/internal/testing/sim/hub"
 	"unmoor.dev/unmoor/internal/testing/stage"
+	"unmoor.dev/unmoor/internal/testing/stage/hubstage"
 	"unmoor.dev/unmoor/inventory"
 	"unmoor.dev/unmoor/reconcile/record"
 	"unmoor.dev/unmoor/spec"
@@ -30,6 +33,32 @@ func TestAPassWithSwappedCredentialsDoesNotMoveAClusterToItsNamesake(t *testing.
 	w.Remove("web")
 	w.Run("apply").prints(3, "now leads to")
 	w.ExpectNoWritesTo(namesake.Workers[0].Ref)
+}
+
+func TestALostContextDoesNotMoveAClusterToItsNamesakeOnTheDefaultHub(t *testing.T) {
+	w := New(t)
+	web := spec.Cluster{APIVersion: spec.APIVersion, Kind: spec.KindCluster, Metadata: spec.Metadata{Name: "web"}}
+	web.Spec.Hub = &spec.Hub{Context: HubContext, ManagedCluster: "web"}
+	w.ManagedCluster(hubstage.Cluster{Name: "web"})
+	w.Write(web, Declaration(w.Bystander()))
+	w.Run("apply")
+
+	other := simhub.New(simhub.Options{})
+	w.check(other.Start(new(fault.Injector).Wrap))
+	t.Cleanup(other.Close)
+	staged, err := hubstage.New(other.Config())
+	w.check(err)
+	t.Cleanup(func() { _ = staged.Close() })
+	w.check(staged.AddCluster(t.Context(), hubstage.Cluster{Name: "web"}))
+	w.writeFile("kubeconfig", other.Kubeconfig("default"))
+	web.Spec.Hub.Context = ""
+	w.Write(web)
+	w.Run("apply")
+
+	w.Remove("web")
+	if out := w.Run("apply"); !strings.Contains(out.Stdout, `"moved-`) {
+		t.Errorf("it is not held as moved:\n%s", out.digest())
+	}
 }
 
 func TestAnotherProjectKeepsWhatItListsExactly(t *testing.T) {

@@ -104,7 +104,7 @@ func TestAClusterThatGoesWithTheOneThatItsCommitNamesIsHeld(t *testing.T) {
 }
 
 func TestANodeIsHeldWhereItsCommitNamesOnlyAnother(t *testing.T) {
-	for subject, held := range map[string]bool{"Remove edge-worker-3": true, "Retire worker-3": true, "Remove worker-2": false, "Scale edge down": false} {
+	for subject, held := range map[string]bool{"Remove edge-worker-3": true, "Retire worker-3": true, "Remove worker-2": false, "Scale edge down": false, "Stop managing the autoscaled workers": true} {
 		t.Run(subject, func(t *testing.T) {
 			w := New(t)
 			edge := w.Tagged("edge", stage.Layout{Workers: 3})

@@ -254,3 +254,29 @@ func TestDataThatIsListedUnderIgnoreHoldsItsCluster(t *testing.T) {
 	w.declareAndRemove(Declaration(prod))
 	w.Run("apply").expectHold("prod", record.HoldProtected)
 }
+
+func TestALaterServerWithACopiedMarkerIsHeldUnlessAControllerNamedIt(t *testing.T) {
+	for ending, want := range map[string]record.State{"-postgres": record.Held, "-infra-0-x7k2p": record.Deleted} {
+		t.Run(ending, func(t *testing.T) {
+			w := New(t)
+			w.SimCloud.SetClockOffset(-48 * time.Hour)
+			prod := w.OpenShift("prod", stage.Layout{Workers: 1})
+			w.SimCloud.SetClockOffset(-time.Hour)
+			w.As("team").Server(stage.ServerSpec{Label: stage.TagLabel(prod.Declared.ID+ending, "openshiftClusterID="+prod.Declared.ID), Subnet: prod.Subnet})
+			w.SimCloud.SetClockOffset(0)
+			w.declareAndRemove(Declaration(prod))
+			w.Run("apply").Expect(map[record.State]int{record.Held: 3}[want], want, prod.Name)
+		})
+	}
+}
+
+func TestAStoppedServerDoesNotCountTowardsTheMinimum(t *testing.T) {
+	w := New(t)
+	edge := w.Tagged("edge", stage.Layout{Workers: 2})
+	w.Write(withNodes(Declaration(edge), "edge-worker-1", "edge-worker-2"))
+	w.Run("apply")
+	w.check(w.SimCloud.SetStatus(edge.Workers[1].ID, "SHUTOFF"))
+
+	w.Write(withNodes(Declaration(edge), "edge-worker-2"))
+	w.Run("apply").expectHold("edge", record.HoldMinimum)
+}
