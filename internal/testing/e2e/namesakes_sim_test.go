@@ -250,7 +250,10 @@ func TestAnUndeclaredNamesakeOfAnotherMakerKeepsWhatBearsTheName(t *testing.T) {
 
 func TestWhatOnlyServesTheClusterStaysIfAnothersStackListsIt(t *testing.T) {
 	w := New(t)
-	prod := w.Kops("prod", stage.Layout{Workers: 1, Subnet: w.Stack("edge", stage.StackLayout{API: true}).Subnet})
+	subnet := w.Stack("edge", stage.StackLayout{API: true}).Subnet
+	w.SimCloud.SetClockOffset(-time.Minute) // A load balancer that is older than the cluster would stay for that.
+	prod := w.Kops("prod", stage.Layout{Workers: 1, Subnet: subnet})
+	w.SimCloud.SetClockOffset(0)
 	edge := stage.LoadBalancer{Ref: w.staged("edge", inventory.LoadBalancer)}
 	w.As("edge").Listen(edge, stage.Listener{Name: "web", Port: 80, Members: []stage.Port{prod.Workers[0].Port}})
 	w.Declare(prod, w.Bystander())
