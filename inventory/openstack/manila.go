@@ -45,6 +45,15 @@ type inManila struct {
 
 func (m inManila) project() string { return m.ProjectID }
 
+// asInstance is for a share or a snapshot. Its status is that of its instance, which is deleted a moment before it.
+func (m inManila) asInstance(name inventory.Kind) *inventory.Resource {
+	r := m.as(name)
+	if m.Status == "" || m.Status == "deleted" {
+		r.Phase = inventory.Deleting
+	}
+	return r
+}
+
 // listInManila pages by offset: Manila ignores the marker in its own links, and an offset without a limit.
 func listInManila[T interface {
 	owned
@@ -62,7 +71,7 @@ type share struct {
 }
 
 func (s share) resource() *inventory.Resource {
-	r := s.as(inventory.Share)
+	r := s.asInstance(inventory.Share)
 	if s.Status == "inactive" {
 		r.Phase = inventory.Ready
 	}
@@ -80,7 +89,7 @@ type shareSnapshot struct {
 }
 
 func (s shareSnapshot) resource() *inventory.Resource {
-	r := s.as(inventory.ShareSnapshot)
+	r := s.asInstance(inventory.ShareSnapshot)
 	link(r, inventory.Uses, inventory.Share, s.ShareID)
 	return r
 }
